@@ -1,0 +1,74 @@
+"""Timing, memory and the rows of the report."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measurement. ``ours`` and ``theirs`` are in ``unit``, and smaller is better."""
+
+    work: str
+    ours: float
+    against: str = ""
+    theirs: float | None = None
+    target: str = ""
+    unit: str = "s"
+
+    def markdown(self) -> str:
+        theirs = "" if self.theirs is None else f"{self.against}: {self._shown(self.theirs)}"
+        ratio = "" if self.theirs is None else f"{float(f'{self.theirs / self.ours:.3g}'):g}×"
+        return (
+            f"| {self.work} | {self._shown(self.ours)} | {theirs or self.against} | {ratio} | {self.target} |"
+        )
+
+    def _shown(self, value: float) -> str:
+        if self.unit == "s" and value < 1:
+            return f"{value * 1e3:.3g} ms"
+        return f"{float(f'{value:.3g}'):g} {self.unit}".strip()
+
+
+def once(work: Callable[[], object]) -> float:
+    """The seconds that one call takes."""
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def best_time(work: Callable[[], object], repeats: int = 5, budget: float = 2.0) -> float:
+    """The shortest of up to ``repeats`` calls after a first one, or fewer within ``budget`` seconds."""
+    times = [once(work), once(work)]
+    while len(times) <= repeats and sum(times) < budget:
+        times.append(once(work))
+    return min(times)
+
+
+def in_new_process(code: str, *, cold: bool = False) -> tuple[float, float]:
+    """The seconds and peak megabytes of Python code in a process of its own; ``cold`` empties the cache."""
+    # The parent's peak would show in ru_maxrss, since it survives fork and exec. VmHWM does not.
+    report = (
+        "import atexit, sys\n"
+        "atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0],"
+        " file=sys.stderr))\n"
+    )
+    with tempfile.TemporaryDirectory() as empty:
+        environment = os.environ | ({"INFOGEO_CACHE": empty} if cold else {})
+        start = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", report + code], env=environment, capture_output=True, text=True
+        )
+        seconds = time.perf_counter() - start
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return seconds, int(done.stderr.split()[-1]) / 1024
+
+
+def command(*arguments: object, cold: bool = False) -> float:
+    """The seconds that an ``infogeo`` command takes, start-up included."""
+    code = f"from infogeo.cli.main import main; main({[str(argument) for argument in arguments]!r})"
+    return in_new_process(code, cold=cold)[0]

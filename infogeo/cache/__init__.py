@@ -1,0 +1,1 @@
+"""The disk cache of derived and compiled code. It holds no mathematics."""

@@ -1,0 +1,46 @@
+"""The ``infogeo`` command: it finds the subcommands and turns errors into exit statuses."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import infogeo
+from infogeo.cli import commands
+from infogeo.errors import ConvergenceError, DomainError, InfogeoError
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.command(_module.name)(import_module(f"{commands.__name__}.{_module.name}").command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"infogeo {infogeo.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Mean-field theory and its geometry: derive, check, solve and fit.
+
+    Exit status: 0 success, 1 refuted or not converged, 2 bad input.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line, and exit with its status."""
+    try:
+        app(arguments, prog_name="infogeo")
+    except (InfogeoError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, ConvergenceError | DomainError) else 2)

@@ -1,0 +1,1 @@
+"""From expressions to kernels, and from diagram sums to contraction plans."""

@@ -1,0 +1,1 @@
+"""The judge: exact answers that share no mathematics with the approximations."""

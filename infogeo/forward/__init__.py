@@ -1,0 +1,1 @@
+"""The forward problem: from a model to ln Z, means and covariances."""

@@ -1,0 +1,1 @@
+"""The inverse problem: from data to a model."""

@@ -1,0 +1,101 @@
+"""Methods for ``solve`` and ``fit``, as frozen settings. They hold no algorithms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+from infogeo.errors import InputError
+
+
+def require_count(value: object, name: str, least: int = 1) -> int:
+    """The value as an int, if it is a whole number of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Method:
+    """Base class of the methods."""
+
+    @property
+    def label(self) -> str:
+        """The name under which tables and messages show the method."""
+        return type(self).__name__
+
+
+@dataclass(frozen=True)
+class Exact(Method):
+    """The exact answer: enumeration or elimination in ``solve``, maximum likelihood in ``fit``."""
+
+    algorithm: Literal["auto", "enumeration", "elimination"] = "auto"
+
+    def __post_init__(self) -> None:
+        if self.algorithm not in ("auto", "enumeration", "elimination"):
+            raise InputError(
+                f"algorithm must be 'auto', 'enumeration' or 'elimination', not {self.algorithm!r}."
+            )
+
+
+@dataclass(frozen=True)
+class Plefka(Method):
+    """The Plefka expansion, cut after ``order``: 1 is naive mean field and 2 is TAP.
+
+    It suits weak couplings, dense ones above all; at strong coupling higher orders are worse.
+    ``"auto"`` picks the order, resums the series and estimates its error.
+    """
+
+    order: int | Literal["auto"] = 2
+
+    def __post_init__(self) -> None:
+        if self.order != "auto":
+            object.__setattr__(self, "order", require_count(self.order, "order (unless it is 'auto')"))
+
+    @property
+    def label(self) -> str:
+        names: dict[int | str, str] = {1: "Naive", 2: "TAP"}
+        return names.get(self.order, f"Plefka({self.order})")
+
+
+@dataclass(frozen=True)
+class Bethe(Method):
+    """The Bethe approximation: exact on trees, poor where short loops are strongly coupled."""
+
+
+@dataclass(frozen=True)
+class TRW(Method):
+    """The tree-reweighted approximation, an upper bound on ln Z for valid edge appearances ``rho``.
+
+    ``rho`` is ``None`` (a valid default), ``"uniform"``, ``"optimal"``, a number, or values per edge.
+    """
+
+    rho: Any = None
+
+
+@dataclass(frozen=True)
+class IndependentPair(Method):
+    """Fit each pair as if it were alone."""
+
+
+@dataclass(frozen=True)
+class SessakMonasson(Method):
+    """Sessak and Monasson's resummation of loops and pairs."""
+
+
+@dataclass(frozen=True)
+class CorrelationSeries(Method):
+    """The small-correlation expansion of the couplings, cut after ``order``."""
+
+    order: int = 3
+
+
+@dataclass(frozen=True)
+class Neighbourhood(Method):
+    """Fit each spin's neighbourhood exactly, from the moments alone."""
+
+
+@dataclass(frozen=True)
+class Pseudolikelihood(Method):
+    """Maximise the product of each spin's probability given the others. It needs samples."""

@@ -1,0 +1,1 @@
+"""The mathematics: every approximation is derived here, and only here."""
