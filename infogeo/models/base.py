@@ -1,0 +1,104 @@
+"""What every model offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.models.validation import Array, Indices, position
+
+
+class Factor(NamedTuple):
+    """Log-weights with one axis for each variable in ``scope``. For a spin, state 0 is −1."""
+
+    scope: tuple[int, ...]
+    table: Array
+
+
+class Model(ABC):
+    """An immutable distribution p(x) ∝ exp(offset + the sum of its factors).
+
+    ``given_names`` is ``None`` for a model whose variables are only numbered.
+    """
+
+    fields: Any
+    offset: float
+    given_names: tuple[str, ...] | None
+
+    @property
+    def size(self) -> int:
+        """The number of variables."""
+        return len(self.fields)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The variables' names, which default to their indices."""
+        return self.given_names or tuple(map(str, range(self.size)))
+
+    @property
+    @abstractmethod
+    def states(self) -> Indices:
+        """The number of states of each variable."""
+
+    @abstractmethod
+    def factors(self) -> Iterator[Factor]:
+        """One factor for each variable, in order, and then one for each coupling."""
+
+    @abstractmethod
+    def condition(self, values: Mapping[Any, int]) -> Model:
+        """The model of the other variables, given these. Its Z is the sum over the matching states."""
+
+    def _fixed(self, values: Mapping[Any, int]) -> dict[int, int]:
+        """Evidence by index, checked against the variables' states."""
+        positions = {name: index for index, name in enumerate(self.given_names or ())}
+        fixed: dict[int, int] = {}
+        for variable, value in values.items():
+            index = position(variable, positions, self.size)
+            if value not in self._values(index):
+                raise InputError(
+                    f"Variable {variable!r} takes the values {list(self._values(index))}, not {value!r}."
+                )
+            if fixed.setdefault(index, int(value)) != value:
+                raise InputError(f"Variable {variable!r} is given two different values.")
+        return fixed
+
+    def _others(self, fixed: Mapping[int, int]) -> tuple[list[int], list[str]]:
+        """The indices and names of the variables that are not fixed."""
+        kept = [index for index in range(self.size) if index not in fixed]
+        return kept, [self.names[index] for index in kept]
+
+    @abstractmethod
+    def _values(self, index: int) -> range:
+        """The values that a variable takes."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Models are immutable: build a new {type(self).__name__} to change {name}.")
+
+
+class SpinModel(Model):
+    """A model of ±1 spins."""
+
+    fields: Array
+
+    @property
+    def states(self) -> Indices:
+        return np.full(self.size, 2)
+
+    @abstractmethod
+    def interactions(self) -> Iterator[tuple[tuple[int, ...], float]]:
+        """Each coupling's spins, in increasing order, with its strength."""
+
+    def factors(self) -> Iterator[Factor]:
+        spin = np.array([-1.0, 1.0])
+        for index, field in enumerate(self.fields):
+            yield Factor((index,), field * spin)
+        for scope, weight in self.interactions():
+            yield Factor(scope, weight * reduce(np.multiply.outer, [spin] * len(scope)))
+
+    def _values(self, index: int) -> range:
+        return range(-1, 2, 2)

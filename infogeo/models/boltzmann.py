@@ -1,0 +1,102 @@
+"""Spins with interactions of any size."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
+from math import prod
+from typing import Any
+
+from infogeo.errors import InputError
+from infogeo.models.base import SpinModel
+from infogeo.models.validation import Array, checked_names, field_vector, real_number, spin_couplings
+
+Polynomial = dict[tuple[int, ...], float]
+
+
+class BoltzmannMachine(SpinModel):
+    """p(s) ∝ exp(offset + Σ h_i s_i + Σ_I J_I Π_{i∈I} s_i), with s_i = ±1.
+
+    ``couplings`` maps tuples of two or more spins to their strength. The rest is as in ``Ising``.
+
+    Examples
+    --------
+    >>> BoltzmannMachine({(0, 1): 0.25, (0, 1, 2): 1.0}).condition({2: -1}).couplings
+    {(0, 1): -0.75}
+    """
+
+    couplings: Polynomial
+
+    def __init__(
+        self,
+        couplings: Mapping[Any, float],
+        fields: Any = None,
+        offset: float = 0.0,
+        names: Iterable[Any] | None = None,
+    ) -> None:
+        if not isinstance(couplings, Mapping):
+            raise InputError("couplings must be a dictionary such as {(0, 1): 0.3, (0, 1, 2): 0.1}.")
+        given = checked_names(names)
+        merged, size = spin_couplings(couplings, fields, given, pairs_only=False)
+        vars(self).update(
+            couplings=merged,
+            fields=field_vector(fields, size),
+            offset=real_number(offset, "offset"),
+            given_names=checked_names(given, size),
+        )
+
+    @classmethod
+    def from_binary(
+        cls,
+        weights: Mapping[Any, float],
+        biases: Any = None,
+        offset: float = 0.0,
+        names: Iterable[Any] | None = None,
+    ) -> BoltzmannMachine:
+        """The model exp(offset + Σ b_i x_i + Σ_I W_I Π x_i) of 0/1 units x = (1 + s)/2."""
+        return cls(weights, biases, offset, names)._substituted(0.5, 0.5)
+
+    def to_binary(self) -> tuple[Polynomial, Array, float]:
+        """The weights, biases and offset for 0/1 units: the inverse of ``from_binary``."""
+        units = self._substituted(2.0, -1.0)
+        return units.couplings, units.fields, units.offset
+
+    @property
+    def bodies(self) -> int:
+        """The size of the largest interaction."""
+        return max(map(len, self.couplings), default=2)
+
+    def interactions(self) -> Iterator[tuple[tuple[int, ...], float]]:
+        return iter(self.couplings.items())
+
+    def condition(self, values: Mapping[Any, int]) -> BoltzmannMachine:
+        """The model of the other spins, given these as ±1. Its Z is the sum over the matching states."""
+        fixed = self._fixed(values)
+        kept, names = self._others(fixed)
+        index = {old: new for new, old in enumerate(kept)}
+        terms: Polynomial = defaultdict(float)
+        for scope, weight in self._polynomial().items():
+            sign = prod(fixed.get(spin, 1) for spin in scope)
+            terms[tuple(index[spin] for spin in scope if spin in index)] += sign * weight
+        return _from_polynomial(terms, len(kept), names)
+
+    def _polynomial(self) -> Polynomial:
+        return {(): self.offset, **{(i,): h for i, h in enumerate(self.fields.tolist())}, **self.couplings}
+
+    def _substituted(self, slope: float, intercept: float) -> BoltzmannMachine:
+        """The same polynomial in y, where each variable is slope·y + intercept."""
+        terms: Polynomial = defaultdict(float)
+        for scope, weight in self._polynomial().items():
+            for size in range(len(scope) + 1):
+                for part in combinations(scope, size):
+                    terms[part] += weight * slope**size * intercept ** (len(scope) - size)
+        return _from_polynomial(terms, self.size, self.given_names)
+
+    def __repr__(self) -> str:
+        return f"BoltzmannMachine({self.size} spins, {len(self.couplings)} couplings of up to {self.bodies})"
+
+
+def _from_polynomial(terms: Polynomial, size: int, names: Iterable[str] | None) -> BoltzmannMachine:
+    couplings = {scope: weight for scope, weight in terms.items() if len(scope) > 1}
+    return BoltzmannMachine(couplings, [terms[(i,)] for i in range(size)], terms[()], names)

@@ -1,0 +1,108 @@
+"""The usual random Ising models. The same seed gives the same model.
+
+``coupling`` and ``field`` are each a number w, for values uniform on [−w, w], or a pair (low, high).
+So ``(0, w)`` gives attractive couplings, and ``(w, w)`` a ferromagnet.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from infogeo.errors import InputError, TooLargeError
+from infogeo.methods import require_count
+from infogeo.models.ising import MAX_DENSE_SIZE, Ising, from_edges
+from infogeo.models.validation import MAX_VARIABLES, Array, real_array, real_number, require_size
+
+Spread = float | tuple[float, float]
+Seed = int | np.random.Generator | None
+
+
+def grid(
+    rows: int,
+    columns: int | None = None,
+    *,
+    coupling: Spread = 0.5,
+    field: Spread = 0.1,
+    periodic: bool = False,
+    seed: Seed = 0,
+) -> Ising:
+    """A square lattice, numbered row by row.
+
+    >>> grid(7, coupling=(0, 1), field=0.05)
+    Ising(49 spins, 84 couplings)
+    """
+    rows = require_count(rows, "rows")
+    columns = rows if columns is None else require_count(columns, "columns")
+    require_size(rows * columns)
+    sites = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    bonds = [(sites[:, :-1], sites[:, 1:]), (sites[:-1], sites[1:])]
+    if periodic:
+        bonds += [(side[0], side[-1]) for side in (sites, sites.T) if len(side) > 2]
+    first, second = (np.concatenate(ends, axis=None) for ends in zip(*bonds, strict=True))
+    return _on_graph(sites.size, first, second, coupling, field, generator(seed))
+
+
+def chain(size: int, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed = 0) -> Ising:
+    """An open chain."""
+    return grid(1, _checked(size), coupling=coupling, field=field, seed=seed)
+
+
+def tree(size: int, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed = 0) -> Ising:
+    """A random tree: each spin is joined to one of those before it."""
+    random = generator(seed)
+    children = np.arange(1, _checked(size))
+    return _on_graph(size, random.integers(children), children, coupling, field, random)
+
+
+def random_graph(
+    size: int, degree: float = 3.0, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed = 0
+) -> Ising:
+    """An Erdős–Rényi graph with the given mean degree."""
+    random = generator(seed)
+    pairs, count = _checked(size) * (size - 1) // 2, round(size * real_number(degree, "degree") / 2)
+    if not 0 <= count <= min(pairs, MAX_VARIABLES):
+        raise InputError(f"degree must be between 0 and {min(size - 1, 2 * MAX_VARIABLES // size)}.")
+    chosen = random.choice(pairs, count, replace=False)
+    starts = np.cumsum(np.arange(size))
+    row = np.searchsorted(starts, chosen, side="right")
+    return _on_graph(size, chosen - starts[row - 1], row, coupling, field, random)
+
+
+def sk(size: int, beta: float = 1.0, *, field: Spread = 0.1, seed: Seed = 0) -> Ising:
+    """The Sherrington–Kirkpatrick model: Gaussian couplings of variance β²/N between all pairs."""
+    if _checked(size) > MAX_DENSE_SIZE:
+        raise TooLargeError(
+            f"{size:,} fully coupled spins would take {8e-9 * size**2:,.0f} GB; "
+            f"the limit is {MAX_DENSE_SIZE:,} spins."
+        )
+    random = generator(seed)
+    upper = np.triu(random.standard_normal((size, size)), 1) * (real_number(beta, "beta") / size**0.5)
+    return Ising(upper + upper.T, _uniform(field, "field", size, random))
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """NumPy's generator for a seed."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.") from None
+
+
+def _checked(size: int) -> int:
+    require_size(require_count(size, "size"))
+    return size
+
+
+def _on_graph(
+    size: int, first: Any, second: Any, coupling: Spread, field: Spread, random: np.random.Generator
+) -> Ising:
+    weights = _uniform(coupling, "coupling", len(first), random)
+    return Ising(from_edges(size, first, second, weights), _uniform(field, "field", size, random))
+
+
+def _uniform(spread: Spread, what: str, count: int, random: np.random.Generator) -> Array:
+    limits = real_array(spread, what)
+    if limits.shape not in ((), (2,)):
+        raise InputError(f"{what} must be a number or a pair (low, high), not {spread!r}.")
+    low, high = sorted(limits if limits.ndim else (-limits, limits))
+    return random.uniform(low, high, count)

@@ -1,0 +1,196 @@
+"""The pairwise model of ±1 spins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.errors import InputError, TooLargeError
+from infogeo.models.base import SpinModel
+from infogeo.models.graphs import from_graph
+from infogeo.models.validation import (
+    Array,
+    Indices,
+    checked_names,
+    field_vector,
+    real_array,
+    real_number,
+    require_size,
+    spin_couplings,
+)
+
+MAX_DENSE_SIZE = 20_000
+ROUNDING = 1e-12  # Asymmetry below this, relative to the largest coupling, is averaged away.
+
+
+class Edges(NamedTuple):
+    """The non-zero couplings, with ``first < second``, in lexicographic order."""
+
+    first: Indices
+    second: Indices
+    weights: Array
+
+
+class Ising(SpinModel):
+    """p(s) ∝ exp(offset + Σ h_i s_i + Σ_{i<j} J_ij s_i s_j), with s_i = ±1.
+
+    Parameters
+    ----------
+    couplings
+        A symmetric array or SciPy sparse array with a zero diagonal, a dictionary ``{(i, j): J}``, or a
+        networkx graph with the edge attribute ``weight`` and, optionally, the node attribute ``field``.
+        An array stays dense, and the others are kept as a sparse array.
+    fields
+        The vector h. The default is zero.
+    offset
+        A constant that is added to ln Z.
+    names
+        The spins' names.
+
+    Examples
+    --------
+    >>> Ising({(0, 1): 0.5, (1, 2): -1.0}, [0.1, 0.0, 0.0]).condition({2: -1}).fields
+    array([0.1, 1. ])
+    """
+
+    couplings: Any
+
+    def __init__(
+        self, couplings: Any, fields: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
+    ) -> None:
+        if hasattr(couplings, "is_multigraph"):
+            couplings, fields, names = from_graph(couplings, fields, names, no_field=0.0)
+        given = checked_names(names)
+        if isinstance(couplings, Mapping):
+            matrix = _from_pairs(*spin_couplings(couplings, fields, given, pairs_only=True))
+        else:
+            matrix = symmetric_matrix(couplings)
+        vars(self).update(
+            couplings=matrix,
+            fields=field_vector(fields, matrix.shape[0]),
+            offset=real_number(offset, "offset"),
+            given_names=checked_names(given, matrix.shape[0]),
+        )
+
+    @classmethod
+    def from_binary(
+        cls, weights: Any, biases: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
+    ) -> Ising:
+        """The model exp(offset + Σ b_i x_i + Σ_{i<j} W_ij x_i x_j) of 0/1 units x = (1 + s)/2."""
+        units = cls(weights, biases, offset, names)
+        rows = units.couplings.sum(axis=1)
+        constant = units.offset + units.fields.sum() / 2 + rows.sum() / 8
+        return cls(units.couplings / 4, units.fields / 2 + rows / 4, constant, units.given_names)
+
+    def to_binary(self) -> tuple[Any, Array, float]:
+        """The weights, biases and offset for 0/1 units: the inverse of ``from_binary``."""
+        rows = self.couplings.sum(axis=1)
+        constant = self.offset - self.fields.sum() + rows.sum() / 2
+        return 4 * self.couplings, 2 * (self.fields - rows), float(constant)
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether ``couplings`` is a sparse array."""
+        return not isinstance(self.couplings, np.ndarray)
+
+    @cached_property
+    def edges(self) -> Edges:
+        """The non-zero couplings as three arrays."""
+        if self.is_sparse:
+            entries = self.couplings.tocoo(copy=False)
+            upper = entries.row < entries.col
+            return Edges(entries.row[upper], entries.col[upper], entries.data[upper])
+        first, second = np.triu(self.couplings != 0).nonzero()
+        return Edges(first.copy(), second.copy(), self.couplings[first, second])
+
+    def dense(self) -> Array:
+        """The couplings as a NumPy array."""
+        if not self.is_sparse:
+            return self.couplings
+        if self.size > MAX_DENSE_SIZE:
+            raise TooLargeError(
+                f"A dense matrix for {self.size:,} spins would take {8e-9 * self.size**2:,.0f} GB; "
+                f"the limit is {MAX_DENSE_SIZE:,} spins. Condition the model, or use a sparse method."
+            )
+        return self.couplings.toarray()
+
+    def sparse(self) -> Any:
+        """The couplings as a SciPy CSR array with sorted indices and no stored zeros."""
+        from scipy.sparse import csr_array
+
+        return self.couplings if self.is_sparse else csr_array(self.couplings)
+
+    def interactions(self) -> Iterator[tuple[tuple[int, ...], float]]:
+        first, second, weights = (column.tolist() for column in self.edges)
+        return zip(zip(first, second, strict=True), weights, strict=True)
+
+    def condition(self, values: Mapping[Any, int]) -> Ising:
+        """The model of the other spins, given these as ±1. Its Z is the sum over the matching states."""
+        fixed = self._fixed(values)
+        kept, names = self._others(fixed)
+        spins = np.zeros(self.size)
+        spins[list(fixed)] = list(fixed.values())
+        induced = self.couplings @ spins
+        constant = self.offset + spins @ (self.fields + induced / 2)
+        return Ising(self.couplings[kept][:, kept], (self.fields + induced)[kept], constant, names)
+
+    def __repr__(self) -> str:
+        return f"Ising({self.size} spins, {len(self.edges.weights)} couplings)"
+
+
+def symmetric_matrix(couplings: Any) -> Any:
+    """A checked copy of a dense or sparse matrix of couplings."""
+    matrix = _sparse_copy(couplings) if hasattr(couplings, "tocsr") else real_array(couplings, "couplings")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"couplings must be a square matrix, but has shape {matrix.shape}.")
+    if matrix.diagonal().any():
+        index = matrix.diagonal().nonzero()[0][0]
+        raise InputError(
+            f"couplings[{index}, {index}] is {matrix[index, index]}, but a spin has no coupling to itself. "
+            "Set the diagonal to zero."
+        )
+    if not (matrix != matrix.T).sum():
+        return matrix
+    gap = abs(matrix - matrix.T)
+    if gap.max() > ROUNDING * abs(matrix).max():
+        i, j = np.unravel_index(gap.argmax(), matrix.shape)
+        raise InputError(
+            f"couplings must be symmetric, but [{i}, {j}] is {matrix[i, j]} and [{j}, {i}] is "
+            f"{matrix[j, i]}. If only one triangle is filled, pass J + J.T."
+        )
+    return symmetric_matrix((matrix + matrix.T) / 2)
+
+
+def from_edges(size: int, first: Any, second: Any, weights: Any) -> Any:
+    """The symmetric sparse matrix that holds each listed pair in both triangles."""
+    from scipy.sparse import coo_array
+
+    require_size(size)
+    ends = (np.asarray(first, dtype=np.int32), np.asarray(second, dtype=np.int32))
+    half = coo_array((np.asarray(weights, dtype=float), ends), shape=(size, size)).tocsr()
+    return half + half.T
+
+
+def _from_pairs(pairs: dict[tuple[int, ...], float], size: int) -> Any:
+    ends = np.array(list(pairs) if size < 2**31 else [], dtype=np.int64).reshape(-1, 2)
+    return _sparse_copy(from_edges(size, ends[:, 0], ends[:, 1], list(pairs.values())))
+
+
+def _sparse_copy(couplings: Any) -> Any:
+    from scipy.sparse import csr_array
+
+    require_size(max(couplings.shape))
+    matrix = csr_array(couplings, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    try:
+        matrix.data = real_array(matrix.data, "couplings").copy()
+    except InputError:
+        entries = matrix.tocoo()
+        for i, j, value in zip(entries.row, entries.col, entries.data, strict=True):
+            real_number(value, f"couplings[{i}, {j}]")
+        raise
+    return matrix

@@ -1,0 +1,129 @@
+"""Checks shared by the models: numbers, names and the variables of an interaction."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infogeo.errors import InputError, TooLargeError
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.integer[Any]]
+MAX_VARIABLES = 10**8
+MAX_MAGNITUDE = 1e100  # Sums and squares of parameters must stay finite.
+
+
+def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Array:
+    """A read-only float copy with finite entries, or also −inf where ``forbidden_states`` allows."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        array = np.array(values, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must be real numbers in a regular shape: {error}.") from None
+    valid = np.abs(array) <= MAX_MAGNITUDE
+    if forbidden_states:
+        valid |= array == -np.inf
+    if not valid.all():
+        place = np.argwhere(~valid)[0].tolist()
+        raise InputError(
+            f"{what}{place or ''} is {array[tuple(place)]}, but must be finite and at most "
+            f"{MAX_MAGNITUDE:g} in size."
+        )
+    array.flags.writeable = False
+    return array
+
+
+def real_number(value: Any, what: str) -> float:
+    """One finite float."""
+    array = real_array(value, what)
+    if array.ndim:
+        raise InputError(f"{what} must be one number, but has shape {array.shape}.")
+    return float(array)
+
+
+def field_vector(fields: Any, size: int) -> Array:
+    """One field for each of ``size`` spins. ``None`` means zero, and one number stands for all."""
+    require_size(size)
+    vector = real_array(0.0 if fields is None else fields, "fields")
+    if vector.ndim == 0:
+        return real_array(np.full(size, vector), "fields")
+    if vector.shape != (size,):
+        raise InputError(f"fields has shape {vector.shape}, but {size} spins need shape ({size},).")
+    return vector
+
+
+def require_size(size: int) -> None:
+    """Refuse more variables than any solver could hold."""
+    if size > MAX_VARIABLES:
+        raise TooLargeError(f"The model would have {size:,} variables; the limit is {MAX_VARIABLES:,}.")
+
+
+def checked_names(names: Iterable[Any] | None, size: int | None = None) -> tuple[str, ...] | None:
+    """The names as distinct strings, one for each variable."""
+    if names is None:
+        return None
+    texts = tuple(map(str, names))
+    if size is not None and len(texts) != size:
+        raise InputError(f"There are {len(texts)} names for {size} variables.")
+    if len(set(texts)) < len(texts):
+        raise InputError(f"The name {Counter(texts).most_common(1)[0][0]!r} is given to several variables.")
+    return texts
+
+
+def position(variable: Any, positions: Mapping[str, int], size: int | None) -> int:
+    """The index of a variable given by index or by name."""
+    if isinstance(variable, str) and variable in positions:
+        return positions[variable]
+    if type(variable) is not int and not isinstance(variable, Integral):
+        raise InputError(f"Unknown variable {variable!r}: use an index, or a name listed in names=.")
+    index = int(variable)
+    if index < 0 or (size is not None and index >= size):
+        extent = "start at 0" if size is None else f"run from 0 to {size - 1}"
+        raise InputError(f"There is no variable {index}: the indices {extent}.")
+    return index
+
+
+def scopes(
+    keys: Iterable[Any], names: tuple[str, ...] | None, size: int | None, *, pairs_only: bool
+) -> list[tuple[int, ...]]:
+    """The keys of a dictionary of couplings as tuples of distinct indices, in the order given."""
+    positions = {name: index for index, name in enumerate(names or ())}
+    found = []
+    for key in keys:
+        if not isinstance(key, tuple) or len(key) < 2:
+            raise InputError(f"A coupling's key must be a tuple of variables, such as (0, 1), not {key!r}.")
+        if pairs_only and len(key) > 2:
+            raise InputError(f"The key {key!r} is not a pair. BoltzmannMachine couples more spins at once.")
+        scope = tuple([position(variable, positions, size) for variable in key])
+        if len(set(scope)) < len(scope):
+            raise InputError(f"The coupling {key!r} joins a variable to itself. Remove it.")
+        found.append(scope)
+    return found
+
+
+def spin_couplings(
+    couplings: Mapping[Any, Any], fields: Any, names: tuple[str, ...] | None, *, pairs_only: bool
+) -> tuple[dict[tuple[int, ...], float], int]:
+    """Couplings under sorted keys, and the number of spins that they, the fields and the names imply."""
+    given = real_array(0.0 if fields is None else fields, "fields")
+    size = len(given) if given.ndim else (None if names is None else len(names))
+    try:
+        weights = real_array(list(couplings.values()), "couplings")
+    except InputError:
+        weights = np.array([real_number(value, f"coupling {key!r}") for key, value in couplings.items()])
+    if weights.ndim != 1:
+        raise InputError("Each coupling must be one number. Potts takes tables.")
+    merged: dict[tuple[int, ...], float] = {}
+    for scope, weight in zip(
+        scopes(couplings, names, size, pairs_only=pairs_only), weights.tolist(), strict=True
+    ):
+        earlier = merged.setdefault(tuple(sorted(scope)), weight)
+        if earlier != weight:
+            raise InputError(f"The coupling {scope} is given twice, as {earlier} and {weight}. Keep one.")
+    return merged, 1 + max((scope[-1] for scope in merged), default=-1) if size is None else size
