@@ -1,0 +1,48 @@
+"""Derived formulas as callables. SymPy is imported only when the cache misses."""
+
+import importlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Literal
+
+from infogeo.cache.store import cached
+
+Backend = Literal["numpy", "numba", "mpmath"]
+Kernel = Callable[..., Any]
+
+
+@cache
+def kernel(derivation: str, *parameters: object, backend: Backend = "numpy") -> Kernel:
+    """Compile the ``Formula`` that a function in ``symbolic/`` returns.
+
+    Parameters
+    ----------
+    derivation
+        The function's full dotted name.
+    parameters
+        Its arguments: plain values, which become part of the cache key.
+    backend
+        ``"numpy"`` works on arrays, ``"numba"`` on scalars inside compiled loops, and ``"mpmath"`` at
+        the working precision.
+    """
+    module, _, name = derivation.rpartition(".")
+
+    def derive() -> str:
+        from infogeo.codegen.printing import function_source
+
+        return function_source(getattr(importlib.import_module(module), name)(*parameters), backend)
+
+    return load(cached((module, __name__), (derivation, parameters, backend), derive), backend)
+
+
+def load(source: str, backend: Backend = "numpy") -> Kernel:
+    """The function that ``function_source`` wrote."""
+    library = "math" if backend == "numba" else backend
+    namespace: dict[str, Any] = {"__name__": __name__, library: importlib.import_module(library)}
+    exec(source, namespace)
+    function = namespace["_lambdifygenerated"]
+    if backend == "numba":
+        import numba
+
+        return numba.njit(function, error_model="numpy", inline="always")
+    return function

@@ -1,0 +1,60 @@
+"""One expression to Python source for NumPy, Numba or mpmath, through ``sympy.lambdify``."""
+
+import inspect
+from typing import Any
+
+import sympy
+from sympy.printing.numpy import NumPyPrinter
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.pycode import MpmathPrinter, PythonCodePrinter
+
+from infogeo.symbolic.formula import Formula
+
+
+class _ScalarPrinter(PythonCodePrinter):
+    def _print_Min(self, expr: sympy.Expr) -> str:
+        return f"min({', '.join(map(self._print, expr.args))})"
+
+    def _print_Max(self, expr: sympy.Expr) -> str:
+        return f"max({', '.join(map(self._print, expr.args))})"
+
+
+class _ArrayPrinter(NumPyPrinter):
+    def _print_Pow(self, expr: sympy.Pow, rational: bool = False) -> str:
+        """Whole and half powers as products, which NumPy computes up to 100 times faster."""
+        base, exponent = expr.args
+        if not exponent.is_Rational or exponent.q > 2:
+            return super()._print_Pow(expr, rational)
+        text = self.parenthesize(base, PRECEDENCE["Pow"])
+        product = _product(f"numpy.sqrt({text})" if exponent.q == 2 else text, abs(exponent.p))
+        return f"(1/{product})" if exponent < 0 else product
+
+    def _print_Min(self, expr: sympy.Expr) -> str:
+        return self._expand_fold_binary_op("numpy.minimum", expr.args)
+
+    def _print_Max(self, expr: sympy.Expr) -> str:
+        return self._expand_fold_binary_op("numpy.maximum", expr.args)
+
+
+def _product(factor: str, power: int) -> str:
+    if power == 1:
+        return factor
+    square = f"({_product(factor, power // 2)}**2)"
+    return f"({square}*{factor})" if power % 2 else square
+
+
+_PRINTERS: dict[str, Any] = {"numpy": _ArrayPrinter, "numba": _ScalarPrinter, "mpmath": MpmathPrinter}
+
+
+def function_source(formula: Formula, backend: str) -> str:
+    """The source of a function that computes the formula, sharing common subexpressions."""
+
+    def share(results: Any) -> tuple[list[tuple[sympy.Symbol, sympy.Expr]], Any]:
+        shared, reduced = sympy.cse(results, symbols=sympy.numbered_symbols("_x"), list=False)
+        return [*formula.steps, *shared], reduced
+
+    printer = _PRINTERS[backend]({"fully_qualified_modules": True})
+    function = sympy.lambdify(
+        formula.arguments, formula.results, modules=[], printer=printer, cse=share, docstring_limit=0
+    )
+    return inspect.getsource(function)

@@ -1,0 +1,18 @@
+"""The form in which a derivation hands its result to the code generator."""
+
+from dataclasses import dataclass
+
+import sympy
+
+
+@dataclass(frozen=True)
+class Formula:
+    """One expression, or a tuple of them, as a function of ``arguments``.
+
+    ``steps`` names intermediate values, in order. They are computed as written, so a numerically safe
+    form stays safe.
+    """
+
+    arguments: tuple[sympy.Symbol, ...]
+    results: sympy.Expr | tuple[sympy.Expr, ...]
+    steps: tuple[tuple[sympy.Symbol, sympy.Expr], ...] = ()
