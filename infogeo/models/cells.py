@@ -1,0 +1,147 @@
+"""What the cells of a table of data mean: spins, categories, or nothing at all."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infogeo.errors import InputError
+
+WORDS = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
+MISSING = frozenset(["", "na", "nan", "n/a", "#n/a", "<na>", "nat", "null", "none", "?", "."])
+MAX_STATES = 100
+Column = NDArray[Any]
+
+
+def listed(items: Iterable[Any], most: int = 6) -> str:
+    """The first few items for a message, and how many more there are."""
+    items = list(items)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest
+
+
+def meaning(cell: Any) -> float | str:
+    """A cell as a number, NaN if it is missing, or else as its text.
+
+    >>> [meaning(cell) for cell in (" −1 ", "1,0", "NA", None, "Yes")]
+    [-1.0, 1.0, nan, nan, 'Yes']
+    """
+    text = (cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip()
+    if text.lower() in MISSING:
+        return math.nan
+    try:
+        return float(text.replace("−", "-").replace(",", "."))
+    except ValueError:
+        return text
+
+
+def is_binary_cell(cell: Any) -> bool:
+    """Whether a cell is a spin's value or missing, and so cannot be a name."""
+    value = meaning(cell)
+    return value.lower() in WORDS if isinstance(value, str) else value in (-1, 0, 1) or math.isnan(value)
+
+
+def is_numeric(column: Column) -> bool:
+    """Whether an array holds booleans or real numbers."""
+    return column.dtype.kind in "biuf"
+
+
+def numbers(column: Column) -> Column:
+    """A column as numbers: yes and no are 1 and 0, a missing cell is NaN, and other text is infinite."""
+    if is_numeric(column):
+        return column
+    values, codes = _meanings(column)
+    table = [WORDS.get(value.lower(), math.inf) if isinstance(value, str) else value for value in values]
+    return np.array(table, dtype=float)[codes]
+
+
+def spins(table: Column | Sequence[Column], names: Sequence[str]) -> NDArray[np.int8]:
+    """Columns, or the rows of one array, as ±1 with samples as rows. A missing cell is 0."""
+    if isinstance(table, np.ndarray) and is_numeric(table):
+        matrix = table.T
+    else:
+        matrix = np.stack([_compact(numbers(column)) for column in table]).T
+    up = matrix == 1
+    coded = up.view(np.int8)
+    others = matrix.size - np.count_nonzero(up)
+    clean = any(np.count_nonzero(matrix == down) == others for down in (0, -1))
+    coded *= 2
+    coded -= 1
+    if not clean:
+        _require_one_coding(matrix, table, names)
+        coded[np.isnan(matrix)] = 0
+    return coded
+
+
+def categories(column: Column, name: str) -> tuple[tuple[Any, ...], Column]:
+    """A column's distinct values in order, and each cell's place among them, which is −1 if it is missing."""
+    values, codes = _meanings(column)
+    present = {value for value in values if value == value}
+    if len(present) > MAX_STATES:
+        raise InputError(
+            f"Column {name!r} has {len(present):,} different values, but a Potts variable may have at most "
+            f"{MAX_STATES}. Bin it, or leave it out with exclude=[{name!r}] (--exclude)."
+        )
+    levels = sorted(present, key=lambda value: (isinstance(value, str), value))
+    places = {value: place for place, value in enumerate(levels)}
+    recoded = np.array([places.get(value, -1) for value in values], dtype=np.int8)[codes]
+    return tuple(map(_plain, levels)), recoded
+
+
+def _meanings(column: Column) -> tuple[list[float | str], Column]:
+    """The meanings of the distinct cells, and each cell's place among them."""
+    if is_numeric(column):
+        distinct, codes = np.unique(column, return_inverse=True)
+        return distinct.astype(float).tolist(), codes
+    cells = column.tolist()
+    try:
+        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError:
+        raise InputError("Each cell of the data must be one number or word, not a list.") from None
+    return list(map(meaning, places)), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+
+
+def _compact(column: Column) -> Column:
+    """The column in one byte a cell if that loses nothing, so that one wide column does not widen all."""
+    binary = (column == 1) | (column == 0) | (column == -1)
+    return column.astype(np.int8) if binary.all() else column
+
+
+def _plain(value: float | str) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _require_one_coding(matrix: Column, table: Column | Sequence[Column], names: Sequence[str]) -> None:
+    zeros, negatives = matrix == 0, matrix == -1
+    stray = ~(zeros | negatives | (matrix == 1) | np.isnan(matrix))
+    if stray.any():
+        raise InputError(_stray_message(stray, table, names))
+    with_negatives = np.flatnonzero(negatives.any(axis=0))
+    if not len(with_negatives):
+        return
+    for index in np.flatnonzero(zeros.any(axis=0)):
+        cell = table[index][zeros[:, index].argmax()]
+        if index in with_negatives or meaning(cell) == 0:
+            raise InputError(
+                f"The data mixes two codings: column {names[index]!r} holds 0 and column "
+                f"{names[index if index in with_negatives else with_negatives[0]]!r} holds -1. Use 0/1 or ±1 "
+                "throughout, write missing values as NA, or pass site='potts' (--site potts) for three states."
+            )
+
+
+def _stray_message(stray: Column, table: Column | Sequence[Column], names: Sequence[str]) -> str:
+    indices = np.flatnonzero(stray.any(axis=0))
+    found = []
+    for index in indices[:4]:
+        row = int(stray[:, index].argmax())
+        found.append(f"{names[index]!r} holds {str(table[index][row])[:30]!r} in sample {row + 1}")
+    more = f", and {len(indices) - 4:,} more columns are like them" if len(indices) > 4 else ""
+    return (
+        f"Not every column is binary (0/1, ±1, yes/no or true/false): {', '.join(found)}{more}. Leave such "
+        f"columns out with exclude={[names[index] for index in indices[:4]]} (--exclude), choose others with "
+        "columns= (--columns), or pass site='potts' (--site potts) if the values are categories."
+    )
