@@ -1,0 +1,1 @@
+"""Derivations that run. Each module has a function ``page``, whose result is committed as Markdown."""

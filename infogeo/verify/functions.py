@@ -1,0 +1,39 @@
+"""The functions that a formula may call. mpmath and SymPy both know the elementary ones by these names."""
+
+from typing import Any
+
+_ELEMENTARY = (
+    *("sqrt", "exp", "log", "tanh", "atanh", "sinh", "asinh", "cosh", "acosh", "coth", "acoth", "sech"),
+    *("csch", "sin", "asin", "cos", "acos", "tan", "atan"),
+)
+_COMPOSED = {
+    "abs": lambda library, x: abs(x),
+    "sigmoid": lambda library, x: 1 / (1 + library.exp(-x)),
+    "logit": lambda library, x: library.log(x / (1 - x)),
+    "log1p": lambda library, x: library.log(1 + x),
+    "expm1": lambda library, x: library.exp(x) - 1,
+}
+_OTHER_SPELLINGS = {
+    **{
+        "ln": "log",
+        "artanh": "atanh",
+        "arsinh": "asinh",
+        "arcosh": "acosh",
+        "Abs": "abs",
+        "expit": "sigmoid",
+    },
+    **{f"arc{name[1:]}": name for name in _ELEMENTARY if name.startswith("a")},
+}
+NAMES = (*_ELEMENTARY, *_COMPOSED)
+SPELLINGS = {name: name for name in NAMES} | _OTHER_SPELLINGS
+# Their values are exponentially large in the argument, real or imaginary.
+GROWING = frozenset(
+    {"exp", "expm1", "sigmoid", "sinh", "cosh", "tanh", "coth", "sech", "csch", "sin", "cos", "tan"}
+)
+
+
+def apply(library: Any, function: str, argument: Any) -> Any:
+    """The function's value, from ``sympy`` or an mpmath context."""
+    if function in _COMPOSED:
+        return _COMPOSED[function](library, argument)
+    return getattr(library, function)(argument)

@@ -1,0 +1,182 @@
+"""The tree of a formula. Text and SymPy expressions are both read into it, and it is data, never code."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from infogeo.errors import InputError
+
+_EXCERPT_WIDTH = 60
+
+
+@dataclass(frozen=True)
+class Place:
+    """A position in the user's text. Formulas that came from SymPy have none."""
+
+    text: str = field(default="", repr=False)
+    offset: int = 0
+
+    @property
+    def line(self) -> int:
+        return self.text.count("\n", 0, self.offset) + 1
+
+    @property
+    def column(self) -> int:
+        return self.offset - self.text.rfind("\n", 0, self.offset)
+
+    def point(self, message: str) -> str:
+        """The message, with the line and a caret under this place."""
+        if not self.text:
+            return message
+        start = self.offset - min(self.column - 1, _EXCERPT_WIDTH)
+        excerpt = self.text[start : self.offset + _EXCERPT_WIDTH].split("\n")[0]
+        shown = "".join(character if character.isprintable() else " " for character in excerpt)
+        caret = " " * (self.offset - start) + "^"
+        return f"line {self.line}, column {self.column}: {message}\n    {shown}\n    {caret}"
+
+    def error(self, message: str) -> InputError:
+        return InputError(self.point(message))
+
+
+NOWHERE = Place()
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    value: Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class Name:
+    """A quantity that the checker supplies, such as ``m[i]``, or a parameter."""
+
+    name: str
+    indices: tuple[str, ...] = ()
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    function: str
+    argument: Node
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Add:
+    terms: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Multiply:
+    factors: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Power:
+    base: Node
+    exponent: Node
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """1 where two indices are related by ``<``, ``<=``, ``!=`` or ``==``, and 0 elsewhere."""
+
+    kind: str
+    indices: tuple[str, str]
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """A sum over the ``listed`` indices, and over those in the conditions that nothing outside binds."""
+
+    listed: tuple[str, ...]
+    conditions: tuple[Relation, ...]
+    body: Node
+    place: Place = NOWHERE
+
+    def binds(self, outside: Container[str]) -> tuple[str, ...]:
+        mentioned = (index for condition in self.conditions for index in condition.indices)
+        new = (index for index in mentioned if index not in outside)
+        return tuple(dict.fromkeys([*self.listed, *new]))
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A named subexpression. ``captured`` are the indices that it takes from the place of use."""
+
+    name: str
+    indices: tuple[str, ...]
+    arguments: tuple[str, ...]
+    body: Node = field(repr=False)
+    captured: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    definition: Definition
+    indices: tuple[str, ...] = ()
+    arguments: tuple[Node, ...] = ()
+    place: Place = NOWHERE
+
+
+Node = Number | Name | Call | Add | Multiply | Power | Relation | Sum | Use
+MINUS_ONE = Number(Fraction(-1))
+
+
+def negative(node: Node) -> Node:
+    return Multiply((MINUS_ONE, node))
+
+
+def difference(left: Node, right: Node) -> Node:
+    return Add((left, negative(right)))
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    """The nodes just below, without looking into definitions."""
+    match node:
+        case Add(parts) | Multiply(parts) | Use(arguments=parts):
+            return parts
+        case Power(base, exponent):
+            return base, exponent
+        case Call(argument=argument):
+            return (argument,)
+        case Sum(conditions=conditions, body=body):
+            return *conditions, body
+    return ()
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Each node once, those inside definitions included."""
+    seen: set[Node] = set()
+    waiting = list(reversed(roots))
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            waiting += reversed(children(node))
+            if isinstance(node, Use):
+                waiting.append(node.definition.body)
+
+
+def free_indices(node: Node, bound: frozenset[str] = frozenset()) -> set[str]:
+    """The indices that no sum binds."""
+    if isinstance(node, Sum):
+        bound |= set(node.binds(bound))
+    found = set(node.indices) if isinstance(node, Name | Relation | Use) else set()
+    if isinstance(node, Use):
+        found.update(node.definition.captured)
+    return (found - bound).union(*(free_indices(child, bound) for child in children(node)))
+
+
+def names_in(*roots: Node) -> set[str]:
+    """The quantities, parameters and definitions that are mentioned."""
+    nodes = list(walk(*roots))
+    arguments = {name for node in nodes if isinstance(node, Use) for name in node.definition.arguments}
+    plain = {node.name for node in nodes if isinstance(node, Name)}
+    return (plain - arguments) | {node.definition.name for node in nodes if isinstance(node, Use)}

@@ -1,0 +1,130 @@
+"""What a check returns."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from html import escape
+from typing import Any, Literal
+
+Status = Literal["proved", "refuted", "consistent"]
+
+
+@dataclass(frozen=True)
+class Discrepancy:
+    """A diagram whose coefficient is ``"missing"``, ``"extra"``, ``"wrong"`` or ``"label-dependent"``.
+
+    ``claimed`` and ``right`` are SymPy expressions. Each is the factor ``c`` in ``monomial``.
+    """
+
+    kind: str
+    diagram: str
+    monomial: str
+    claimed: Any
+    right: Any
+    claimed_text: str
+    right_text: str
+    remark: str = ""
+
+    def rows(self) -> list[tuple[str, str]]:
+        rows = [("claimed", self.claimed_text), ("right", self.right_text)]
+        return rows + [("note", self.remark)] * bool(self.remark)
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A point where the claim fails. ``size`` is its number of sites, if it is a model."""
+
+    point: dict[str, Any]
+    claimed: Any
+    right: Any
+    size: int | None = None
+    heading: str = "Counterexample"
+    comparison: tuple[tuple[str, str], ...] = ()
+
+    def rows(self) -> list[tuple[str, str]]:
+        at = ", ".join(f"{name} = {value}" for name, value in self.point.items())
+        return [("at", at)] * bool(at) + list(self.comparison)
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """The outcome of a check. It is true if the claim holds.
+
+    Attributes
+    ----------
+    claim
+        What was checked.
+    status
+        ``"proved"`` by exact algebra, ``"refuted"``, or only ``"consistent"`` with numbers.
+    method
+        How the status was reached.
+    discrepancies
+        The diagrams that are missing, extra or wrong.
+    slips
+        The usual mistakes that would explain a refutation.
+    counterexample
+        Numbers at which the claim fails.
+    """
+
+    claim: str
+    status: Status
+    method: str
+    discrepancies: tuple[Discrepancy, ...] = ()
+    slips: tuple[str, ...] = ()
+    counterexample: Counterexample | None = None
+
+    @property
+    def holds(self) -> bool:
+        """Whether the claim is proved or consistent."""
+        return self.status != "refuted"
+
+    @property
+    def summary(self) -> str:
+        """The status, and how it was reached."""
+        return f"{self.status} {self.method}"
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def sections(self) -> list[tuple[str, list[tuple[str, str]]]]:
+        """The explanation, as headings with labelled rows."""
+        sections: list[tuple[str, list[tuple[str, str]]]] = [(slip, []) for slip in self.slips]
+        for found in self.discrepancies:
+            sections.append((f"{found.kind.capitalize()}: {found.diagram}, {found.monomial}", found.rows()))
+        if self.counterexample:
+            sections.append((self.counterexample.heading, self.counterexample.rows()))
+        return sections
+
+    def __repr__(self) -> str:
+        lines = [f"{self.claim}: {self.summary}."]
+        for heading, rows in self.sections():
+            width = max((len(label) for label, _ in rows), default=0)
+            lines += [f"  {heading}", *(f"    {label:<{width}}  {text}" for label, text in rows)]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        colour = {"proved": "#1a7f37", "consistent": "#9a6700", "refuted": "#cf222e"}[self.status]
+        cell = '<td style="text-align:left"'
+        rows = "".join(
+            f"<tr>{cell} colspan=2><b>{escape(heading)}</b></td></tr>"
+            + "".join(
+                f"<tr>{cell}>{escape(label)}</td>{cell}><code>{escape(text)}</code></td></tr>"
+                for label, text in rows
+            )
+            for heading, rows in self.sections()
+        )
+        status = f'<b style="color:{colour}">{self.status}</b>'
+        head = f"<p>{escape(self.claim)}: {status} {escape(self.method)}.</p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{head}<table>{rows}</table></div>'
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict as plain data, ready for JSON."""
+        return {"holds": self.holds, **_plain(self)}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {name: _plain(entry) for name, entry in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(entry) for entry in value]
+    return value if isinstance(value, str | int | float | None) else str(value)

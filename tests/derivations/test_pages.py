@@ -1,0 +1,36 @@
+import pytest
+import sympy
+
+from derivations.catalogue import FOLDER, build, is_slow, names, path_of
+from derivations.page import FailedStep, Page
+from infogeo.verify.identity import check_identity
+
+x = sympy.Symbol("x")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * is_slow(name)) for name in names()]
+)
+def test_the_committed_page_is_current(name):
+    page = build(name)
+    assert page.markdown() == path_of(name).read_text(encoding="utf-8"), f"run: python -m derivations {name}"
+    assert all((FOLDER / "figures" / f"{figure}.png").exists() for figure in page.figures)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda page: page.identity("wrong", (x + 1) ** 2, x**2 + 1),
+        lambda page: page.check("wrong", False, "proved"),
+        lambda page: page.fails("right", check_identity(x + x, 2 * x)),
+    ],
+)
+def test_a_failed_step_stops_the_page(step):
+    with pytest.raises(FailedStep):
+        step(Page("Title"))
+
+
+def test_a_step_shows_its_equation_and_verdict():
+    page = Page("Title")
+    page.identity("The square $(x+1)^2$.", (x + 1) ** 2, x**2 + 2 * x + 1, equation="7")
+    assert "> **(7)** The square $`(x+1)^2`$.\n>\n> *Proved" in page.markdown()
