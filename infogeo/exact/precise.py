@@ -1,0 +1,93 @@
+"""Plain enumeration in mpmath: slow, short enough to read, and free of overflow and rounding."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations_with_replacement, product
+from numbers import Rational
+from typing import Any
+
+import mpmath
+
+from infogeo.errors import InputError, TooLargeError
+from infogeo.models.base import Model, SpinModel
+
+MAX_STATES = 2**18
+
+
+@dataclass(frozen=True)
+class Precise:
+    """An exact answer in mpmath numbers, laid out as in ``Solution``. ``covariance`` is an mpmath matrix."""
+
+    log_z: Any
+    means: list[Any]
+    covariance: Any
+
+    def __repr__(self) -> str:
+        return f"Precise(log_z={mpmath.nstr(self.log_z, 20)})"
+
+
+def solve_precisely(model: Model, digits: int = 50) -> Precise:
+    """Sum over every state of any model, working to ``digits`` digits.
+
+    >>> from infogeo import Ising
+    >>> solve_precisely(Ising({(0, 1): 1000.0}))
+    Precise(log_z=1000.6931471805599453)
+    """
+    sizes = model.states.tolist()
+    states = _states([range(size) for size in sizes])
+    factors = list(model.factors())
+    with mpmath.workdps(digits):
+        energies = [
+            mpmath.fsum([model.offset, *(table[tuple(x[i] for i in scope)] for scope, table in factors)])
+            for x in states
+        ]
+        if isinstance(model, SpinModel):
+            return _average(energies, [[2 * state - 1 for state in x] for x in states])
+        labels = [(i, state) for i, size in enumerate(sizes) for state in range(size)]
+        return _average(energies, [[int(x[i] == state) for i, state in labels] for x in states])
+
+
+def solve_spins(couplings: Mapping[Any, Any], fields: Iterable[Any], digits: int = 50) -> Precise:
+    """The same for ±1 spins whose parameters are not floats.
+
+    ``couplings`` is ``{(i, j, ...): J}``. It and ``fields`` may hold Fractions or mpmath numbers.
+    """
+    with mpmath.workdps(digits):
+        terms: list[Any] = [((i,), _number(field)) for i, field in enumerate(fields)]
+        states = _states([(-1, 1)] * len(terms))
+        terms += [(scope, _number(weight)) for scope, weight in couplings.items()]
+        energies = [mpmath.fdot((w, math.prod(s[i] for i in scope)) for scope, w in terms) for s in states]
+        return _average(energies, states)
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, Rational):
+        return mpmath.mpf(int(value.numerator)) / int(value.denominator)
+    return mpmath.mpf(value)
+
+
+def _states(values: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
+    bits = sum(math.log2(len(site)) for site in values)
+    if bits > math.log2(MAX_STATES):
+        raise TooLargeError(
+            f"Enumeration in mpmath would visit 2^{bits:.0f} states; its limit is {MAX_STATES:,}. "
+            "Use solve(model, Exact())."
+        )
+    return list(product(*values))
+
+
+def _average(energies: list[Any], statistics: Sequence[Sequence[int]]) -> Precise:
+    weights = [mpmath.exp(energy) for energy in energies]
+    total = mpmath.fsum(weights)
+    if not total:
+        raise InputError("The model forbids every state, so it has no distribution.")
+    columns = list(zip(*statistics, strict=True))
+    means = [mpmath.fdot(weights, column) / total for column in columns]
+    covariance = mpmath.zeros(len(columns))
+    for i, j in combinations_with_replacement(range(len(columns)), 2):
+        moment = mpmath.fdot(weights, map(int.__mul__, columns[i], columns[j])) / total
+        covariance[i, j] = covariance[j, i] = moment - means[i] * means[j]
+    return Precise(mpmath.log(total), means, covariance)

@@ -1,0 +1,227 @@
+"""The free energy at fixed means as an exact power series in the couplings.
+
+This is the judge of every generated formula, so it knows nothing of diagrams or
+cumulants. It sums over all states, in rational arithmetic.
+
+With p the product distribution, H the interaction energy and t a formal scale, the
+weight of a state is W = exp(t H + E), where E is a series of centred one-site fields.
+Order by order, E is fixed by asking that W leave every mean where p has it. Then
+ln <W> = A_1 t + A_2 t^2 + ...
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infogeo.errors import InputError, TooLargeError
+
+MAX_STATES = 2**18
+
+Couplings = Mapping[Any, Any]
+
+
+def ising_series(means: Iterable[Any], couplings: Couplings, order: int) -> list[Fraction]:
+    """Return [A_1, ..., A_order] for ±1 spins.
+
+    Parameters
+    ----------
+    means
+        One rational in [-1, 1] for each spin.
+    couplings
+        ``{(i, j, ...): J}``, with any number of spins in an interaction.
+    order
+        The last order wanted.
+
+    Examples
+    --------
+    >>> ising_series([0, 0], {(0, 1): 1}, 4)
+    [Fraction(0, 1), Fraction(1, 2), Fraction(0, 1), Fraction(-1, 12)]
+    """
+    probabilities = [[(1 - m) / 2, (1 + m) / 2] for m in map(_rational, means)]
+    return site_series([-1, 1], probabilities, couplings, order)
+
+
+def site_series(
+    values: Iterable[Any], probabilities: Iterable[Iterable[Any]], couplings: Couplings, order: int
+) -> list[Fraction]:
+    """Return [A_1, ..., A_order] for variables that take the given values.
+
+    Parameters
+    ----------
+    values
+        The rational values that each variable can take.
+    probabilities
+        For each site, the probability of each value without the couplings. Only the
+        mean of a site is held fixed as the couplings grow.
+    couplings
+        ``{(i, j, ...): J}``; an interaction adds J x_i x_j ... to the log weight.
+    order
+        The last order wanted.
+    """
+    statistic = _rationals(list(values))
+    marginals = _distributions(probabilities)
+    if any(len(marginal) != len(statistic) for marginal in marginals):
+        raise InputError(f"Each site needs {len(statistic)} probabilities, one for each value.")
+    tables = {
+        scope: _rational(weight) * reduce(np.multiply.outer, [statistic] * len(scope))
+        for scope, weight in couplings.items()
+    }
+    return _series(marginals, [[statistic]] * len(marginals), tables, order)
+
+
+def potts_series(marginals: Iterable[Iterable[Any]], tables: Couplings, order: int) -> list[Fraction]:
+    """Return [A_1, ..., A_order] for Potts sites, whose whole marginals are held fixed.
+
+    Parameters
+    ----------
+    marginals
+        One rational distribution for each site. Their lengths may differ.
+    tables
+        ``{(i, j, ...): table}``, rational log weights with one axis for each site.
+    order
+        The last order wanted.
+    """
+    sites = _distributions(marginals)
+    indicators = [list(_rationals(np.eye(len(site), dtype=int))) for site in sites]
+    exact_tables = {scope: _rationals(table) for scope, table in tables.items()}
+    return _series(sites, indicators, exact_tables, order)
+
+
+@dataclass(frozen=True)
+class _Function:
+    """A rational function of the state, with one denominator: far quicker than Fractions."""
+
+    numerators: NDArray[Any]
+    denominator: int
+
+    @classmethod
+    def on(cls, scope: Sequence[int], table: NDArray[Any], size: int) -> _Function:
+        """Lay a table of Fractions along the axes `scope` of `size` axes."""
+        denominator = math.lcm(*(entry.denominator for entry in table.flat))
+        whole = np.array([int(entry * denominator) for entry in table.flat], dtype=object)
+        padded = whole.reshape(table.shape + (1,) * (size - len(scope)))
+        return cls(np.moveaxis(padded, range(len(scope)), scope), denominator)
+
+    def __add__(self, other: _Function) -> _Function:
+        common = math.lcm(self.denominator, other.denominator)
+        mine, theirs = common // self.denominator, common // other.denominator
+        return _Function(self.numerators * mine + other.numerators * theirs, common)
+
+    def __mul__(self, other: _Function) -> _Function:
+        return _Function(self.numerators * other.numerators, self.denominator * other.denominator)
+
+    def scaled(self, factor: Fraction) -> _Function:
+        return _Function(self.numerators * factor.numerator, self.denominator * factor.denominator)
+
+    def reduced(self) -> _Function:
+        common = math.gcd(self.denominator, *self.numerators.flat)
+        return _Function(self.numerators // common, self.denominator // common)
+
+    def summed_to(self, site: int) -> NDArray[Any]:
+        """Sum over every site but one, giving a vector of Fractions."""
+        rows = np.moveaxis(self.numerators, site, 0).reshape(self.numerators.shape[site], -1)
+        return np.array([Fraction(total, self.denominator) for total in rows.sum(axis=1)])
+
+
+def _series(
+    marginals: list[NDArray[Any]], statistics: list[list[NDArray[Any]]], tables: Couplings, order: int
+) -> list[Fraction]:
+    """Expand at fixed means of `statistics`, which lists functions of each site's state."""
+    shape = tuple(map(len, marginals))
+    _check(shape, tables, order)
+    size = len(shape)
+    zero = _Function(np.zeros((1,) * size, dtype=object), 1)
+    product = reduce(_Function.__mul__, (_Function.on([i], p, size) for i, p in enumerate(marginals)))
+    bases = [_centred_basis(*site) for site in zip(statistics, marginals, strict=True)]
+    energy = sum((_Function.on(scope, table, size) for scope, table in tables.items()), zero)
+
+    exponents: list[_Function] = []
+    weights: list[_Function] = []
+    averages = []
+    for k in range(1, order + 1):
+        # W' = (t H + E)' W gives the k-th weight, apart from the k-th fields themselves.
+        steps = (exponents[j - 1].scaled(Fraction(j, k)) * weights[k - j - 1] for j in range(1, k))
+        known = sum(steps, energy if k == 1 else zero)
+        measure = known * product
+        fields = zero
+        for site, basis in enumerate(bases):
+            projection = _projection(measure.summed_to(site), basis)
+            fields = fields + _Function.on([site], -projection, size)
+        exponents.append(energy + fields if k == 1 else fields)
+        weights.append((known + fields).reduced())
+        averages.append(measure.summed_to(0).sum())
+    return _logarithm(averages)
+
+
+def _centred_basis(
+    statistics: list[NDArray[Any]], marginal: NDArray[Any]
+) -> list[tuple[NDArray[Any], Fraction]]:
+    """Orthogonalise the centred statistics of one site; pair each with its variance."""
+    basis: list[tuple[NDArray[Any], Fraction]] = []
+    for statistic in statistics:
+        centred = statistic - marginal @ statistic - _projection(marginal * statistic, basis)
+        if variance := marginal @ (centred * centred):
+            basis.append((centred, variance))
+    return basis
+
+
+def _projection(measure: NDArray[Any], basis: list[tuple[NDArray[Any], Fraction]]) -> NDArray[Any]:
+    """Project a function of one site, given multiplied by its marginal, on the basis."""
+    return sum((vector * (measure @ vector / variance) for vector, variance in basis), 0 * measure)
+
+
+def _logarithm(coefficients: list[Fraction]) -> list[Fraction]:
+    """Return the coefficients of ln(1 + c_1 t + c_2 t^2 + ...), from t^1 on."""
+    logarithm: list[Fraction] = []
+    for k, coefficient in enumerate(coefficients, 1):
+        lower = sum(j * logarithm[j - 1] * coefficients[k - j - 1] for j in range(1, k))
+        logarithm.append(coefficient - Fraction(lower) / k)
+    return logarithm
+
+
+def _rational(number: Any) -> Fraction:
+    try:
+        fraction = Fraction(number)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"The exact series needs rational numbers, not {number!r}.") from error
+    # A Fraction made from a NumPy integer keeps that type inside, and would overflow.
+    return Fraction(int(fraction.numerator), int(fraction.denominator))
+
+
+def _rationals(numbers: Any) -> NDArray[Any]:
+    array = np.array(numbers, dtype=object)
+    return np.array([_rational(number) for number in array.flat], dtype=object).reshape(array.shape)
+
+
+def _distributions(rows: Iterable[Iterable[Any]]) -> list[NDArray[Any]]:
+    distributions = [_rationals(list(row)) for row in rows]
+    for site, row in enumerate(distributions):
+        if row.sum() != 1 or min(row) < 0:
+            raise InputError(
+                f"The probabilities of site {site} must be non-negative and add up to exactly 1, "
+                f"but they are {', '.join(map(str, row))}. Give them as Fractions."
+            )
+    return distributions
+
+
+def _check(shape: tuple[int, ...], tables: Couplings, order: int) -> None:
+    if order < 1 or not shape:
+        raise InputError("The exact series needs at least one site and an order of at least 1.")
+    if math.prod(shape) > MAX_STATES:
+        raise TooLargeError(
+            f"The exact series of {len(shape)} sites would sum over "
+            f"2^{math.log2(math.prod(shape)):.0f} states; the limit is {MAX_STATES}. Use fewer sites."
+        )
+    for scope, table in tables.items():
+        if len(set(scope)) != len(scope) or not set(scope) <= set(range(len(shape))):
+            raise InputError(f"The interaction {scope} must name different sites below {len(shape)}.")
+        if table.shape != (wanted := tuple(shape[site] for site in scope)):
+            raise InputError(f"The table of {scope} has shape {table.shape}, not {wanted}.")
