@@ -1,0 +1,30 @@
+"""What each exact algorithm returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from infogeo.errors import InputError
+from infogeo.models.validation import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """ln Z, the marginals one after another, and a function that gives the covariance.
+
+    ``strain`` is the size of the largest log-weights whose differences mattered. The rounding error of
+    every probability is about that many units in the last place.
+    """
+
+    log_z: float
+    marginals: Array
+    covariance: Callable[[], Array]
+    strain: float
+
+
+def nothing_allowed() -> InputError:
+    """The error for a model whose Z is zero."""
+    return InputError(
+        "The model forbids every state, so it has no distribution. Check its zero weights and any evidence."
+    )

@@ -1,0 +1,168 @@
+"""The search for a cheap elimination order.
+
+No one rule is good everywhere. A breadth-first order is perfect on trees and best on lattices, where
+least-fill is poor; least-fill wins on irregular graphs. The search stops when it would cost more than
+the elimination that it might shorten.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from infogeo.errors import TooLargeError
+from infogeo.exact import graph_loops
+from infogeo.exact.graph_loops import MAX_WIDTH
+from infogeo.models.factors import FactorGraph
+from infogeo.models.validation import Indices
+
+MAX_ENTRIES = 2**30
+ENTRIES_PER_TRY = 300  # For each site: table entries that take as long as one least-fill search.
+MAX_TRIES = 24
+TRIED_SITES = 20_000  # Further least-fill searches visit no more sites than this, all together.
+COARSE_SITES = 4000
+
+
+class BucketTree(NamedTuple):
+    """An order of elimination, with the message that each step sends.
+
+    ``starts``, ``sites`` and ``offsets`` extend those of the ``FactorGraph``: the message of step k counts
+    as one more factor, the k-th after the model's own. ``head[k]`` is the first factor that step k takes
+    in, ``after[f]`` is the next, and −1 ends the list.
+    """
+
+    order: Indices
+    states: Indices
+    starts: Indices
+    sites: Indices
+    offsets: Indices
+    head: Indices
+    after: Indices
+
+
+def bucket_tree(factors: FactorGraph) -> BucketTree:
+    """The cheapest order found, or ``TooLargeError`` if none is within the limit."""
+    graph = _Graph(factors.size, *factors.pairs())
+    tree = _search(factors, graph, 1 + min(MAX_TRIES, TRIED_SITES // (1 + factors.size)))
+    if tree is None:
+        bits = graph.frontier() * np.log2(factors.states).mean()
+        raise TooLargeError(
+            f"Elimination would fill tables of about 2^{max(bits, math.log2(MAX_ENTRIES)):,.0f} entries in a "
+            f"breadth-first order, and no order tried keeps within its limit of 2^{math.log2(MAX_ENTRIES):.0f}."
+        )
+    return tree
+
+
+def _search(factors: FactorGraph, graph: _Graph, tries: int) -> BucketTree | None:
+    best, least = _measure(factors, graph.breadth_first, MAX_ENTRIES)
+    if least > 8 * factors.size:
+        tree, entries = _measure(factors, np.arange(factors.size), min(least, MAX_ENTRIES))
+        best, least = (tree, entries) if entries < least else (best, least)
+    if best is None and factors.size > 2 * COARSE_SITES and graph.is_hopeless():
+        return None
+    for attempt in range(tries):
+        if least < ENTRIES_PER_TRY * factors.size * 2**attempt ** (2 / 3):
+            break
+        order = graph.least_fill(factors.states, min(least, MAX_ENTRIES), seed=attempt)
+        if order is not None:
+            tree, entries = _measure(factors, order, MAX_ENTRIES)
+            best, least = (tree, entries) if entries < least else (best, least)
+    return best
+
+
+def _measure(factors: FactorGraph, order: Indices, budget: float) -> tuple[BucketTree | None, float]:
+    size = factors.size
+    tree = BucketTree(
+        order,
+        factors.states,
+        _extended(factors.starts, size),
+        _extended(factors.sites, MAX_WIDTH * size),
+        _extended(factors.offsets, size),
+        np.full(size, -1),
+        np.full(len(factors.starts) - 1 + size, -1),
+    )
+    entries = graph_loops.separate(order, _positions(order), *tree[1:], np.full(size, -1), float(budget))
+    if entries > budget:
+        return None, entries
+    return tree._replace(sites=tree.sites[: tree.starts[-1]]), entries
+
+
+class _Graph:
+    """Each site's neighbours as a linked list, those of least degree first."""
+
+    def __init__(self, size: int, first: Indices, second: Indices) -> None:
+        self.size, self.first, self.second = size, first, second
+        source, target = np.concatenate([first, second]), np.concatenate([second, first])
+        by_degree = np.bincount(source, minlength=size).clip(max=255).astype(np.uint8)
+        links = np.argsort(by_degree[target], kind="stable")
+        self.head, self.after, self.target = np.full(size, -1), np.empty_like(source), target[links]
+        graph_loops.link(source[links], self.head, self.after)
+        # Reverse Cuthill–McKee. The first search only finds a far end of each component.
+        far_ends = self._sweep(np.argsort(by_degree, kind="stable"))
+        self.breadth_first = self._sweep(far_ends)
+
+    def _sweep(self, roots: Indices) -> Indices:
+        queue = np.empty_like(roots)
+        graph_loops.sweep(self.head, self.after, self.target, roots, queue, np.full(self.size, -1))
+        return queue[::-1].copy()
+
+    def frontier(self) -> int:
+        """The most sites that border on those already eliminated, in the breadth-first order."""
+        position = _positions(self.breadth_first)
+        reached = position.copy()
+        np.minimum.at(reached, self.first, position[self.second])
+        np.minimum.at(reached, self.second, position[self.first])
+        return int((np.bincount(reached, minlength=self.size).cumsum() - np.arange(self.size)).max())
+
+    def is_hopeless(self) -> bool:
+        """Whether the graph stays too wide even when contracted to a few thousand sites.
+
+        Contraction never raises the treewidth, and searching the small graph is quick.
+        """
+        queue, owner = np.empty(self.size, dtype=np.int64), np.full(self.size, -1)
+        queue[:COARSE_SITES] = np.random.default_rng(0).choice(self.size, COARSE_SITES, replace=False)
+        owner[queue[:COARSE_SITES]] = np.arange(COARSE_SITES)
+        graph_loops.spread(self.head, self.after, self.target, queue, owner, 0, COARSE_SITES)
+        first, second = _distinct(owner[self.first], owner[self.second])
+        if len(first) > MAX_WIDTH * COARSE_SITES:
+            return True
+        coarse = FactorGraph.of_spins(first, second, np.zeros(len(first)), np.zeros(COARSE_SITES))
+        return _search(coarse, _Graph(COARSE_SITES, first, second), tries=1) is None
+
+    def least_fill(self, states: Indices, budget: float, seed: int) -> Indices | None:
+        """A greedy order, with ties broken at random after the first seed, or ``None`` if over budget."""
+        first, second = _distinct(self.first, self.second)
+        source, target = np.concatenate([first, second]), np.concatenate([second, first])
+        ranked = np.random.default_rng(seed).permutation(self.size) if seed else self.breadth_first
+        work = np.empty((5, self.size), dtype=np.int64)
+        room, outcome = 1 << (len(source) + 4096).bit_length(), -1
+        while outcome < 0:
+            head, after, edges = np.full(self.size, -1), np.empty(room, np.int64), np.zeros(room, np.int64)
+            graph_loops.link(source, head, after)
+            lists = (head, after, _extended(target, room - len(target)), len(source), edges)
+            degree = np.bincount(source, minlength=self.size)
+            outcome = graph_loops.least_fill(*lists, degree, ranked, work, states, float(budget))
+            room *= 4
+        return work[0].copy() if outcome else None
+
+
+def _distinct(first: Indices, second: Indices) -> tuple[Indices, Indices]:
+    """Each pair of different vertices once."""
+    keys = np.sort((np.minimum(first, second) << 32 | np.maximum(first, second))[first != second])
+    keys = keys[np.diff(keys, prepend=0) > 0]
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+def _positions(order: Indices) -> Indices:
+    position = np.empty_like(order)
+    position[order] = np.arange(len(order))
+    return position
+
+
+def _extended(array: Indices, extra: int) -> Indices:
+    """A copy with room at its end, which takes no memory until it is written."""
+    longer = np.empty(len(array) + extra, dtype=np.int64)
+    longer[: len(array)] = array
+    return longer

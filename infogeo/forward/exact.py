@@ -1,0 +1,41 @@
+"""The exact answer as a ``Solution``."""
+
+from __future__ import annotations
+
+import sys
+
+from infogeo.exact.planning import plan
+from infogeo.forward.solution import Settings, Solution
+from infogeo.methods import Exact
+from infogeo.models.base import Model, SpinModel
+
+MAX_ROUNDING = 1e-6
+
+
+def solve_exact(model: Model, method: Exact, settings: Settings) -> Solution:
+    """Enumerate or eliminate, whichever costs less. Nothing iterates, so ``settings`` has no effect."""
+    chosen = plan(model, method.algorithm)
+    answer = chosen.solve()
+    rounding = answer.strain * sys.float_info.epsilon
+    message = f"By {chosen.algorithm}."
+    if rounding > MAX_ROUNDING:
+        message = (
+            f"Log-weights of size {answer.strain:.1e} compete in this model, so rounding may change its "
+            "probabilities. Scale the couplings down, or use infogeo.exact.precise.solve_precisely."
+        )
+    spins = isinstance(model, SpinModel)
+    solution = Solution(
+        model,
+        method,
+        float(answer.log_z),
+        (answer.marginals[1::2] - answer.marginals[::2]).clip(-1, 1) if spins else answer.marginals,
+        response=answer.covariance,
+        converged=rounding <= MAX_ROUNDING,
+        bound="exact",
+        error_estimate=rounding + abs(float(answer.log_z)) * sys.float_info.epsilon,
+        message=message,
+    )
+    if spins:
+        # (1 ± m)/2 would round a small probability to zero.
+        vars(solution)["marginals"] = answer.marginals.reshape(-1, 2)
+    return solution
