@@ -1,0 +1,86 @@
+"""Compiled loops on spanning forests."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infogeo.cache.jit import jit
+from infogeo.models.validation import Array, Indices
+
+
+@jit
+def _root(parent: Indices, site: int) -> int:
+    while parent[site] != site:
+        parent[site] = parent[parent[site]]
+        site = parent[site]
+    return site
+
+
+@jit
+def kruskal(size: int, ends: Indices, order: Indices) -> tuple[Indices, Indices]:
+    """The spanning forest that takes edges greedily in ``order``, and the first site of each component."""
+    parent = np.arange(size)
+    forest = np.empty(size, np.int64)
+    count = 0
+    for edge in order:
+        first, second = _root(parent, ends[0, edge]), _root(parent, ends[1, edge])
+        if first != second:
+            parent[max(first, second)] = min(first, second)
+            forest[count] = edge
+            count += 1
+            if count == size - 1:
+                break
+    for site in range(size):
+        parent[site] = parent[parent[site]]
+    return forest[:count], parent
+
+
+@jit
+def incidence(size: int, ends: Indices) -> tuple[Indices, Indices]:
+    """Where each site's run of edge ends begins, and the place of each end in those runs."""
+    starts = np.zeros(size + 2, np.int64)
+    for edge in range(ends.shape[1]):
+        starts[ends[0, edge] + 2] += 1
+        starts[ends[1, edge] + 2] += 1
+    for site in range(size):
+        starts[site + 2] += starts[site + 1]
+    places = np.empty(ends.shape, np.uint32)
+    for edge in range(ends.shape[1]):
+        for side in range(2):
+            places[side, edge] = starts[ends[side, edge] + 1]
+            starts[ends[side, edge] + 1] += 1
+    return starts[:-1], places
+
+
+def opposites(places: Indices) -> Indices:
+    """For each place in the runs, the place of the same edge's other end."""
+    return in_runs(places, places[::-1])
+
+
+def in_runs(places: Indices, values: np.ndarray) -> np.ndarray:
+    """Values for each edge, or each end, laid out in the sites' runs."""
+    arranged = np.empty(places.size, values.dtype)
+    arranged[places] = values
+    return arranged
+
+
+@jit
+def satisfy(size: int, ends: Indices, signs: Array) -> Array:
+    """The spins that satisfy every coupling of a forest, with +1 at each component's first site."""
+    starts, places = incidence(size, ends)
+    edge_at = np.empty(places.size, np.int64)
+    for edge in range(len(signs)):
+        edge_at[places[0, edge]] = edge_at[places[1, edge]] = edge
+    spins, stack = np.zeros(size), np.empty(size, np.int64)
+    for root in range(size):
+        if spins[root] == 0:
+            spins[root], stack[0], height = 1, root, 1
+            while height:
+                height -= 1
+                site = stack[height]
+                for edge in edge_at[starts[site] : starts[site + 1]]:
+                    other = ends[0, edge] + ends[1, edge] - site
+                    if spins[other] == 0:
+                        spins[other], stack[height] = spins[site] * signs[edge], other
+                        height += 1
+    return spins

@@ -1,0 +1,160 @@
+"""Linear systems with a graph's sparsity: dense, factorised or iterative, whichever costs least."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from infogeo.models.validation import Array, Indices
+
+DENSE_SIZE = 150
+QUICK_STEPS, PATIENT_STEPS = 300, 20_000
+
+
+def is_dense(size: int, edge_count: int) -> bool:
+    """Whether a dense matrix is the faster kind."""
+    return size <= DENSE_SIZE or size * size <= 40 * edge_count
+
+
+def assemble(diagonal: Array, ends: Indices, values: Array) -> Any:
+    """The matrix with ``values[k, e]`` in row ``ends[k, e]`` and the column of the edge's other end."""
+    size = len(diagonal)
+    if is_dense(size, ends.shape[1]):
+        matrix = np.diag(diagonal)
+        matrix[ends, ends[::-1]] = values
+        return matrix
+    from scipy.sparse import coo_array
+
+    sites = np.arange(size)
+    rows = np.concatenate([sites, *ends], dtype=np.int32)
+    columns = np.concatenate([sites, *ends[::-1]], dtype=np.int32)
+    entries = np.concatenate([diagonal, *np.broadcast_to(values, ends.shape)])
+    return coo_array((entries, (rows, columns)), shape=(size, size))
+
+
+class Solver:
+    """Solves a sequence of unsymmetric systems, and remembers when iteration has proved too slow."""
+
+    def __init__(self) -> None:
+        self._factorise: bool | None = None
+
+    def __call__(self, matrix: Any, right: Array, accuracy: float) -> Array:
+        """The solution, to about the relative ``accuracy``. It may be far off if the matrix is singular."""
+        if isinstance(matrix, np.ndarray):
+            return lapack.dgesv(matrix, right)[2]
+        if not self._factorise:
+            solution, failed = _stabilised_gradients(matrix, right, accuracy)
+            if failed and self._factorise is None:
+                self._factorise = is_thin(matrix)
+            if not (failed and self._factorise):
+                return solution
+        factors = _factors(matrix)
+        return right if factors is None else factors.solve(right)
+
+
+def _stabilised_gradients(matrix: Any, right: Array, accuracy: float) -> tuple[Array, int]:
+    from scipy.sparse.linalg import LinearOperator, bicgstab
+
+    scale, norm = 1 / matrix.diagonal(), np.abs(right).max() or 1.0
+    scaled = LinearOperator(matrix.shape, lambda vector: scale * (matrix @ vector), dtype=float)
+    # SciPy's tests for breakdown are absolute, so the right side is brought to size 1.
+    solution, failed = bicgstab(scaled, scale * right / norm, rtol=accuracy, maxiter=QUICK_STEPS)
+    return solution * norm, failed
+
+
+def is_thin(matrix: Any) -> bool:
+    """Whether a sparse factorisation stays affordable, judged by the cycles and by the bandwidth."""
+    from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
+
+    matrix = matrix.tocsr()
+    size, widest = matrix.shape[0], np.sqrt(1e6 + 4 * matrix.nnz)
+    if (matrix.nnz - 3 * size) / 2 + connected_components(matrix, directed=False)[0] <= widest:
+        return True
+    ordinary = np.argsort(np.diff(matrix.indptr), kind="stable")[: -min(100, size // 100) or None]
+    rest = matrix[ordinary][:, ordinary]
+    rank = np.argsort(reverse_cuthill_mckee(rest, symmetric_mode=True))
+    rows, columns = rest.nonzero()
+    return bool(np.abs(rank[rows] - rank[columns]).max(initial=0) <= widest)
+
+
+def _factors(matrix: Any) -> Any:
+    """L and U with every pivot on the diagonal, or ``None`` if one is zero."""
+    from scipy.sparse.linalg import splu
+
+    try:
+        return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    except RuntimeError:
+        return None
+
+
+def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
+    """The solution for each column of ``right``, or ``None`` if the matrix is not positive definite."""
+    if isinstance(matrix, np.ndarray):
+        solution, failed = lapack.dposv(matrix, right)[1:]
+        return None if failed else solution
+    if factorise:
+        factors = _factors(matrix)
+        return factors.solve(right) if factors and (factors.U.diagonal() > 0).all() else None
+    columns = [_conjugate_gradients(matrix, column, PATIENT_STEPS)[0] for column in right.T]
+    return None if any(column is None for column in columns) else np.array(columns).T
+
+
+def is_definite(matrix: Any) -> bool:
+    """Whether a symmetric matrix is positive definite.
+
+    Conjugate gradients cannot shrink a residual's part along a negative eigenvector without meeting
+    negative curvature. So on a large matrix it is enough that they solve for a random right side.
+    """
+    if isinstance(matrix, np.ndarray):
+        return not lapack.dpotrf(matrix)[1]
+    probe = np.random.default_rng(0).standard_normal(matrix.shape[0])
+    solution, decided = _conjugate_gradients(matrix, probe, QUICK_STEPS)
+    if not decided:
+        solution = solve_definite(matrix, probe[:, None], is_thin(matrix))
+    return solution is not None
+
+
+def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array | None, bool]:
+    """The solution, or ``None`` at negative curvature, and whether the steps sufficed."""
+    diagonal = matrix.diagonal()
+    if diagonal.min() <= 0:
+        return None, True
+    solution, residual = np.zeros_like(right), right.copy()
+    direction = residual / diagonal
+    norm = residual @ direction
+    goal = 1e-10 * norm / len(right)
+    for _ in range(steps):
+        if norm <= goal:
+            return solution, True
+        image = matrix @ direction
+        curvature = direction @ image
+        if curvature <= 0:
+            return None, True
+        solution += norm / curvature * direction
+        residual -= norm / curvature * image
+        scaled = residual / diagonal
+        previous, norm = norm, residual @ scaled
+        direction = scaled + norm / previous * direction
+    return solution, False
+
+
+def inverse_with_springs(matrix: Any, ends: Indices, signs: Array, compliances: Array) -> Array:
+    """The inverse of matrix + Σ_e v vᵀ/compliance, with v = (1, −sign) at the ends, for any compliance > 0."""
+    size, count = matrix.shape[0], len(signs)
+    if isinstance(matrix, np.ndarray) and not count:
+        return np.linalg.inv(matrix)
+    from scipy.sparse import block_array, coo_array, diags_array
+    from scipy.sparse.linalg import splu
+
+    entries = np.concatenate([np.ones(count), -signs])
+    springs = coo_array((entries, (np.tile(np.arange(count), 2), ends.ravel())), shape=(count, size))
+    factors = splu(
+        block_array([[coo_array(matrix), springs.T], [springs, diags_array(-compliances)]], format="csc")
+    )
+    inverse = np.empty((size, size))
+    for begin in range(0, size, 64):
+        unit = np.eye(size + count, min(64, size - begin), -begin)
+        inverse[begin : begin + 64] = factors.solve(unit)[:size].T
+    return inverse
