@@ -76,24 +76,40 @@ class TRW(Method):
 
 @dataclass(frozen=True)
 class IndependentPair(Method):
-    """Fit each pair as if it were alone."""
+    """Fit each pair as if it were alone. It takes every indirect correlation for a coupling."""
 
 
 @dataclass(frozen=True)
 class SessakMonasson(Method):
-    """Sessak and Monasson's resummation of loops and pairs."""
+    """Sessak and Monasson's resummation of loops and pairs: excellent at weak coupling, poor at strong."""
 
 
 @dataclass(frozen=True)
 class CorrelationSeries(Method):
-    """The small-correlation expansion of the couplings, cut after ``order``."""
+    """The expansion of the couplings in the correlations, cut after ``order``. It needs them all small."""
 
     order: int = 3
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "order", require_count(self.order, "order"))
+
+    @property
+    def label(self) -> str:
+        return f"CorrelationSeries({self.order})"
 
 
 @dataclass(frozen=True)
 class Neighbourhood(Method):
-    """Fit each spin's neighbourhood exactly, from the moments alone."""
+    """Fit each spin and its neighbours exactly, from the moments alone. It suits sparse graphs best.
+
+    ``size`` is the most spins in one such cluster. The cost doubles with each one.
+    """
+
+    size: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            object.__setattr__(self, "size", require_count(self.size, "size", least=2))
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ def _require_one_coding(matrix: Column, table: Column | Sequence[Column], names:
             raise InputError(
                 f"The data mixes two codings: column {names[index]!r} holds 0 and column "
                 f"{names[index if index in with_negatives else with_negatives[0]]!r} holds -1. Use 0/1 or ±1 "
-                "throughout, write missing values as NA, or pass site='potts' (--site potts) for three states."
+                "throughout, write missing values as NA, or pass site='potts' (--site potts) for 3 states."
             )
 
 

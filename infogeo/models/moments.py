@@ -98,6 +98,10 @@ class Moments:
         means = kept * self.means
         return self._trusted(means, products - np.outer(means, means), total, self.given_names)
 
+    def with_count(self, count: float) -> Moments:
+        """The same moments, as those of ``count`` samples."""
+        return Moments(self.means, self.covariance, count, self.given_names)
+
     def select(self, indices: Any) -> Moments:
         """The moments of some of the spins."""
         names = tuple(self.names[index] for index in indices)
@@ -181,7 +185,7 @@ def _require_possible(moments: Moments) -> None:
     variances = covariance.diagonal()
     if variances.max() > ROUNDING and np.allclose(variances, means * (1 - means), rtol=0.05, atol=ROUNDING):
         raise InputError(
-            "These are the moments of 0/1 units, since each variance is m(1 − m), but Moments takes ±1 spins. "
+            "These are moments of 0/1 units, since each variance is m(1 − m), but Moments takes ±1 spins. "
             "Use Moments(2*means - 1, 4*covariance), or Moments.from_binary."
         )
     try:

@@ -153,10 +153,15 @@ def _spins(samples: Samples, table: Table, names: Sequence[str], missing: str) -
 def _potts(samples: Samples, table: Table, names: Sequence[str], missing: str) -> Samples:
     levels, codes = zip(*map(cells.categories, table, names), strict=True)
     samples = replace(samples, values=np.stack(codes, axis=1), levels=levels)
-    if samples.values.min() >= 0:
+    if samples.values.min() < 0:
+        samples = _complete(samples, samples.values < 0, missing)
+    elif samples.weights is not None and not samples.weights.all():
+        counted = samples.weights > 0
+        samples = replace(samples, values=samples.values[counted], weights=samples.weights[counted])
+    else:
         return samples
-    # A state may have been seen only in the rows that go.
-    return as_samples(_complete(samples, samples.values < 0, missing), columns=range(len(names)))
+    # A state may have been seen only in the rows that went.
+    return as_samples(samples, columns=range(len(names)))
 
 
 def _complete(samples: Samples, absent: NDArray[np.bool_], missing: str) -> Samples:

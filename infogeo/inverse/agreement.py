@@ -1,0 +1,73 @@
+"""How well a fitted model reproduces the moments of its data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from infogeo.exact.planning import exact_seconds
+from infogeo.forward.sampling import sample
+from infogeo.forward.solve import solve
+from infogeo.inverse.indicators import Indicators
+from infogeo.methods import Exact
+from infogeo.models.base import Model, SpinModel
+from infogeo.models.moments import Moments
+from infogeo.models.samples import Samples
+from infogeo.models.validation import Array
+
+EXACT_SECONDS = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """The model's moments less the data's. For Potts models they are those of the states' indicators.
+
+    Attributes
+    ----------
+    mean_error, covariance_error
+        The largest differences.
+    mean_rms, covariance_rms
+        Their root mean squares, over the variables and over all pairs.
+    source
+        How the model's moments were found. If by sampling, the differences include its noise.
+    means, covariance
+        The model's moments.
+    """
+
+    mean_error: float
+    mean_rms: float
+    covariance_error: float
+    covariance_rms: float
+    source: str
+    means: Array = field(repr=False)
+    covariance: Array = field(repr=False)
+
+    def __str__(self) -> str:
+        return (
+            f"The model's means are off by at most {self.mean_error:.2g} (rms {self.mean_rms:.2g}), and its "
+            f"covariances by at most {self.covariance_error:.2g} (rms {self.covariance_rms:.2g}), {self.source}."
+        )
+
+
+def agreement(model: Model, data: Any, samples: int, seed: int) -> Agreement:
+    """Compare the model's moments with those in ``data``."""
+    found: Any
+    if exact_seconds(model) <= EXACT_SECONDS:
+        found, source = solve(model, Exact()), "computed exactly"
+    else:
+        drawn, source = np.asarray(sample(model, samples, seed=seed)), f"from {samples:,} samples of it"
+        if isinstance(model, SpinModel):
+            found = Moments.from_samples(drawn)
+        else:
+            levels = tuple(tuple(range(count)) for count in model.states)
+            found = Indicators.of(Samples(drawn.astype(np.int8), levels=levels))
+    covariances = (found.covariance - data.covariance)[np.triu_indices(len(data.means), 1)]
+    return Agreement(
+        *_sizes(found.means - data.means), *_sizes(covariances), source, found.means, found.covariance
+    )
+
+
+def _sizes(errors: Array) -> tuple[float, float]:
+    return float(np.abs(errors).max(initial=0)), float(np.sqrt(errors @ errors / max(len(errors), 1)))

@@ -1,0 +1,44 @@
+"""Which function carries out each method."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from infogeo import methods
+from infogeo.inverse.indicators import Indicators
+from infogeo.inverse.kernels import variances
+from infogeo.inverse.problem import EMPTY, Problem
+from infogeo.inverse.result import Fit
+from infogeo.methods import Method
+
+# By name, so that a method's code is loaded only when it is used.
+FITTERS: dict[type[Method], tuple[str, str]] = {
+    methods.Exact: ("infogeo.inverse.likelihood", "fit_likelihood"),
+    methods.Pseudolikelihood: ("infogeo.inverse.pseudolikelihood", "fit_pseudolikelihood"),
+    methods.Neighbourhood: ("infogeo.inverse.neighbourhood", "fit_neighbourhood"),
+    methods.Plefka: ("infogeo.inverse.plefka", "fit_plefka"),
+    methods.CorrelationSeries: ("infogeo.inverse.series", "fit_series"),
+    methods.IndependentPair: ("infogeo.inverse.closed_forms", "fit_closed_form"),
+    methods.SessakMonasson: ("infogeo.inverse.closed_forms", "fit_closed_form"),
+    methods.Bethe: ("infogeo.inverse.closed_forms", "fit_closed_form"),
+    methods.TRW: ("infogeo.inverse.closed_forms", "fit_trw"),
+}
+
+
+def run(problem: Problem, method: Method) -> Fit:
+    """Apply one method to a checked problem."""
+    potts = isinstance(problem.moments, Indicators)
+    module, name = ("infogeo.inverse.potts", "fit_potts") if potts else FITTERS[type(method)]
+    result: Fit = getattr(import_module(module), name)(problem, method)
+    return replace(result, pseudocount=problem.pseudocount, penalty=result.penalty or problem.penalty)
+
+
+def constant_variables(moments: Any) -> Any:
+    """Flags for the variables that never change."""
+    if isinstance(moments, Indicators):
+        return np.bincount(moments.sites, moments.means > EMPTY) < 2
+    return variances(moments.means) < EMPTY

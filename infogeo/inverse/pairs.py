@@ -1,0 +1,96 @@
+"""The pairs that a fit may couple."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.models.base import Model
+from infogeo.models.ising import Edges
+from infogeo.models.validation import Array, Indices, scopes
+
+BLOCK = 2**14  # Temporaries of this length stay in the processor's cache.
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Pairs ``first < second`` of ``size`` variables: those ``listed`` as two rows, or else all.
+
+    ``places`` says where each stood in the user's list.
+    """
+
+    size: int
+    listed: Indices | None = None
+    places: Indices | None = None
+
+    @classmethod
+    def of(cls, edges: Any, names: Sequence[str]) -> Pairs:
+        """From pairs of indices or names, an adjacency matrix, a networkx graph or a model."""
+        if edges is None:
+            return cls(len(names))
+        ends = np.array(scopes(_tuples(edges, names), tuple(names), len(names), pairs_only=True), np.intp)
+        distinct, places = np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0, return_index=True)
+        return cls(len(names), np.ascontiguousarray(distinct.T), places)
+
+    @cached_property
+    def ends(self) -> tuple[Indices, Indices]:
+        """``first`` and ``second``, in lexicographic order."""
+        first, second = np.triu_indices(self.size, 1) if self.listed is None else self.listed
+        return first, second
+
+    @property
+    def complete(self) -> bool:
+        """Whether every pair is there."""
+        return self.listed is None or len(self) == self.size * (self.size - 1) // 2
+
+    def __len__(self) -> int:
+        return self.size * (self.size - 1) // 2 if self.listed is None else self.listed.shape[1]
+
+    def blocks(self) -> Iterator[tuple[slice, Indices, Indices]]:
+        """The pairs a few thousand at a time, each lot with its place among them all."""
+        first, second = self.ends
+        for start in range(0, len(self), BLOCK):
+            part = slice(start, start + BLOCK)
+            yield part, first[part], second[part]
+
+    def where(self, flags: Any) -> tuple[tuple[int, int], ...]:
+        """The flagged pairs."""
+        first, second = self.ends
+        return tuple(zip(first[flags].tolist(), second[flags].tolist(), strict=True))
+
+    def matrix(self, values: Any) -> Array:
+        """The symmetric matrix with one value for each pair, and zero elsewhere."""
+        first, second = self.ends
+        matrix = np.zeros((self.size, self.size))
+        matrix[first, second] = matrix[second, first] = values
+        return matrix
+
+    def among(self, kept: Indices) -> Pairs:
+        """The pairs within an increasing selection of the variables, renumbered."""
+        if self.listed is None:
+            return Pairs(len(kept))
+        return Pairs(len(kept), np.searchsorted(kept, self.listed[:, np.isin(self.listed, kept).all(axis=0)]))
+
+
+def _tuples(edges: Any, names: Sequence[str]) -> list[tuple[Any, ...]]:
+    if isinstance(edges, Model):
+        return [scope for scope, _ in edges.factors() if len(scope) > 1]
+    if isinstance(edges, Edges):
+        return list(zip(edges.first, edges.second, strict=True))
+    if hasattr(edges, "is_multigraph"):
+        named = all(str(node) in names for node in edges)
+        return [(str(i), str(j)) if named else (i, j) for i, j in edges.edges()]
+    if getattr(edges, "shape", None) == (len(names),) * 2:
+        return [(i, j) for i, j in zip(*(edges.nonzero()), strict=True) if i != j]
+    try:
+        return [(i, j) for i, j in edges]
+    except (TypeError, ValueError):
+        raise InputError(
+            f"edges must be pairs such as [(0, 1), (1, 2)], a {len(names)}×{len(names)} adjacency matrix, "
+            "a networkx graph or a model."
+        ) from None

@@ -1,0 +1,105 @@
+"""L-BFGS for convex functions, with a preconditioner and from gradients alone.
+
+SciPy's takes no preconditioner, and compares function values, which single precision cannot resolve near
+the minimum.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from infogeo.models.validation import Array
+from infogeo.progress import track
+
+MAX_ITERATIONS = 2000
+MAX_HESSIANS = 10
+MEMORY_NUMBERS = 2**24
+Map = Callable[[Array], Array]
+
+
+class Minimum(NamedTuple):
+    """Where the search ended. ``escape`` is a direction in which the function has no minimum, if one showed."""
+
+    point: Array
+    converged: bool
+    iterations: int
+    escape: Array | None = None
+
+
+def minimise(
+    gradient: Map, start: Array, precondition: Map, tolerance: float, flat: float, most: int = MAX_ITERATIONS
+) -> Minimum:
+    """Descend until no component of the gradient exceeds ``tolerance``.
+
+    ``precondition`` applies an estimate of the inverse Hessian. A long step along which the curvature is
+    below ``flat`` ends the search with that direction as the escape.
+    """
+    point, slope = start, gradient(start)
+    history: deque[tuple[Array, Array]] = deque(maxlen=int(np.clip(MEMORY_NUMBERS // len(start), 5, 50)))
+    for iteration in track(range(most), "Fitting"):
+        if np.abs(slope).max() <= tolerance:
+            return Minimum(point, True, iteration)
+        step, new_slope = _search_line(
+            gradient, point, slope, -_inverse_hessian(slope, history, precondition)
+        )
+        change, length = new_slope - slope, np.abs(step).max()
+        point, slope = point + step, new_slope
+        if length > 0.01 and step @ change < flat * length**2:
+            return Minimum(point, False, iteration + 1, step)
+        if step @ change > 0:
+            history.append((step, change))
+    return Minimum(point, False, most)
+
+
+def minimise_precisely(
+    gradient: Map, start: Array, precondition: Map, tolerance: float, flat: float
+) -> Minimum:
+    """As ``minimise``, but the Hessian itself takes over as preconditioner whenever it would have been cheaper."""
+    steps = 0
+    for _ in range(MAX_HESSIANS):
+        found = minimise(gradient, start, precondition, tolerance, flat, most=len(start) + 50)
+        start, steps = found.point, steps + found.iterations
+        if found.converged or found.escape is not None:
+            break
+        values, vectors = np.linalg.eigh(hessian(gradient, start))
+        precondition = partial(np.matmul, vectors / (np.abs(values) + 1e-9) @ vectors.T)
+    return found._replace(iterations=steps)
+
+
+def hessian(gradient: Map, point: Array, step: float = 2e-5) -> Array:
+    """The Hessian, by central differences."""
+    shifts = track(list(step * np.eye(len(point))), "Measuring the curvature")
+    columns = np.array([gradient(point + shift) - gradient(point - shift) for shift in shifts])
+    return (columns + columns.T) / (4 * step)
+
+
+def _inverse_hessian(vector: Array, history: deque[tuple[Array, Array]], precondition: Map) -> Array:
+    """Nocedal's two-loop recursion."""
+    weights = []
+    for step, change in reversed(history):
+        weights.append(step @ vector / (step @ change))
+        vector = vector - weights[-1] * change
+    vector = precondition(vector)
+    if history:
+        step, change = history[-1]
+        vector *= step @ change / (change @ precondition(change))
+    for (step, change), weight in zip(history, reversed(weights), strict=True):
+        vector += (weight - change @ vector / (step @ change)) * step
+    return vector
+
+
+def _search_line(gradient: Map, point: Array, slope: Array, direction: Array) -> tuple[Array, Array]:
+    """A step that does not overshoot the minimum along the line by much, and the gradient at its end."""
+    step = direction / max(1.0, np.abs(direction).max())
+    for _ in range(8):
+        new_slope = gradient(point + step)
+        before, after = slope @ step, new_slope @ step
+        if after <= -0.5 * before:
+            return step, new_slope
+        step = step * max(0.1, before / (before - after))
+    return step, gradient(point + step)
