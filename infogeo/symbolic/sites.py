@@ -1,0 +1,183 @@
+"""One variable on its own: everything that the expansion needs follows from its cumulants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property
+from math import comb
+from typing import Any
+
+import sympy
+
+from infogeo.errors import InputError
+
+MEAN, FIELD = sympy.symbols("m h")
+
+
+@dataclass(frozen=True, init=False)
+class Site:
+    """A kind of variable, with weight exp(h·x) in a field h.
+
+    Parameters
+    ----------
+    values, weights
+        The values that it takes, and their weights at zero field (1 each by default).
+    cgf
+        Or else its cumulant generating function ψ(h): a SymPy expression in one symbol, or a function
+        that builds one. It must be smooth at h = 0.
+    name
+        What printed formulas call it.
+
+    Where the variance is a polynomial in the mean m, formulas come out in m. Otherwise they keep the
+    cumulants κ_n as symbols, and numbers are found by solving ψ'(h) = m.
+
+    Examples
+    --------
+    >>> Site([0, 1]).variance
+    -m**2 + m
+    >>> Site(cgf=lambda h: sympy.exp(h) - 1, name="Poisson").variance
+    m
+    >>> spin_one = Site([-1, 0, 1])
+    """
+
+    name: str
+    cgf: sympy.Expr | None
+    values: tuple[sympy.Rational, ...]
+    weights: tuple[sympy.Rational, ...]
+
+    def __init__(
+        self,
+        values: Iterable[Any] | None = None,
+        weights: Iterable[Any] | None = None,
+        *,
+        cgf: sympy.Expr | Callable[[sympy.Symbol], sympy.Expr] | None = None,
+        name: str = "custom",
+    ) -> None:
+        if (values is None) == (cgf is None) or (values is None and weights is not None):
+            raise InputError("Give a Site either values (with weights if you like) or cgf, but not both.")
+        points, masses = ((), ()) if values is None else _measure(values, weights)
+        if cgf is None:
+            cgf = sympy.log(sum(w * sympy.exp(x * FIELD) for x, w in zip(points, masses, strict=True)))
+        vars(self).update(name=str(name), cgf=_function_of_field(cgf), values=points, weights=masses)
+
+    @cached_property
+    def variance(self) -> sympy.Expr | None:
+        """κ_2 as a polynomial in the mean, if it is one of degree at most two."""
+        if self.values:
+            return sympy.expand(-sympy.prod(MEAN - x for x in self.values)) if len(self.values) == 2 else None
+        if self.cgf is None:
+            return None
+        cumulants = self.cumulants(4)
+        k1, k2, k3, k4 = (sympy.limit(cumulant, FIELD, 0) for cumulant in cumulants)
+        shift = MEAN - k1
+        taylor = sympy.expand(k2 + k3 / k2 * shift + (k4 * k2 - k3**2) / (2 * k2**3) * shift**2)
+        rational = all(coefficient.is_Rational for coefficient in sympy.Poly(taylor, MEAN).coeffs())
+        difference = (taylor.subs(MEAN, cumulants[0]) - cumulants[1]).rewrite(sympy.exp)
+        return taylor if rational and sympy.simplify(difference) == 0 else None
+
+    @property
+    def is_two_valued(self) -> bool:
+        """Whether the mean fixes the whole distribution."""
+        return self.variance is not None and self.variance.coeff(MEAN, 2) == -1
+
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether x and −x weigh the same. A generic site is taken to be so."""
+        return self.cgf is None or sympy.simplify(self.cgf.diff(FIELD) + self.cgf.diff(FIELD).subs(FIELD, -FIELD)) == 0
+
+    @cached_property
+    def field(self) -> sympy.Expr | None:
+        """The field that gives the mean m, where SymPy finds it in closed form."""
+        if self.cgf is None or len(self.values) > 3:
+            return None
+        mean = self.cumulants(1)[0]
+        probe = sympy.Rational(1, 64)
+        try:
+            roots = sympy.solve(mean - MEAN, FIELD)
+        except NotImplementedError:
+            return None
+        at_probe = mean.subs(FIELD, probe).evalf(30)
+        return next((root for root in roots if abs(root.subs(MEAN, at_probe).evalf() - probe) < 1e-12), None)
+
+    @cached_property
+    def entropy(self) -> sympy.Expr | None:
+        """H(m) = min over h of ψ(h) − h·m, where there is a closed form."""
+        if len(self.values) == 2:
+            chances = [(MEAN - other) / (x - other) for x, other in (self.values, self.values[::-1])]
+            return -sum(p * sympy.log(p / w) for p, w in zip(chances, self.weights, strict=True))
+        if self.cgf is None or self.field is None:
+            return None
+        return self.cgf.subs(FIELD, self.field) - MEAN * self.field
+
+    def cumulants(self, count: int) -> list[sympy.Expr]:
+        """κ_1 … κ_count as functions of the field h."""
+        if self.cgf is None:
+            raise InputError("A generic site has no values for its cumulants. Give them, or define a Site.")
+        if not self.values:
+            found = [self.cgf.diff(FIELD)]
+            while len(found) < count:
+                found.append(found[-1].diff(FIELD))
+            return found
+        tilted = {x: w * sympy.exp(x * FIELD) for x, w in zip(self.values, self.weights, strict=True)}
+        total = sum(tilted.values())
+        return cumulants_from_moments(
+            [sum(w * x**power for x, w in tilted.items()) / total for power in range(1, count + 1)]
+        )
+
+    def __repr__(self) -> str:
+        return f"Site({self.name!r}, cgf={self.cgf})"
+
+
+def cumulants_from_moments(moments: Sequence[Any]) -> list[Any]:
+    """κ_1, κ_2, … from ⟨x⟩, ⟨x²⟩, …"""
+    found: list[Any] = []
+    for n, moment in enumerate(moments):
+        found.append(moment - sum(comb(n, k) * found[k] * moments[n - 1 - k] for k in range(n)))
+    return found
+
+
+@cache
+def resolve(site: str | Site) -> Site:
+    """The site that a name stands for."""
+    if isinstance(site, Site):
+        return site
+    if site == "generic":
+        generic = object.__new__(Site)
+        vars(generic).update(name=site, cgf=None, values=(), weights=())
+        return generic
+    if site == "gaussian":
+        return Site(cgf=FIELD**2 / 2, name=site)
+    return Site({"ising": (-1, 1), "binary": (0, 1), "spin1": (-1, 0, 1)}[site], name=site)
+
+
+def _measure(values: Iterable[Any], weights: Iterable[Any] | None) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    points = _rationals(values, "values")
+    masses = _rationals([1] * len(points) if weights is None else weights, "weights")
+    if len(set(points)) != len(points) or len(points) < 2:
+        raise InputError(f"A Site needs two or more values, all different, not {list(points)}.")
+    if len(masses) != len(points) or min(masses) <= 0:
+        raise InputError(f"A Site needs one positive weight for each of its {len(points)} values.")
+    return points, masses
+
+
+def _rationals(numbers: Iterable[Any], what: str) -> tuple[sympy.Rational, ...]:
+    """Numbers as they are written, so that 0.1 is a tenth."""
+    try:
+        return tuple(sympy.Rational(Fraction(str(number))) for number in numbers)
+    except (TypeError, ValueError, ZeroDivisionError):
+        raise InputError(f"A Site's {what} must be a list of whole, decimal or rational numbers.") from None
+
+
+def _function_of_field(cgf: Any) -> sympy.Expr:
+    expression = cgf(FIELD) if callable(cgf) and not isinstance(cgf, sympy.Symbol) else cgf
+    if not isinstance(expression, sympy.Expr) or len(expression.free_symbols) != 1:
+        raise InputError(f"cgf must be a SymPy expression in exactly one symbol, not {expression!r}.")
+    expression = expression.xreplace({expression.free_symbols.pop(): FIELD})
+    expression = expression.xreplace({x: _rationals([float(x)], "cgf")[0] for x in expression.atoms(sympy.Float)})
+    curvature = expression.diff(FIELD, 2)
+    at_zero = curvature.subs(FIELD, 0)
+    if not (at_zero if at_zero.is_finite else sympy.limit(curvature, FIELD, 0)).is_positive:
+        raise InputError(f"cgf must have a positive, finite second derivative at 0; {expression} has not.")
+    return expression

@@ -1,0 +1,107 @@
+"""The one-site factors V(n_1, …, n_r) of the diagram rule.
+
+V is the mixed derivative, by g_{n_1} … g_{n_r} at g = 0, of the Legendre transform in h of
+exp(Σ g_n ∂_h^n) ψ(h). The first derivative is the cumulant κ_n. Each further one is taken at fixed mean,
+so the field must move to undo it:
+
+    ∂κ_p/∂g_n = κ_{p+n} − κ_{p+1} κ_{n+1} / κ_2.
+
+Polynomials are elements of ``sympy.polys.rings``, with negative powers of κ_2 allowed.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import sympy
+from sympy.polys.rings import PolyElement, ring
+
+from infogeo.symbolic.diagrams import Legs
+from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.sites import FIELD, MEAN, Site, resolve
+
+HIGHEST_CUMULANT = 20
+CUMULANT_RING, *_GENERATORS = ring(["m", *(f"kappa{n}" for n in range(2, HIGHEST_CUMULANT + 1))], sympy.QQ)
+MEAN_RING, _MEAN = ring([MEAN], sympy.QQ)
+_KAPPA = dict(enumerate(_GENERATORS, start=1))
+_INVERSE_METRIC = CUMULANT_RING({(0, -1, *[0] * (HIGHEST_CUMULANT - 2)): 1})
+
+
+@cache
+def generic_vertex(legs: Legs) -> PolyElement:
+    """V in the cumulants.
+
+    >>> generic_vertex((2, 2)).as_expr()
+    kappa4 - kappa3**2/kappa2
+    """
+    *others, n = legs
+    if not others:
+        return _KAPPA[n]
+    return _chain_rule(
+        generic_vertex(tuple(others)),
+        lambda p: _KAPPA[p + n] - _KAPPA[p + 1] * _KAPPA[n + 1] * _INVERSE_METRIC,
+    )
+
+
+@cache
+def site_factor(site: Site, vertices: tuple[Legs, ...], derivatives: int = 0) -> PolyElement:
+    """The product of V over the vertices on one site, differentiated by its mean."""
+    if derivatives:
+        factor = site_factor(site, vertices, derivatives - 1)
+        if site.variance is not None:
+            return factor.diff(_MEAN)
+        return _chain_rule(factor, lambda p: _KAPPA[p + 1] * _INVERSE_METRIC)
+    if len(vertices) > 1:
+        return site_factor(site, vertices[:-1]) * site_factor(site, vertices[-1:])
+    generic = generic_vertex(vertices[0]) if vertices else CUMULANT_RING.one
+    return generic if site.variance is None else _in_mean(site, generic)
+
+
+@cache
+def cumulant(site: Site, n: int) -> PolyElement:
+    """κ_n of a site whose variance is a polynomial in its mean: κ_{n+1} = κ_2 dκ_n/dm."""
+    return _MEAN if n == 1 else MEAN_RING(site.variance) * cumulant(site, n - 1).diff(_MEAN)
+
+
+def vertex_formula(site: str | Site, keys: tuple[tuple[Legs, int], ...]) -> Formula:
+    """The listed derivatives of V, in the mean or else in all the cumulants."""
+    site = resolve(site)
+    factors = [site_factor(site, (legs,), derivatives) for legs, derivatives in keys]
+    if site.variance is None:
+        return Formula(CUMULANT_RING.symbols, tuple(factor.as_expr() for factor in factors))
+    return Formula((MEAN,), tuple(sympy.horner(factor.as_expr(), MEAN) for factor in factors))
+
+
+def spin_formula() -> Formula:
+    """A lone ±1 spin's mean, variance and entropy in a field h, in forms that cannot overflow."""
+    cgf = resolve("ising").cgf
+    size, decay = sympy.symbols("size decay", positive=True)
+    mean = cgf.diff(FIELD)
+    # The variance and entropy are even in h, so both are functions of |h| and exp(−2|h|).
+    in_decay = {FIELD: -sympy.log(decay) / 2}
+    variance = sympy.factor(sympy.simplify(mean.diff(FIELD).subs(in_decay)))
+    partition = sympy.expand(sympy.exp(cgf - FIELD).subs(in_decay).simplify())
+    entropy = sympy.log(partition) + size * sympy.factor(sympy.simplify(1 - mean.subs(in_decay)))
+    steps = ((size, sympy.Abs(FIELD)), (decay, sympy.exp(-2 * size)))
+    return Formula((FIELD,), (sympy.simplify(mean), variance, entropy), steps)
+
+
+def spin_field_formula() -> Formula:
+    """The field that gives a lone ±1 spin the mean m."""
+    return Formula((MEAN,), -resolve("ising").entropy.diff(MEAN))
+
+
+def _chain_rule(polynomial: PolyElement, derivative_of: Callable[[int], PolyElement]) -> PolyElement:
+    present = [p for p in _KAPPA if any(powers[p - 1] for powers in polynomial)]
+    return sum((polynomial.diff(_KAPPA[p]) * derivative_of(p) for p in present), CUMULANT_RING.zero)
+
+
+def _in_mean(site: Site, generic: PolyElement) -> PolyElement:
+    depth = max(0, *(-powers[1] for powers in generic)) if generic else 0
+    total = MEAN_RING.zero
+    for powers, coefficient in (generic * _KAPPA[2] ** depth).items():
+        term = MEAN_RING(coefficient)
+        for n, power in enumerate(powers, start=1):
+            if power:
+                term *= cumulant(site, n) ** power
+        total += term
+    return total.exquo(cumulant(site, 2) ** depth)
