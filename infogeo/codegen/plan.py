@@ -1,0 +1,248 @@
+"""Many tensor networks as one straight-line program that computes each subexpression once."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property, reduce
+from math import prod
+from typing import Any, NamedTuple
+
+from infogeo.symbolic.labelling import Permutation
+from infogeo.symbolic.networks import SITE, STATE, Input, Network
+
+Axes = tuple[int, ...]
+Group = tuple[Permutation, ...]
+Tensor = tuple[int, Axes]  # A node of the plan, and the network's index on each of its axes.
+NOMINAL_LENGTH = {SITE: 16, STATE: 3}
+MOST_VARIANTS = 600  # Past this, finding a contraction's symmetries costs more than they save.
+
+
+class Contract(NamedTuple):
+    """The product of two nodes, summed over the index that ``result`` lacks, if there is one.
+
+    ``result`` lists the shared indices, then the first operand's own, then the second's.
+    """
+
+    operands: tuple[int, int]
+    first: Axes
+    second: Axes
+    result: Axes
+
+
+class Combine(NamedTuple):
+    """A weighted sum of nodes."""
+
+    operands: tuple[int, ...]
+    weights: tuple[Fraction, ...]
+
+
+class Output(NamedTuple):
+    """A node that adds to the result ``label``, whose n-th axis is the node's axis ``pattern[n]``."""
+
+    label: Any
+    node: int
+    pattern: Axes
+
+
+Step = Input | Contract | Combine
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """Node n is made by ``steps[n]``, and has the kinds of axes ``axes[n]``."""
+
+    steps: list[Step]
+    axes: list[str]
+    constant: list[bool]
+    symmetric: list[bool]
+    outputs: list[Output]
+
+    @cached_property
+    def inputs(self) -> dict[int, Input]:
+        """The nodes that must be given."""
+        return {node: step for node, step in enumerate(self.steps) if isinstance(step, Input)}
+
+    @cached_property
+    def slots(self) -> list[int]:
+        """Where each node is kept. A slot is reused, for a node of the same shape, after its last reader."""
+        last = {a: n for n, step in enumerate(self.steps) if not isinstance(step, Input) for a in step.operands}
+        kept = {output.node for output in self.outputs}.union(self.inputs)
+        free: dict[str, list[int]] = defaultdict(list)
+        slots: list[int] = []
+        count = 0
+        for node, step in enumerate(self.steps):
+            # Inputs and constants are filled in before the run, so nothing may use their slots earlier.
+            reusable = free[self.axes[node]] if not (node in self.inputs or self.constant[node]) else []
+            slots.append(reusable.pop() if reusable else count)
+            count += slots[-1] == count
+            for operand in () if isinstance(step, Input) else set(step.operands):
+                if last[operand] == node and operand not in kept and not self.constant[operand]:
+                    free[self.axes[operand]].append(slots[operand])
+        return slots
+
+    @cached_property
+    def _tally(self) -> tuple[Counter[str], Counter[str], Counter[str]]:
+        """The shapes of the slots, of the arrays that a run reads and writes, and of its multiplications."""
+        touched: Counter[str] = Counter()
+        multiplied: Counter[str] = Counter()
+        for node, step in enumerate(self.steps):
+            if not isinstance(step, Input):
+                touched.update([self.axes[n] for n in (node, *step.operands)])
+            if isinstance(step, Contract):
+                first, second = (self.axes[operand] for operand in step.operands)
+                kinds = dict(zip(step.first + step.second, first + second, strict=True))
+                multiplied["".join(kinds.values())] += 1
+        return Counter(dict(zip(self.slots, self.axes, strict=True)).values()), touched, multiplied
+
+    def cost(self, sites: int, states: int = 1) -> tuple[float, float]:
+        """Rough seconds and bytes for one run on dense arrays of floats."""
+        held, touched, multiplied = (
+            sum(n * float(sites) ** axes.count(SITE) * states ** axes.count(STATE) for axes, n in tally.items())
+            for tally in self._tally
+        )
+        return 2e-6 * len(self.steps) + 5e-10 * touched + 6e-11 * multiplied, 8 * held
+
+    def __repr__(self) -> str:
+        rank = max(map(len, self._tally[2]), default=0)
+        return f"Plan({len(self.steps) - len(self.inputs)} steps, the costliest over {rank} indices)"
+
+
+def make_plan(networks: Iterable[tuple[Hashable, Network]]) -> Plan:
+    """The plan that adds up the networks of each label."""
+    builder = _Builder()
+    # Networks that differ only in their bodies are added first, and share the factors on their outputs.
+    bodies: dict[tuple[Hashable, tuple[Tensor, ...], Axes], _Sum] = defaultdict(lambda: _Sum(builder))
+    for label, network in networks:
+        (body, axes), outer = builder.contracted(network)
+        place = {index: axis for axis, index in enumerate(axes)}
+        moved = tuple(sorted((node, tuple(place[i] for i in indices)) for node, indices in outer))
+        bodies[label, moved, tuple(place[index] for index in network.outputs)].add(body, network.weight)
+    totals: dict[tuple[Hashable, Axes], _Sum] = defaultdict(lambda: _Sum(builder))
+    for (label, factors, pattern), terms in bodies.items():
+        body, weight = terms.close()
+        node, axes = reduce(builder.contract, factors, (body, tuple(range(len(builder.axes[body])))))
+        totals[label, tuple(map(axes.index, pattern))].add(node, weight)
+    outputs = [Output(label, terms.flush(), pattern) for (label, pattern), terms in totals.items()]
+    symmetric = [len(group) > 1 for group in builder.groups]
+    return Plan(builder.steps, builder.axes, builder.constant, symmetric, outputs)
+
+
+class _Sum:
+    """A running total, emitted in short batches so that its terms need not all be held at once."""
+
+    def __init__(self, builder: _Builder) -> None:
+        self.builder = builder
+        self.terms: dict[int, Fraction] = defaultdict(Fraction)
+
+    def add(self, node: int, weight: Fraction) -> None:
+        self.terms[node] += weight
+        if len(self.terms) > (64 if len(self.builder.axes[node]) < 2 else 3):
+            self.flush()
+
+    def flush(self) -> int:
+        if list(self.terms.values()) != [1]:
+            step = Combine(tuple(self.terms), tuple(self.terms.values()))
+            self.terms.clear()
+            self.terms[self.builder.node(step, self.builder.axes[step.operands[0]])] = Fraction(1)
+        return next(iter(self.terms))
+
+    def close(self) -> tuple[int, Fraction]:
+        return next(iter(self.terms.items())) if len(self.terms) == 1 else (self.flush(), Fraction(1))
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.steps: list[Step] = []
+        self.axes: list[str] = []
+        self.constant: list[bool] = []
+        self.groups: list[Group] = []
+        self.known: dict[Step, int] = {}
+
+    def node(self, step: Step, axes: str, group: Group = ()) -> int:
+        node = self.known.setdefault(step, len(self.steps))
+        if node == len(self.steps):
+            self.steps.append(step)
+            self.axes.append(axes)
+            self.groups.append(group or (tuple(range(len(axes))),))
+            self.constant.append(
+                step.constant if isinstance(step, Input) else all(self.constant[a] for a in step.operands)
+            )
+        return node
+
+    def contracted(self, network: Network) -> tuple[Tensor, list[Tensor]]:
+        """Sum out the inner indices, cheapest first. The factors on one output alone are left aside."""
+        tensors = [(self.node(given, given.axes, given.symmetries), axes) for given, axes in network.factors]
+        kind = {i: k for given, axes in network.factors for i, k in zip(axes, given.axes, strict=True)}
+        outer = [t for t in tensors if len(t[1]) == 1 and t[1][0] in network.outputs]
+        tensors = self.merged([t for t in tensors if t not in outer])
+        inner = sorted(kind.keys() - set(network.outputs))
+
+        def cost(index: int) -> tuple[int, list[int]]:
+            touching = [tensor for tensor in tensors if index in tensor[1]]
+            left = {i for _, axes in touching for i in axes if i != index}
+            return prod([NOMINAL_LENGTH[kind[i]] for i in left]), sorted([n for n, _ in touching])[::-1]
+
+        while inner:
+            index = min(inner, key=cost)
+            inner.remove(index)
+            result = self.summed([tensor for tensor in tensors if index in tensor[1]], index, kind[index])
+            tensors = [tensor for tensor in tensors if index not in tensor[1]] + [result]
+        return reduce(self.contract, self.merged(tensors or [outer.pop()])), outer
+
+    def merged(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        """Multiply the tensors that have the same indices. The smallest come first."""
+        found: dict[frozenset[int], Tensor] = {}
+        for tensor in sorted(tensors):
+            key = frozenset(tensor[1])
+            found[key] = self.contract(found[key], tensor) if key in found else tensor
+        return sorted(found.values(), key=lambda tensor: (len(tensor[1]), tensor[0]))
+
+    def summed(self, tensors: list[Tensor], index: int, kind: str) -> Tensor:
+        *others, last = tensors if len(tensors) == 2 else self.merged(tensors)
+        if not others:
+            others = [(self.node(Input(("ones", kind), kind, constant=True), kind), (index,))]
+        node, axes = self.contract(reduce(self.contract, others), last, index)
+        sandwich = [len(other[1]) for other in others] == [1, 2] and others[1][0] == last[0]
+        if sandwich and (len(self.groups[last[0]]) > 1 or others[1][1].index(index) == last[1].index(index)):
+            self.groups[node] = ((0, 1), (1, 0))  # Aᵀ diag(v) A is symmetric.
+        return node, axes
+
+    def contract(self, first: Tensor, second: Tensor, index: int | None = None) -> Tensor:
+        (a, left), (b, right) = sorted((first, second))
+        names = list(dict.fromkeys(left + right))
+        summed = None if index is None else names.index(index)
+        spec, source, group = _canonical(
+            self.groups[a], self.groups[b], a == b, tuple(map(names.index, right)), summed
+        )
+        step = Contract((a, b), *spec)
+        node = self.known.get(step)
+        if node is None:
+            kind = dict(zip(step.first + step.second, self.axes[a] + self.axes[b], strict=True))
+            node = self.node(step, "".join([kind[i] for i in step.result]), group)
+        return node, tuple([names[place] for place in source])
+
+
+@cache
+def _canonical(
+    first_group: Group, second_group: Group, same: bool, right: Axes, summed: int | None
+) -> tuple[tuple[Axes, Axes, Axes], Axes, Group]:
+    """One spelling of a contraction among all that its operands' symmetries allow.
+
+    The first operand has the indices 0, 1, … and the second has ``right``. Returns the spelling, which
+    of those indices each axis of the result has, and the result's symmetries.
+    """
+    left = first_group[0]
+    if len(first_group) * len(second_group) > MOST_VARIANTS:
+        first_group, second_group = first_group[:1], second_group[:1]
+    variants = [(a, tuple([right[axis] for axis in b])) for a in first_group for b in second_group]
+    spellings: dict[tuple[Axes, Axes, Axes], list[Axes]] = defaultdict(list)
+    for a, b in variants + [(b, a) for a, b in variants] * same:
+        number = list(dict.fromkeys(a + b)).index
+        kept = [i for i in a if i in b and i != summed] + [i for i in a + b if (i in a) != (i in b)]
+        spellings[left, tuple(map(number, b)), tuple(map(number, kept))].append(tuple(kept))
+    spec = min(spellings)
+    source = spellings[spec][0]
+    return spec, source, tuple(sorted({tuple(map(source.index, other)) for other in spellings[spec]}))

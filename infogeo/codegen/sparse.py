@@ -1,0 +1,148 @@
+"""A plan's steps on sparse tensors.
+
+Which entries meet in each step depends only on the graph, so it is worked out once, as a join of two
+tables of coordinates. A run then only gathers, multiplies and adds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infogeo.codegen.plan import Combine, Contract
+from infogeo.errors import TooLargeError
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A sparse tensor: a row of ``coordinates`` for each axis, and a column for each of ``values``."""
+
+    coordinates: Any
+    values: Any
+    shape: tuple[int, ...]
+
+    def dense(self) -> Any:
+        """The full array."""
+        array = np.zeros(self.shape, dtype=self.values.dtype)
+        if self.shape:
+            array[tuple(self.coordinates)] = self.values
+        return array if self.shape else self.values.sum()
+
+
+class Joiner:
+    """Turns steps into functions of the stored values, within a budget of products."""
+
+    def __init__(self, budget: float) -> None:
+        self.budget = budget
+        self.products = 0
+        self._joins: dict[Any, Any] = {}
+        self._patterns: dict[Any, list[Any]] = {}
+
+    def pattern(self, coordinates: Any) -> Any:
+        """One shared array for equal coordinates, so that their joins are shared too."""
+        coordinates = np.asarray(coordinates, dtype=np.int32)
+        alike = self._patterns.setdefault(coordinates.shape, [])
+        for other in alike:
+            if other is coordinates or np.array_equal(other, coordinates):
+                return other
+        alike.append(coordinates)
+        return coordinates
+
+    def operation(
+        self, step: Contract | Combine, patterns: Sequence[Any], constants: Sequence[Any]
+    ) -> tuple[Callable[..., Any], Any]:
+        """The step's function and its result's pattern. ``constants`` holds the operands known already."""
+        if isinstance(step, Combine):
+            return self._combination([float(weight) for weight in step.weights], patterns)
+        key = (id(patterns[0]), id(patterns[1]), step[1:])
+        if key not in self._joins:
+            self._joins[key] = self._join(step, *patterns)
+        picks, starts, result = self._joins[key]
+        self._spend(max(result.shape[1], 0 if starts is None else starts[-1]))
+        if starts is None:
+            return (lambda x, y: x[picks[0]] * y[picks[1]]), result
+        from scipy.sparse import csr_array
+
+        # One operand fills a sparse matrix that multiplies the other. A constant one fills it only once.
+        filler = int(constants[0] is None and constants[1] is not None)
+        shape = (result.shape[1], patterns[1 - filler].shape[1])
+        columns = np.arange(shape[1], dtype=np.int32)[picks[1 - filler]]
+        matrix = csr_array((np.broadcast_to(0.0, len(columns)), columns, starts), shape=shape)
+        if constants[filler] is not None:
+            matrix.data = constants[filler][picks[filler]]
+            return (lambda *operands: matrix @ operands[1 - filler]), result
+
+        def product(x: Any, y: Any) -> Any:
+            matrix.data, unfilled = x[picks[0]], matrix.data
+            values, matrix.data = matrix @ y, unfilled
+            return values
+
+        return product, result
+
+    def _spend(self, products: int, commit: bool = True) -> None:
+        if self.products + products > self.budget:
+            raise TooLargeError(
+                f"The diagrams would take over {self.products + products:.1e} products on this graph, whose "
+                f"sites have too many neighbours; the limit is {self.budget:.1e}. Use a lower order, or Bethe()."
+            )
+        self.products += int(products) * commit
+
+    def _join(self, step: Contract, first: Any, second: Any) -> tuple[list[Any], Any, Any]:
+        """The entries that each product takes, where each sum starts, and the result's pattern."""
+        shared = [index for index in step.first if index in step.second]
+        both = np.hstack([first[[step.first.index(i) for i in shared]], second[[step.second.index(i) for i in shared]]])
+        left_keys, right_keys = np.split(_keys(both), [first.shape[1]])
+        order = np.argsort(right_keys, kind="stable")
+        low, high = (np.searchsorted(right_keys[order], left_keys, side) for side in ("left", "right"))
+        counts = high - low
+        self._spend(counts.sum(), commit=False)
+        left = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        right = order[np.arange(len(left)) + np.repeat(high - counts.cumsum(), counts)]
+        coordinates = np.empty((len(step.result), len(left)), dtype=np.int32)
+        for axis, index in enumerate(step.result):
+            source, axes, picks = (first, step.first, left) if index in step.first else (second, step.second, right)
+            coordinates[axis] = source[axes.index(index)][picks]
+        keys = _keys(coordinates)
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        picked = [_gather(left[order], first.shape[1]), _gather(right[order], second.shape[1])]
+        summed = len(step.result) < len(set(step.first + step.second))
+        bounds = np.append(starts, len(order)).astype(np.int32) if summed else None
+        return picked, bounds, self.pattern(coordinates[:, order[starts]])
+
+    def _combination(self, weights: list[float], patterns: Sequence[Any]) -> tuple[Callable[..., Any], Any]:
+        kinds = list({id(pattern): pattern for pattern in patterns}.values())
+        union, places = kinds[0], {id(kinds[0]): slice(None)}
+        if len(kinds) > 1:
+            stacked = np.hstack(kinds)
+            _, chosen, inverse = np.unique(_keys(stacked), return_index=True, return_inverse=True)
+            union = self.pattern(stacked[:, chosen])
+            parts = np.split(inverse, np.cumsum([kind.shape[1] for kind in kinds[:-1]]))
+            places = {id(kind): _gather(part, len(chosen)) for kind, part in zip(kinds, parts, strict=True)}
+        targets = [places[id(pattern)] for pattern in patterns]
+
+        def combine(*terms: Any) -> Any:
+            total = np.zeros(union.shape[1])
+            for weight, target, term in zip(weights, targets, terms, strict=True):
+                total[target] += weight * term
+            return total
+
+        return combine, union
+
+
+def _keys(coordinates: Any) -> Any:
+    """Whole numbers in the lexicographic order of the columns."""
+    keys = np.zeros(coordinates.shape[1], dtype=np.int64)
+    for row in coordinates:
+        if keys.max(initial=0) >= 2**31:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * (int(row.max(initial=0)) + 1) + row
+    return keys
+
+
+def _gather(picks: Any, size: int) -> Any:
+    """An index that takes these entries, and copies nothing where they are all, in order."""
+    return slice(None) if len(picks) == size and (np.diff(picks) == 1).all() else picks.astype(np.int32)
