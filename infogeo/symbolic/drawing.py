@@ -1,0 +1,110 @@
+"""Where a diagram's vertices and lines go, and tables of terms as HTML with inline SVG."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.symbolic.diagrams import Diagram
+from infogeo.symbolic.notation import index_letters, latex_rows
+from infogeo.symbolic.terms import Term
+
+MOST_SHOWN = 60
+
+
+class Drawing(NamedTuple):
+    """Points within the unit circle: the vertices, a hub for each many-body edge, and quadratic arcs."""
+
+    vertices: Any
+    hubs: Any
+    arcs: list[tuple[Any, Any, Any]]
+
+
+def drawing(diagram: Diagram) -> Drawing:
+    """Lay a diagram out so that distances on the page follow distances in the graph."""
+    links = [(edge, count) for edge, count in diagram.bonds() if len(edge) == 2]
+    many = [edge for edge in diagram.edges if len(edge) != 2]
+    links += [((diagram.size + hub, vertex), 1) for hub, edge in enumerate(many) for vertex in edge]
+    points = _layout(diagram.size + len(many), [edge for edge, _ in links])
+    arcs = [arc for (a, b), count in links for arc in _parallel_arcs(points[a], points[b], count)]
+    return Drawing(points[: diagram.size], points[diagram.size :], arcs)
+
+
+class Terms(tuple[Term, ...]):
+    """The terms of one order. A notebook shows each diagram beside its formula."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        rows = [
+            f"<tr><td>{_svg(term)}</td><td style='text-align:left'>{term.diagram.name}<br>"
+            + "$\\begin{aligned}{}$".replace("{}", _formula(term) + "\\end{aligned}")
+            + "</td></tr>"
+            for term in self[:MOST_SHOWN]
+        ]
+        more = f"<p>… and {len(self) - MOST_SHOWN:,} more</p>" * (len(self) > MOST_SHOWN)
+        return f"<table>{''.join(rows)}</table>{more}"
+
+    def __repr__(self) -> str:
+        more = [f"... and {len(self) - MOST_SHOWN:,} more"] * (len(self) > MOST_SHOWN)
+        return "[" + ",\n ".join([*map(repr, self[:MOST_SHOWN]), *more]) + "]"
+
+
+def _formula(term: Term) -> str:
+    rows = r" \\ ".join(latex_rows("", [term])).replace("&= ", "&", 1)
+    return rows.replace("&", "&amp;").replace("<", r"\lt ")
+
+
+def _svg(term: Term) -> str:
+    picture = drawing(term.diagram)
+
+    def at(point: Any) -> str:
+        return f"{40 * point[0]:.1f} {-40 * point[1]:.1f}"
+
+    path = "".join(f"M{at(start)}Q{at(control)} {at(end)}" for start, control, end in picture.arcs)
+    hubs = "".join(f"<rect transform='translate({at(hub)})' x='-3' y='-3' width='6' height='6'/>" for hub in picture.hubs)
+    vertices = "".join(
+        f"<g transform='translate({at(point)})'><circle r='7.5' fill='#0072B2'/>"
+        f"<text y='3.5' fill='white' font-size='11' font-style='italic' text-anchor='middle'>{letter}</text></g>"
+        for point, letter in zip(picture.vertices, index_letters(term), strict=True)
+    )
+    return (
+        "<svg width='104' height='104' viewBox='-52 -52 104 104' fill='currentColor' style='max-width:none'>"
+        f"<path d='{path}' fill='none' stroke='currentColor' stroke-width='1.3'/>{hubs}{vertices}</svg>"
+    )
+
+
+def _parallel_arcs(start: Any, end: Any, count: int) -> Iterator[tuple[Any, Any, Any]]:
+    normal = np.array([start[1] - end[1], end[0] - start[0]])
+    for place in range(count):
+        yield start, (start + end) / 2 + normal * (place - (count - 1) / 2) * min(0.3, 1.3 / count), end
+
+
+def _layout(size: int, pairs: list[tuple[int, ...]]) -> Any:
+    """Stress majorisation, from a few seeded starts."""
+    distance = np.where(np.eye(size), 0.0, size)
+    for a, b in pairs:
+        distance[a, b] = distance[b, a] = 1
+    for via in range(size):
+        distance = np.minimum(distance, distance[:, [via]] + distance[via])
+    weights = (1 - np.eye(size)) / np.maximum(distance, 1) ** 2
+    solver = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
+    points = np.random.default_rng(0).normal(size=(12, size, 2))
+    for _ in range(120):
+        offsets = points[:, :, None] - points[:, None]
+        lengths = np.linalg.norm(offsets, axis=-1) + np.eye(size)
+        points = solver @ ((weights * distance / lengths)[..., None] * offsets).sum(axis=2)
+    stress = (weights * (lengths - distance) ** 2).sum(axis=(1, 2))
+    best = points[np.argmin(stress + 0.3 * sum(_crosses(points, *two) for two in combinations(pairs, 2)))]
+    along = best[pairs[0][1]] - best[pairs[0][0]]
+    best = best @ np.array([[along[0], -along[1]], [along[1], along[0]]])
+    best -= (best.max(axis=0) + best.min(axis=0)) / 2
+    return best / np.abs(best).max()
+
+
+def _crosses(points: Any, first: tuple[int, ...], second: tuple[int, ...]) -> Any:
+    def side(edge: tuple[int, ...], vertex: int) -> Any:
+        return np.linalg.det(points[:, [edge[1], vertex]] - points[:, [edge[0]]])
+
+    return np.logical_and(*(side(a, b[0]) * side(a, b[1]) < -1e-9 for a, b in ((first, second), (second, first))))

@@ -1,0 +1,165 @@
+"""Whole printouts: the free energy, the mean-field equations and the responses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import sympy
+
+from infogeo.symbolic.notation import latex_rows, latex_text, one_line, text_line
+from infogeo.symbolic.sites import FIELD, MEAN, Site
+from infogeo.symbolic.terms import Term
+
+TermSource = Callable[[int, tuple[int, ...]], Sequence[Term]]
+PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\allowdisplaybreaks\n\\begin{document}\n"
+
+
+class Line(NamedTuple):
+    """A quantity, named in both notations, and the terms that add up to it."""
+
+    name: str
+    latex_name: str
+    terms: Sequence[Term]
+
+
+class Statement(NamedTuple):
+    """A line of text, and the same as a row of LaTeX. Either may be empty."""
+
+    text: str
+    latex: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Formulas:
+    """Sums over diagrams with their definitions. They print as text, and show as LaTeX in a notebook."""
+
+    before: tuple[Statement, ...]
+    lines: tuple[Line, ...]
+    after: tuple[Statement, ...] = ()
+
+    def text(self) -> str:
+        """Plain text. For ±1 and 0/1 units with pair couplings, ``infogeo check`` reads it."""
+        before, after = ([said.text for said in part if said.text] for part in (self.before, self.after))
+        return "\n".join([*before, *(text_line(line.name, line.terms) for line in self.lines), *after])
+
+    def latex(self, document: bool = False) -> str:
+        """An ``align*`` environment for amsmath, or with ``document`` a whole file."""
+        body = "\\begin{align*}\n" + " \\\\\n".join(self._rows()) + "\n\\end{align*}"
+        return f"{PREAMBLE}{body}\n\\end{{document}}" if document else body
+
+    def _rows(self) -> list[str]:
+        rows = [row for line in self.lines for row in latex_rows(line.latex_name, line.terms)]
+        return rows + [said.latex for said in (*self.after, *self.before) if said.latex]
+
+    def _repr_latex_(self) -> str:
+        return "$$\\begin{aligned}" + " \\\\ ".join(self._rows()) + "\\end{aligned}$$"
+
+    def __repr__(self) -> str:
+        return self.text()
+
+
+@dataclass(frozen=True)
+class Printout:
+    """What the printouts of one expansion share. ``site`` is ``None`` for Potts sites."""
+
+    site: Site | None
+    order: int
+    distinct: bool
+    terms: TermSource
+    remarks: tuple[str, ...] = ()
+
+    def free_energy(self) -> Formulas:
+        """A_1 … A_n."""
+        lines = [Line(f"A_{k}", f"A_{{{k}}}", self.terms(k, ())) for k in self._orders]
+        title = f"ln Z ~ max over m of sum(i, H(m[i]) + h[i]*m[i]) + {self._sum('A_{}')}, with H the entropy"
+        return self._formulas(title if self.site else title.replace("m[i]", "p[i]").replace("over m", "over p"), lines)
+
+    def equations(self) -> Formulas:
+        """The gradient of each A_k, and the equation that the means solve."""
+        at, by = ("i", "m_i") if self.site else ("i,a", "p_i^a")
+        lines = [
+            Line(f"dA_{k}[{at}]", rf"\frac{{\partial A_{{{k}}}}}{{\partial {by}}}", self.terms(k, (1,)))
+            for k in self._orders
+        ]
+        field = " + ".join([f"h[{at}]", *(line.name for line in lines)])
+        latex_field = rf"{by.replace(by[0], 'h')} + \sum_{{k=1}}^{{{self.order}}} \frac{{\partial A_k}}{{\partial {by}}}"
+        text, latex = self._mean_function()
+        equation = Statement(text.format(field), rf"{by} &{latex}\Bigl({latex_field}\Bigr)")
+        return self._formulas("The mean-field equations; dA_k is the derivative of A_k by the mean", lines, equation)
+
+    def response(self, rank: int) -> Formulas:
+        """The second or third derivatives of each A_k, for each way in which the sites can coincide."""
+        patterns = [(1, 1), (2,)] if rank == 2 else [(1, 1, 1), (2, 1), (3,)]
+        lines = []
+        for k in self._orders:
+            for pattern in patterns:
+                sites = ["ijk"[place] for place, times in enumerate(pattern) for _ in range(times)]
+                means = [f"m_{i}" if self.site else f"p_{i}^{a}" for i, a in zip(sites, "abc", strict=False)]
+                at = ",".join(sites if self.site else [*sites, *"abc"[:rank]])
+                by = "".join(rf"\partial {mean}" for mean in means)
+                name = rf"\frac{{\partial^{rank} A_{{{k}}}}}{{{by}}}"
+                lines.append(Line(f"d{rank}A_{k}[{at}]", name, self.terms(k, pattern)))
+        title = (
+            f"Linear response: Cinv = -H'' - ({self._sum('d2A_{}')}), with H'' the entropy's Hessian"
+            if rank == 2
+            else f"Three-point response: C3 = C*C*C*(H''' + {self._sum('d3A_{}')}), with one C on each index"
+        )
+        coincide = "Outer indices differ" if self.distinct else "Where outer indices coincide, add all the lines that fit"
+        return self._formulas(title, lines, Statement(f"# {coincide}.", _remark(coincide)))
+
+    @property
+    def _orders(self) -> range:
+        return range(1, self.order + 1)
+
+    def _sum(self, name: str) -> str:
+        names = [name.format(k) for k in self._orders]
+        return " + ".join(names if len(names) < 4 else [names[0], "...", names[-1]])
+
+    def _formulas(self, title: str, lines: list[Line], *after: Statement) -> Formulas:
+        notes = [Statement(f"# {remark}.", _remark(remark)) for remark in self.remarks]
+        counting = r"&\textstyle\sum_{(\dots)} \text{: over distinct sites, each copy of the diagram once}"
+        if self.distinct and self.order > 2:
+            notes.append(Statement("", counting))
+        return Formulas((Statement(f"# {title}."), *self._definitions(), *notes), tuple(lines), after)
+
+    def _definitions(self) -> list[Statement]:
+        site = self.site
+        if site is None:
+            return [
+                Statement("# Potts sites. State indices a, b, ... are summed, except outer ones.", _remark("State indices are summed, except outer ones")),
+                Statement("# kappa[i,a,b,...] is a cumulant tensor of site i, and ginv its inverse metric.", r"&\kappa_i^{ab\dots} \text{: cumulant tensors; } g_i^{-1} \text{: the inverse metric}"),
+                Statement("# Jc is the table J, centred under p along both axes.", r"&\tilde J \text{: the table } J \text{, centred under } p \text{ along both axes}"),
+            ]  # fmt: skip
+        named = [Statement(f"site = {site.name}")] if site.name in ("ising", "binary") and site.is_two_valued else []
+        if not named and site.cgf is not None:
+            text = f"# Site {one_line(site.name)}: psi(h) = {_text(site.cgf)}."
+            named = [Statement(text, rf"\psi(h) &= {sympy.latex(site.cgf)} \quad\text{{({latex_text(site.name)})}}")]
+        if site.variance is None:
+            text = "# kappaN[i] is the N-th cumulant of site i on its own, at the mean m[i]."
+            return [*named, Statement(text, r"&\kappa_{n,i} \text{: the } n\text{-th cumulant of site } i \text{ at the mean } m_i")]
+        if len(site.variance.args) < 2 or not site.variance.is_Add:
+            return named
+        variance = site.variance if site.variance.coeff(MEAN, 0) else sympy.factor_terms(site.variance)
+        text = _text(variance.subs(MEAN, sympy.Symbol("m[i]")))
+        return [*named, Statement(f"L[i] = {text}", f"L_i &= {sympy.latex(variance.subs(MEAN, sympy.Symbol('m_i')))}")]
+
+    def _mean_function(self) -> tuple[str, str]:
+        """How the mean follows from the local field."""
+        if self.site is None:
+            return "p[i,a] ~ exp({})", r"\propto \exp"
+        mean = None if self.site.cgf is None else self.site.cgf.diff(FIELD)
+        known = [(sympy.tanh(FIELD), "tanh", r"\tanh"), (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}")]
+        for function, name, latex in known if self.site.is_two_valued else ():
+            if sympy.simplify((mean - function).rewrite(sympy.exp)) == 0:
+                return f"m[i] = {name}({{}})", f"= {latex}"
+        return "m[i] = psi'({})", r"= \psi'"
+
+
+def _remark(text: str) -> str:
+    return rf"&\text{{{latex_text(text)}}}"
+
+
+def _text(expression: sympy.Expr) -> str:
+    return str(expression).replace("**", "^")
