@@ -1,0 +1,66 @@
+"""Rows of cells from a text, whichever separator it uses."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from infogeo.errors import InputError
+
+SAMPLED_LINES = 100
+# A bare # also starts #N/A, and names such as #1.
+_COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?\s*$', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*"')
+
+
+class Row(NamedTuple):
+    """The cells of a line, not yet stripped, and its number from 1."""
+
+    line: int
+    cells: list[str]
+
+
+class Delimited:
+    """A text split at semicolons, tabs, commas, bars or spaces."""
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.split("\n")
+        declared = _SEPARATOR_LINE.match(self._lines[0])
+        if declared:
+            self._lines[0] = ""
+        self.separator = declared[1] if declared else self._commonest_separator()
+
+    def rows(self) -> Iterator[Row]:
+        """Each row that is not a blank line or a comment."""
+        reader = self._reader("" if _COMMENT.match(line) else line for line in self._lines)
+        try:
+            for cells in reader:
+                if len(cells) > 1 or (cells and cells[0].strip()):
+                    yield Row(reader.line_num, cells)
+        except csv.Error as error:
+            raise InputError(f"Line {reader.line_num}: {error}. Is a quotation mark left open?") from None
+
+    def comment_above(self, row: Row) -> list[str]:
+        """The cells of a comment on the line before a row, which is where NumPy writes a header."""
+        line = self._lines[row.line - 2] if row.line > 1 else ""
+        if not _COMMENT.match(line) or len(line) > csv.field_size_limit():
+            return []
+        return next(self._reader(iter([line.lstrip("# \t")])))
+
+    def _reader(self, lines: Iterator[str]) -> csv.Reader:  # type: ignore[name-defined]
+        if self.separator == " ":
+            lines = (line.replace("\t", " ").strip() for line in lines)
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+
+    def _commonest_separator(self) -> str:
+        """The first that most lines hold. Commas come late, because they may be decimal commas."""
+        content = (line for line in reversed(self._lines) if line.strip() and not _COMMENT.match(line))
+        lines = [_QUOTED.sub("", line).replace(",\t", ",") for line in islice(content, SAMPLED_LINES)]
+        for separator in ";\t,|":
+            if 2 * sum(separator in line.strip(" ") for line in lines) > len(lines):
+                return separator
+        return " "

@@ -1,0 +1,176 @@
+"""Between models and the tables of weights that UAI and libDAI files hold."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.io.files import OversizedFileError
+from infogeo.models.base import Model
+from infogeo.models.boltzmann import BoltzmannMachine
+from infogeo.models.factors import MAX_TABLE_ENTRIES, require_small_tables
+from infogeo.models.ising import Ising, from_edges
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, Indices, checked_names
+
+MAX_SCOPE = 26
+MAX_LOG_WEIGHT = 700.0  # Its exponential is still a float.
+MAX_COPIES = 100
+
+
+class Batch(NamedTuple):
+    """Factors of one shape. The first axis of ``scopes`` and of the log ``tables`` counts them."""
+
+    scopes: Indices
+    tables: Array
+
+
+class Network(NamedTuple):
+    """What a file of tables says."""
+
+    states: list[int]
+    batches: list[Batch]
+    names: Sequence[str] | None
+
+
+def require_entries(count: int) -> None:
+    """Refuse tables that a file only describes, and that would fill the memory."""
+    if count > MAX_TABLE_ENTRIES:
+        raise OversizedFileError(
+            f"The tables would have {count:,} entries; the limit is {MAX_TABLE_ENTRIES:,}."
+        )
+
+
+def simplest_model(network: Network) -> Model:
+    """An ``Ising`` model if that can hold the network, or else a ``BoltzmannMachine`` or a ``Potts`` model."""
+    states, batches, names = network
+    require_entries(sum(states))
+    names = checked_names(names, len(states))
+    offset = sum(float(tables.sum()) for scopes, tables in batches if not scopes.shape[1])
+    if offset == -math.inf:
+        raise InputError("Every state has weight zero, so there is no distribution. Check any evidence.")
+    network = Network(states, [batch for batch in batches if batch.scopes.shape[1]], names)
+    if set(states) <= {2} and all(np.isfinite(batch.tables).all() for batch in batches):
+        return _spin_model(network, offset)
+    return _potts_model(network, offset)
+
+
+def given(network: Network, evidence: Mapping[int, int]) -> Network:
+    """The network of the other variables, which keep their names or else are named by their old numbers."""
+    states, batches, names = network
+    for variable, state in evidence.items():
+        if variable >= len(states) or state >= states[variable]:
+            raise InputError(f"The evidence sets variable {variable} to {state}, which the model lacks.")
+    values = np.full(len(states), -1)
+    values[list(evidence)] = list(evidence.values())
+    index, sliced = np.cumsum(values < 0) - 1, []
+    for scopes, tables in batches:
+        patterns, kinds = np.unique(values[scopes], axis=0, return_inverse=True)
+        for kind, pattern in enumerate(patterns):
+            rows, axes = kinds.ravel() == kind, (slice(None) if state < 0 else state for state in pattern)
+            sliced.append(Batch(index[scopes[rows][:, pattern < 0]], tables[rows][(slice(None), *axes)]))
+    labels = checked_names(names or range(len(states)), len(states)) or ()
+    kept = np.flatnonzero(values < 0).tolist()
+    return Network([states[site] for site in kept], sliced, [labels[site] for site in kept])
+
+
+def _spin_model(network: Network, offset: float) -> Model:
+    size = len(network.states)
+    fields = np.zeros(size)
+    pairs = [np.zeros((0, 2), dtype=int)]
+    strengths = [np.zeros(0)]
+    higher: dict[tuple[int, ...], float] = defaultdict(float)
+    for scopes, tables in network.batches:
+        coefficients = _spin_coefficients(tables)
+        for term in np.argwhere(coefficients.any(axis=0)):
+            spins, weights = np.sort(scopes[:, term == 1], axis=1), coefficients[(slice(None), *term)]
+            if spins.shape[1] == 0:
+                offset += float(weights.sum())
+            elif spins.shape[1] == 1:
+                np.add.at(fields, spins[:, 0], weights)
+            elif spins.shape[1] == 2:
+                pairs.append(spins)
+                strengths.append(weights)
+            else:
+                # What is only the rounding of a product of smaller factors is no interaction.
+                real = abs(weights) > 1e-15 * (1 + abs(tables).reshape(len(tables), -1).max(axis=1))
+                for scope, weight in zip(spins[real].tolist(), weights[real].tolist(), strict=True):
+                    higher[tuple(scope)] += weight
+    ends = np.concatenate(pairs)
+    couplings = from_edges(size, ends[:, 0], ends[:, 1], np.concatenate(strengths))
+    pairwise = Ising(couplings, fields, offset, network.names)
+    if not higher:
+        return pairwise
+    return BoltzmannMachine(dict(pairwise.interactions()) | higher, fields, offset, network.names)
+
+
+def _spin_coefficients(tables: Array) -> Array:
+    """Write each table as a polynomial in its spins: index 1 on an axis means that spin is a factor."""
+    for axis in range(1, tables.ndim):
+        down, up = np.moveaxis(tables, axis, 0)
+        tables = np.stack([up + down, up - down], axis=axis) / 2
+    return tables
+
+
+def _potts_model(network: Network, offset: float) -> Model:
+    fields: dict[int, Array] = {}
+    couplings: dict[tuple[int, ...], Any] = {}
+    for scopes, tables in network.batches:
+        # A variable with one state adds nothing to a larger factor.
+        axes = [axis for axis, size in enumerate(tables.shape[1:]) if size > 1 or scopes.shape[1] <= 2] or [0]
+        if len(axes) > 2:
+            raise _unsupported(network, scopes[0], tables[0])
+        shape = [tables.shape[1 + axis] for axis in axes]
+        for scope, table in zip(scopes[:, axes].tolist(), tables.reshape(-1, *shape), strict=True):
+            if len(scope) == 2:
+                pair = tuple(sorted(scope))
+                couplings[pair] = couplings.get(pair, 0) + (table if scope[0] < scope[1] else table.T)
+            elif scope[0] in fields and -np.inf < table.min() == table.max():
+                offset += table[0]
+            else:
+                fields[scope[0]] = fields.get(scope[0], 0) + table
+    vectors = [fields[site] if site in fields else np.zeros(size) for site, size in enumerate(network.states)]
+    return Potts(couplings, vectors, offset, network.names)
+
+
+def _unsupported(network: Network, scope: Indices, table: Array) -> InputError:
+    labels = [network.names[site] if network.names else str(site) for site in scope]
+    cause = "a weight of zero" if set(network.states) == {2} else "variables that are not binary"
+    return InputError(
+        f"The factor on the {len(scope)} variables {', '.join(labels)}, with "
+        f"{'×'.join(map(str, table.shape))} states, fits none of our models, as the file also has {cause}. "
+        "Potts models are pairwise, and a BoltzmannMachine needs binary variables and positive weights."
+    )
+
+
+def weight_tables(model: Model, order: Any) -> Iterator[tuple[Sequence[int], Sequence[int], list[str]]]:
+    """Each factor's scope, shape and weights as text, flattened in the order ``"C"`` or ``"F"``.
+
+    The offset is a constant factor. A factor whose weights would overflow is written as several equal ones.
+    """
+    require_small_tables(model)
+    for scope, table in _factors(model):
+        logs = table.ravel(order).tolist()
+        copies = math.ceil(max(abs(log) for log in logs if log > -math.inf) / MAX_LOG_WEIGHT) or 1
+        if copies > MAX_COPIES:
+            yield scope, table.shape, list(map(_huge_weight, logs))
+        else:
+            yield from [(scope, table.shape, [repr(math.exp(log / copies)) for log in logs])] * copies
+
+
+def _factors(model: Model) -> Iterator[tuple[Sequence[int], Array]]:
+    yield from model.factors()
+    if model.offset:
+        yield range(min(model.size, 1)), np.full(model.states[:1], model.offset)
+
+
+def _huge_weight(log: float) -> str:
+    if log == -math.inf:
+        return "0"
+    exponent, fraction = divmod(log / math.log(10), 1)
+    return f"{10**fraction!r}e{int(exponent)}"

@@ -1,0 +1,81 @@
+"""A text of whitespace-separated numbers, as in the UAI and libDAI formats."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import re
+import sys
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.models.validation import Array, Indices
+
+_COMMENT = re.compile(r"#.*")
+_SCIENTIFIC = re.compile(r"\+?(\d{1,300}\.?\d*|\.\d+)(?:[eE]([-+]?\d{1,101}))?")
+
+
+class Tokens:
+    """A cursor over the words of a text. It never allocates more than the text can fill."""
+
+    def __init__(self, text: str) -> None:
+        self._text = _COMMENT.sub("", text)
+        self.words = self._text.split()
+        self.place = 0
+
+    def skip(self, count: int, what: str) -> int:
+        """Pass over some words, and return the place of the first."""
+        if count > len(self.words) - self.place:
+            raise InputError(
+                f"The file ends early: {count:,} more numbers should follow for {what}, but only "
+                f"{len(self.words) - self.place:,} do. It is truncated, or a count in it is wrong."
+            )
+        self.place += count
+        return self.place - count
+
+    def integers(self, count: int, what: str) -> list[int]:
+        """The next few whole numbers, none negative."""
+        start = self.skip(count, what)
+        words = self.words[start : self.place]
+        for place, word in enumerate(words, start):
+            if not word.isdecimal() or len(word) > 18:
+                raise self.error(f"{what} must be a whole number below 10^18, not {word[:30]!r}.", place)
+        return list(map(int, words))
+
+    def integer(self, what: str) -> int:
+        """The next whole number."""
+        return self.integers(1, what)[0]
+
+    def require_end(self) -> None:
+        """Refuse anything after the last table."""
+        if self.place < len(self.words):
+            raise self.error("more follows the last table. A count in the file may be too small.", self.place)
+
+    def log_weights(self, places: Indices) -> Array:
+        """The logarithms of the weights at some places, even of those beyond the range of floats."""
+        words = [self.words[place] for place in places.ravel().tolist()]
+        weights = np.zeros(len(words))
+        with contextlib.suppress(ValueError):
+            weights = np.fromiter(map(float, words), float, len(words))
+        ordinary = (weights >= sys.float_info.min) & (weights < np.inf)
+        logs = np.log(weights, out=np.full_like(weights, -np.inf), where=ordinary)
+        for index in np.flatnonzero(~ordinary).tolist():
+            if words[index] != "0":
+                logs[index] = self._log_weight(int(places.flat[index]))
+        return logs.reshape(places.shape)
+
+    def _log_weight(self, place: int) -> float:
+        word = self.words[place]
+        parts = _SCIENTIFIC.fullmatch(word.removeprefix("-"))
+        if not parts or (word[0] == "-" and float(parts[1])):
+            hint = "Use a decimal point." if "," in word else "Tables hold weights, not their logarithms."
+            raise self.error(f"{word[:30]!r} is not a finite number of at least 0. {hint}", place)
+        mantissa = float(parts[1])
+        return math.log(mantissa) + int(parts[2] or 0) * math.log(10) if mantissa else -math.inf
+
+    def error(self, message: str, place: int | None = None) -> InputError:
+        """An error that gives the line of a word, by default the last one read."""
+        place = self.place - 1 if place is None else place
+        ends = np.cumsum([len(line.split()) for line in self._text.split("\n")])
+        return InputError(f"Line {np.searchsorted(ends, place, side='right') + 1}: {message}")
