@@ -91,6 +91,8 @@ def _factors(matrix: Any) -> Any:
 
 def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
     """The solution for each column of ``right``, or ``None`` if the matrix is not positive definite."""
+    if not len(right):
+        return right
     if isinstance(matrix, np.ndarray):
         solution, failed = lapack.dposv(matrix, right)[1:]
         return None if failed else solution
@@ -140,21 +142,29 @@ def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array |
     return solution, False
 
 
-def inverse_with_springs(matrix: Any, ends: Indices, signs: Array, compliances: Array) -> Array:
-    """The inverse of matrix + Σ_e v vᵀ/compliance, with v = (1, −sign) at the ends, for any compliance > 0."""
-    size, count = matrix.shape[0], len(signs)
-    if isinstance(matrix, np.ndarray) and not count:
-        return np.linalg.inv(matrix)
-    from scipy.sparse import block_array, coo_array, diags_array
+def inverse(matrix: Any, size: int | None = None) -> Array:
+    """The inverse as a dense array, or its first ``size`` rows and columns."""
+    whole = matrix.shape[0]
+    size = whole if size is None else size
+    if isinstance(matrix, np.ndarray):
+        return np.linalg.inv(matrix)[:size, :size]
+    if size == whole and not is_thin(matrix):
+        return np.linalg.inv(matrix.toarray())
     from scipy.sparse.linalg import splu
+
+    factors, result = splu(matrix.tocsc()), np.empty((size, size))
+    for begin in range(0, size, 64):
+        result[:, begin : begin + 64] = factors.solve(np.eye(whole, min(64, size - begin), -begin))[:size]
+    return result
+
+
+def inverse_with_springs(matrix: Any, ends: Indices, signs: Array, compliances: Array) -> Array:
+    """The inverse of matrix + Σ v vᵀ/compliance, where v = (1, −sign) at an edge's ends, however stiff."""
+    size, count = matrix.shape[0], len(signs)
+    if not count:
+        return inverse(matrix)
+    from scipy.sparse import block_array, coo_array, diags_array
 
     entries = np.concatenate([np.ones(count), -signs])
     springs = coo_array((entries, (np.tile(np.arange(count), 2), ends.ravel())), shape=(count, size))
-    factors = splu(
-        block_array([[coo_array(matrix), springs.T], [springs, diags_array(-compliances)]], format="csc")
-    )
-    inverse = np.empty((size, size))
-    for begin in range(0, size, 64):
-        unit = np.eye(size + count, min(64, size - begin), -begin)
-        inverse[begin : begin + 64] = factors.solve(unit)[:size].T
-    return inverse
+    return inverse(block_array([[coo_array(matrix), springs.T], [springs, diags_array(-compliances)]]), size)

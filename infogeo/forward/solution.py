@@ -9,9 +9,14 @@ from typing import Any, Literal
 
 import numpy as np
 
+from infogeo.forward.tables import Table
 from infogeo.methods import Method
 from infogeo.models.base import Model, SpinModel
-from infogeo.models.validation import Array
+from infogeo.models.validation import Array, Indices
+
+Bound = Literal["exact", "upper", "lower"] | None
+BOUND_NAMES = {"exact": "exact", "upper": "upper bound", "lower": "lower bound"}
+SHOWN = 20  # Variables listed in a notebook.
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Solution:
         The likely size of the error in ``log_z``, where the method can tell.
     message
         The cause and a remedy if the method failed, or else any remark on how it ran.
+    rho
+        The edge appearances that Bethe or TRW used, in the order of the model's edges.
     """
 
     model: Model
@@ -52,15 +59,16 @@ class Solution:
     converged: bool = True
     residual: float = 0.0
     iterations: int = 0
-    bound: Literal["exact", "upper", "lower"] | None = None
+    bound: Bound = None
     error_estimate: float | None = None
     message: str = ""
+    rho: Array | None = None
 
     @cached_property
     def marginals(self) -> Any:
         """``marginals[i]`` is the distribution of variable i. For a spin it is [P(−1), P(+1)]."""
         if isinstance(self.model, SpinModel):
-            return np.stack([1 - self.means, 1 + self.means], axis=1) / 2
+            return spin_marginals(self.means)
         return np.split(self.means, np.cumsum(self.model.states))[:-1]
 
     @cached_property
@@ -70,3 +78,42 @@ class Solution:
 
     def __repr__(self) -> str:
         return f"Solution({self.method.label}, log_z={self.log_z:.10g}, converged={self.converged})"
+
+    def summary(self) -> str:
+        """ln Z and what it is worth, in one line."""
+        notes = [BOUND_NAMES[self.bound]] if self.bound else []
+        if self.error_estimate is not None and self.bound != "exact":
+            notes.append(f"estimated error {self.error_estimate:.1e}")
+        if not self.converged:
+            notes.append("NOT CONVERGED")
+        return f"{self.method.label}: ln Z = {self.log_z:.12g}" + (f" ({', '.join(notes)})" if notes else "")
+
+    def table(self, limit: int | None = SHOWN) -> Table:
+        """The summary above the means or marginals of the first ``limit`` variables."""
+        names = self.model.names[:limit]
+        if isinstance(self.model, SpinModel):
+            header: tuple[str, ...] = ("spin", "mean", "P(+1)")
+            columns = zip(names, self.means, self.marginals, strict=False)
+            rows = [[name, f"{mean:z.8f}", f"{marginal[1]:.8f}"] for name, mean, marginal in columns]
+        else:
+            header = ("variable", "probability of each state")
+            pairs = zip(names, self.marginals, strict=False)
+            rows = [[name, " ".join(f"{p:.6f}" for p in marginal)] for name, marginal in pairs]
+        notes = [f"... and {self.model.size - len(names):,} more."] if len(names) < self.model.size else []
+        numeric = (1, 2) if len(header) == 3 else ()
+        return Table(self.summary(), header, rows, numeric, [*notes, *filter(None, [self.message])])
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+
+def spin_marginals(means: Array) -> Array:
+    """[P(−1), P(+1)] for each spin."""
+    return np.stack([1 - means, 1 + means], axis=1) / 2
+
+
+def pure_marginals(sizes: Indices, states: Any) -> Array:
+    """The marginals, one after another, of variables fixed at these states or else at their last."""
+    marginals = np.zeros(sizes.sum())
+    marginals[np.cumsum(sizes) - sizes + np.minimum(states, sizes - 1)] = 1
+    return marginals

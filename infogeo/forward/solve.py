@@ -5,11 +5,13 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import TRW, Bethe, Exact, Method, Plefka
-from infogeo.models.base import Model
-from infogeo.models.validation import real_array
+from infogeo.methods import TRW, Bethe, Exact, Method, Plefka, require_count
+from infogeo.models.base import Model, SpinModel
+from infogeo.models.validation import Array, real_array, real_number
 
 # By name, so that a solver's compiled code is loaded only when it is used.
 SOLVERS: dict[type[Method], tuple[str, str]] = {
@@ -29,13 +31,92 @@ def solve(
     start: Any = None,
     strict: bool = True,
 ) -> Solution:
-    """ln Z, the means and the covariance of a model."""
+    """ln Z, the means and the covariance of a model.
+
+    Parameters
+    ----------
+    model
+        An ``Ising``, ``Potts`` or ``BoltzmannMachine``.
+    method
+        ``Exact()``, which is the default, ``Plefka(order)``, ``Bethe()`` or ``TRW()``.
+    tolerance
+        The largest undamped residual that counts as converged.
+    max_iterations
+        A limit on the sweeps and steps. By default each solver stops when it makes no more progress.
+    start
+        Where to start, and so which of several solutions to find: the spins' means or one number for
+        all, a marginal for each Potts variable, or an earlier ``Solution``.
+    strict
+        If false, a result that has not converged is returned, marked in ``converged`` and ``message``.
+
+    Raises
+    ------
+    ConvergenceError
+        If ``strict`` and no stable solution was reached.
+    TooLargeError
+        If the method would cost too much. Nothing has been allocated by then.
+
+    Examples
+    --------
+    >>> from infogeo import TRW, Ising
+    >>> triangle = Ising({(0, 1): 1, (1, 2): 1, (0, 2): 1})
+    >>> round(solve(triangle).log_z, 6), round(solve(triangle, TRW()).log_z, 6)
+    (3.746638, 3.790322)
+    """
     method = Exact() if method is None else method
-    if type(method) not in SOLVERS:
-        raise InputError(f"{method!r} does not solve the forward problem.")
+    require_forward(model, method)
+    if not real_number(tolerance, "tolerance") > 0:
+        raise InputError(f"tolerance must be positive, not {tolerance!r}.")
+    limit = None if max_iterations is None else require_count(max_iterations, "max_iterations")
+    settings = Settings(float(tolerance), limit, None if start is None else _checked_start(model, start))
     module, name = SOLVERS[type(method)]
-    settings = Settings(tolerance, max_iterations, None if start is None else real_array(start, "start"))
     solution: Solution = getattr(import_module(module), name)(model, method, settings)
     if strict and not solution.converged:
         raise ConvergenceError(f"{solution.message} Pass strict=False to get the best result so far.")
     return solution
+
+
+def require_forward(model: object, method: object) -> None:
+    """Refuse anything but a model and a method for the forward problem."""
+    if not isinstance(model, Model):
+        raise InputError(
+            f"Expected a model, not {type(model).__name__}. Build one with Ising(couplings, fields), or "
+            "read a file with read_model(path)."
+        )
+    if type(method) not in SOLVERS:
+        raise InputError(
+            f"{method!r} is no method for the forward problem. Use Exact(), Plefka(order), Bethe() or TRW()."
+        )
+
+
+def _checked_start(model: Model, start: Any) -> Array:
+    start = start.means if isinstance(start, Solution) else start
+    return _spin_start(model, start) if isinstance(model, SpinModel) else _potts_start(model, start)
+
+
+def _spin_start(model: Model, start: Any) -> Array:
+    means = real_array(start, "start")
+    if means.shape not in ((), (model.size,)):
+        raise InputError(
+            f"start has shape {means.shape}, but must hold a mean for each of {model.size} spins."
+        )
+    if np.abs(means).max(initial=0) > 1:
+        raise InputError(
+            f"start holds {means.flat[np.abs(means).argmax()]}, but a mean lies between -1 and 1."
+        )
+    return np.full(model.size, means)
+
+
+def _potts_start(model: Model, start: Any) -> Array:
+    sizes = model.states
+    parts = [real_array(part, "start") for part in start] if np.iterable(start) else []
+    marginals = np.concatenate([np.empty(0), *parts], axis=None)
+    nested = any(part.ndim for part in parts)
+    if len(marginals) != sizes.sum() or (nested and [part.size for part in parts] != sizes.tolist()):
+        raise InputError(
+            f"start must hold a marginal for each of {model.size} variables, over all its states."
+        )
+    totals = np.add.reduceat(marginals, np.cumsum(sizes) - sizes)
+    if marginals.min(initial=0) < 0 or np.abs(totals - 1).max(initial=0) > 1e-6:
+        raise InputError("Each marginal in start must have no negative entry, and must add up to 1.")
+    return marginals

@@ -1,0 +1,64 @@
+"""``infogeo compare``."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from infogeo.cli.commands.solve import Evidence, Json
+from infogeo.cli.methods import FORWARD, Order, Rho, methods_named
+from infogeo.errors import ConvergenceError, InputError
+
+
+def command(
+    file: Annotated[
+        Path | None, typer.Argument(help="A model file. The default is a random 4×4 grid.")
+    ] = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help=f"Only these; repeat it for several of {', '.join(FORWARD)}.")
+    ] = None,
+    order: Order = None,
+    rho: Rho = None,
+    evidence: Evidence = None,
+    exact_seconds: Annotated[float, typer.Option(help="Leave out an exact answer that takes longer.")] = 30,
+    plot: Annotated[Path | None, typer.Option(help="Save a picture, as .png, .pdf or .svg.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show every method beside the exact answer.
+
+    A method that fails says so in its row. The exit status is 1 only if all of them fail.
+
+    \b
+    infogeo compare
+    infogeo compare model.uai --plot errors.png
+    infogeo compare model.uai --method bethe --method trw --rho optimal
+    """
+    from infogeo.forward.compare import compare
+    from infogeo.io.models import read_model
+    from infogeo.models.ensembles import grid
+
+    methods = methods_named(method or [], FORWARD, order=order, rho=rho)
+    if file is None and evidence is not None:
+        raise InputError("--evidence goes with a model file.")
+    if plot is not None:
+        _require_picture(plot)
+    model = grid(4, coupling=0.4, field=0.4) if file is None else read_model(file, evidence)
+    table = compare(model, methods or None, exact_seconds=exact_seconds)
+    if as_json:
+        summary = {"model": repr(model), "exact": table.exact, "bracket": table.bracket}
+        print(json.dumps({**summary, "rows": table.records()}, indent=2))
+    else:
+        print(f"{file or 'A random 4x4 grid, with couplings and fields up to 0.4'}: {table}")
+    if not any(row.converged for row in table):
+        raise ConvergenceError("No method gave an answer.")
+    if plot is not None:
+        table.plot().savefig(plot, dpi=150)
+
+
+def _require_picture(path: Path) -> None:
+    from infogeo.plot.style import require
+
+    require("matplotlib")
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"--plot needs a name that ends in .png, .pdf or .svg, not {path.name!r}.")

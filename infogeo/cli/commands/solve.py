@@ -1,0 +1,74 @@
+"""``infogeo solve``."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from infogeo.cli.methods import FORWARD, Order, Rho, methods_named
+from infogeo.errors import ConvergenceError, InputError
+
+if TYPE_CHECKING:
+    from infogeo.forward.solution import Solution
+
+Evidence = Annotated[Path | None, typer.Option(help="A UAI evidence file: the observed variables are fixed.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+LISTED = 100
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A model: .uai, .fg, .npz or a .csv edge list.")],
+    method: Annotated[str, typer.Option(help=f"One of {', '.join(FORWARD)}.")] = "exact",
+    order: Order = None,
+    rho: Rho = None,
+    evidence: Evidence = None,
+    start: Annotated[float | None, typer.Option(help="Start with every spin at this mean.")] = None,
+    tolerance: Annotated[float, typer.Option(help="The largest residual that counts as converged.")] = 1e-10,
+    max_iterations: Annotated[int | None, typer.Option(help="Give up after this many.")] = None,
+    covariance: Annotated[bool, typer.Option("--covariance", help="Add the covariance to the JSON.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Find ln Z and the marginals of a model.
+
+    \b
+    infogeo solve model.uai
+    infogeo solve model.uai --method plefka --order 6
+    infogeo solve model.uai --method trw --rho optimal --json
+    """
+    from infogeo.forward.solve import solve
+    from infogeo.io.models import read_model
+
+    (chosen,) = methods_named([method], FORWARD, order=order, rho=rho)
+    if covariance and not as_json:
+        raise InputError("--covariance goes with --json.")
+    model = read_model(file, evidence)
+    solution = solve(
+        model, chosen, tolerance=tolerance, max_iterations=max_iterations, start=start, strict=False
+    )
+    if as_json:
+        print(json.dumps(_record(solution, covariance and solution.converged)))
+    if not solution.converged:
+        raise ConvergenceError(solution.message)
+    if not as_json:
+        print(solution.table(LISTED))
+        if model.size > LISTED:
+            print("--json lists every variable.")
+
+
+def _record(solution: "Solution", covariance: bool) -> dict[str, Any]:
+    scalars = ("log_z", "bound", "error_estimate", "converged", "residual", "iterations", "message")
+    return {
+        "method": solution.method.label,
+        **{name: _plain(getattr(solution, name)) for name in scalars},
+        "names": solution.model.names,
+        "means": solution.means.tolist(),
+        "marginals": [marginal.tolist() for marginal in solution.marginals],
+        **({"covariance": solution.covariance.tolist()} if covariance else {}),
+    }
+
+
+def _plain(value: Any) -> Any:
+    """A value that JSON can hold. It has no infinity, so an unbounded error estimate becomes null."""
+    value = value.item() if hasattr(value, "item") else value
+    return None if value == float("inf") else value

@@ -1,0 +1,157 @@
+"""The Bethe and TRW equations of an Ising model in cavity fields, and Newton's method on them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from infogeo.codegen.kernels import Kernel, kernel
+from infogeo.forward import linear
+from infogeo.forward.graph import Graph
+from infogeo.models.validation import Array
+
+NEWTON_STEPS = 100
+LEAST_GAP = 1e-10  # A stiffer edge would drown the rest of the Hessian in rounding error.
+STIFF_GAP = 1e-4
+FLAT = 1e-9  # Curvature above −FLAT counts as a minimum, as at a critical point.
+
+
+def _kernel(name: str) -> Kernel:
+    return kernel(f"infogeo.symbolic.bethe_messages.{name}_formula")
+
+
+@dataclass(frozen=True, eq=False)
+class Spins:
+    """A model with its edge appearances. ``scaled`` is J/ρ."""
+
+    graph: Graph
+    scaled: Array
+    fields: Array
+    rho: Array
+
+    def messages_for(self, means: Array) -> Array:
+        """Messages under which each pair has these means: a solution's own means give back that solution."""
+        ends = np.clip(means, -1 + 1e-9, 1 - 1e-9)[self.graph.ends]
+        with np.errstate(all="ignore"):
+            cavities = _kernel("cavity")(ends[::-1], ends, np.clip(self.scaled, -8, 8))
+        cavities = np.where(np.isfinite(cavities), cavities, 20 * ends[::-1])
+        return _kernel("message")(self.scaled, cavities)
+
+
+class Cavities:
+    """A point of the iteration. ``messages[k, e]`` is the field that the edge e puts on its end k."""
+
+    def __init__(self, spins: Spins, messages: Array) -> None:
+        self.spins, self.messages = spins, messages
+        self.totals = spins.fields + spins.graph.at_sites(spins.rho * messages)
+        self.cavities = self.totals[spins.graph.ends] - messages
+        self.errors = _kernel("message")(spins.scaled, self.cavities[::-1]) - messages
+        self.residual = float(np.abs(self.errors).max(initial=0))
+
+    @cached_property
+    def slopes(self) -> Array:
+        """The derivative of each message by the cavity field at the other end."""
+        return _kernel("slope")(self.spins.scaled, self.cavities[::-1])
+
+    @cached_property
+    def _sites(self) -> tuple[Array, Array]:
+        return _kernel("site")(self.totals)
+
+    @property
+    def means(self) -> Array:
+        """⟨s_i⟩."""
+        return self._sites[0]
+
+    @cached_property
+    def log_z(self) -> float:
+        """Minus the free energy, to second order in the residual."""
+        spins, sites = self.spins, self._sites[1]
+        first, second = sites[spins.graph.ends]
+        return float(
+            sites.sum() + spins.rho @ (_kernel("pair")(spins.scaled, *self.cavities) - first - second)
+        )
+
+    @property
+    def upper_bound(self) -> float:
+        """A bound on ln Z for valid ρ, however far the messages are from converging.
+
+        Root a tree anywhere: its partition function exceeds its share of ``log_z`` by at most the
+        product, over its edges, of the largest ratio of a pair's marginal to the site's own.
+        """
+        return self.log_z + 2 * float(self.spins.rho @ np.abs(self.errors).max(axis=0))
+
+    def information(self) -> Array:
+        """The mutual information of each edge."""
+        return _kernel("information")(self.spins.scaled, *self.cavities)
+
+    def _network(self) -> tuple[Array, Array, Array]:
+        """The Hessian in units of the deviations: a diagonal, and a spring strength/gap on each edge."""
+        leak, strength, gap = _kernel("network")(*self.slopes, self.spins.rho)
+        return 1 + self.spins.graph.degrees(leak), strength, gap
+
+    def _hessian(self, diagonal: Array, springs: Array) -> Any:
+        graph = self.spins.graph
+        return linear.assemble(
+            diagonal + graph.degrees(springs), graph.ends, -np.copysign(springs, self.spins.scaled)
+        )
+
+    def is_minimum(self) -> bool:
+        """Whether the free energy curves upwards in every direction."""
+        diagonal, strength, gap = self._network()
+        return linear.is_definite(self._hessian(diagonal + FLAT, strength / np.maximum(gap, LEAST_GAP)))
+
+    def covariance(self) -> Array:
+        """The inverse Hessian. Stiff springs enter as constraints, since their gap may round to zero."""
+        diagonal, strength, gap = self._network()
+        stiff = gap < STIFF_GAP
+        soft = self._hessian(diagonal, np.where(stiff, 0, strength) / np.maximum(gap, STIFF_GAP))
+        ends, signs = self.spins.graph.ends[:, stiff], np.sign(self.spins.scaled[stiff])
+        inverse = linear.inverse_with_springs(
+            soft, ends, signs, np.maximum(gap[stiff], 1e-15) / strength[stiff]
+        )
+        deviations = _kernel("deviation")(self.totals)
+        inverse *= deviations
+        inverse *= deviations[:, None]
+        return inverse
+
+    def newton_step(self, inertia: float, solver: linear.Solver) -> Array:
+        """The change in the messages. Eliminating them edge by edge leaves one equation for each site."""
+        graph, rho, errors, slopes = self.spins.graph, self.spins.rho, self.errors, self.slopes
+        constant, by_source, by_target = _kernel("newton")(
+            errors, errors[::-1], slopes, slopes[::-1], 1 + inertia
+        )
+        jacobian = linear.assemble(1 - graph.at_sites(rho * by_target), graph.ends, -rho * by_source)
+        accuracy = min(max(self.residual / 10, 1e-6), 1e-2)
+        change = solver(jacobian, graph.at_sites(rho * constant), accuracy)[graph.ends]
+        return constant + by_source * change[::-1] + by_target * change
+
+
+def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int]:
+    """The best point found, and the steps taken.
+
+    Inertia makes a step an implicit one of damped message passing. It fades with the residual, and grows
+    when a step makes things worse.
+    """
+    solver, best, caution = linear.Solver(), point, 0.1
+    norm = _norm(point)
+    for step in range(min(steps, NEWTON_STEPS)):
+        if best.residual <= tolerance:
+            return best, step
+        with np.errstate(all="ignore"):
+            change = point.newton_step(max(caution * min(norm, 1), 1e-11), solver)
+            trial = Cavities(point.spins, point.messages + change)
+            trial_norm = _norm(trial)
+        if trial_norm < 1.2 * norm:
+            caution *= 0.5 if trial_norm < norm else 2
+            point, norm = trial, trial_norm
+            best = min(best, point, key=lambda each: each.residual)
+        else:
+            caution *= 8
+    return best, min(steps, NEWTON_STEPS)
+
+
+def _norm(point: Cavities) -> float:
+    return float(np.sqrt(np.vdot(point.errors, point.errors) / max(point.errors.size, 1)))

@@ -1,0 +1,112 @@
+"""Every forward method on one model, beside the exact answer."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from infogeo.errors import InfogeoError, InputError, TooLargeError
+from infogeo.forward.comparison import Comparison, Row
+from infogeo.forward.solution import Solution
+from infogeo.forward.solve import require_forward, solve
+from infogeo.methods import TRW, Bethe, Exact, Method, Plefka
+from infogeo.models.base import Model
+from infogeo.models.ising import Ising
+from infogeo.progress import track
+
+# The most spins at which each order of the expansion takes about a second at worst.
+ORDER_LIMITS = {3: 1000, 4: 400, 6: 40}
+QUICK_SECONDS, QUICK_SIZE = 1.5, 20
+
+
+def compare(
+    model: Model, methods: Iterable[Method] | None = None, *, exact_seconds: float = 30.0
+) -> Comparison:
+    """Solve a model by several methods, and tabulate their errors, times and bounds.
+
+    A method that fails says so in its row, and the others go on.
+
+    Parameters
+    ----------
+    methods
+        The default is naive mean field, TAP, the higher orders that suit the model's size, Bethe and
+        TRW. The exact answer always comes first.
+    exact_seconds
+        The exact answer is left out if it would take longer. The bounds then bracket ln Z.
+
+    Examples
+    --------
+    >>> from infogeo import Ising
+    >>> table = compare(Ising({(0, 1): 1, (1, 2): 1, (0, 2): 1}), [Bethe(), TRW()])
+    >>> round(table["Bethe"].log_z_error, 6), table["TRW"].bound
+    (-0.365854, 'upper')
+    """
+    require_forward(model, Exact())
+    if not (isinstance(exact_seconds, int | float) and exact_seconds >= 0):
+        raise InputError(f"exact_seconds must be a number of seconds, not {exact_seconds!r}.")
+    chosen = (
+        _suitable(model) if methods is None else list(methods) if isinstance(methods, Iterable) else [methods]
+    )
+    for method in chosen:
+        require_forward(model, method)
+    exact = _exact_row(model, exact_seconds)
+    rows = [_row(model, method) for method in track(chosen, "Comparing methods") if method != Exact()]
+    if exact.solution is not None and exact.converged:
+        rows = [_judged(row, exact.solution) for row in rows]
+    return Comparison(model, (exact, *rows))
+
+
+def _suitable(model: Model) -> list[Method]:
+    higher: list[Method] = []
+    if isinstance(model, Ising):
+        higher = [
+            *(Plefka(order) for order, most in ORDER_LIMITS.items() if model.size <= most),
+            Plefka("auto"),
+        ]
+    return [Plefka(1), Plefka(2), *higher, Bethe(), TRW()]
+
+
+def _exact_row(model: Model, patience: float) -> Row:
+    from infogeo.exact.planning import exact_seconds
+
+    seconds = exact_seconds(model)
+    if np.isinf(seconds):
+        return Row(Exact(), "too large", "The model is too large and too densely connected.")
+    if seconds > patience:
+        return Row(
+            Exact(), "skipped", f"It would take about {seconds:.2g} s, and {patience:g} s are allowed."
+        )
+    return _row(model, Exact(), possible=True)
+
+
+def _row(model: Model, method: Method, possible: bool = False) -> Row:
+    """One method's row. With ``possible``, bad input is the model's fault, and is raised."""
+    try:
+        solution, seconds = _timed(model, method)
+    except InfogeoError as error:
+        if possible and isinstance(error, InputError):
+            raise
+        return Row(method, "too large" if isinstance(error, TooLargeError) else "failed", str(error))
+    # The first call in a process also loads or compiles code, which is no part of the method's cost.
+    if solution.converged and (seconds < QUICK_SECONDS or model.size <= QUICK_SIZE):
+        seconds = _timed(model, method)[1]
+    return Row(method, "" if solution.converged else "not converged", solution.message, solution, seconds)
+
+
+def _timed(model: Model, method: Method) -> tuple[Solution, float]:
+    start = time.perf_counter()
+    return solve(model, method, strict=False), time.perf_counter() - start
+
+
+def _judged(row: Row, exact: Solution) -> Row:
+    if row.solution is None or not row.converged:
+        return row
+    log_z_error = row.solution.log_z - exact.log_z
+    return replace(
+        row,
+        log_z_error=log_z_error,
+        means_error=float(np.abs(row.solution.means - exact.means).max(initial=0)),
+    )

@@ -1,0 +1,136 @@
+"""Ising and Potts models, as the Bethe and TRW solvers see them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol, cast
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.forward import polytope
+from infogeo.forward.cavity import Cavities, Spins, newton
+from infogeo.forward.graph import Graph
+from infogeo.forward.solution import pure_marginals, spin_marginals
+from infogeo.models.base import Model, SpinModel
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array
+
+if TYPE_CHECKING:
+    from infogeo.forward.cells import Cells
+
+MAX_SWEEPS = 2000
+NEARLY = 1e-2  # From a residual this small, Newton's method finishes the fixed point that sweeps approach.
+
+
+class Point(Protocol):
+    """Marginals and multipliers, at or on the way to a stationary point. Offsets are left out."""
+
+    @property
+    def residual(self) -> float: ...
+    @property
+    def means(self) -> Array: ...
+    @property
+    def log_z(self) -> float: ...
+    @property
+    def upper_bound(self) -> float: ...
+    def information(self) -> Array: ...
+    def is_minimum(self) -> bool: ...
+    def covariance(self) -> Array: ...
+
+
+class Pairwise(ABC):
+    """Two ways to a stationary point. Each returns it with the steps taken; ``start`` is like the means."""
+
+    graph: Graph
+
+    @abstractmethod
+    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
+        """Solve the message equations: fast, but it may fail or find a saddle."""
+
+    @abstractmethod
+    def descend(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Cells, int]:
+        """Go down the free energy to a local minimum."""
+
+    @abstractmethod
+    def ordered(self) -> Array:
+        """A start that breaks the symmetry in the same way everywhere."""
+
+
+class _Ising(Pairwise):
+    def __init__(self, model: Ising) -> None:
+        self._model, self.graph = model, Graph.of(model.size, *model.edges[:2])
+
+    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
+        spins = Spins(self.graph, self._model.edges.weights / rho, self._model.fields, rho)
+        messages = np.zeros(self.graph.ends.shape) if start is None else spins.messages_for(start)
+        sweeps = 0
+        if rho.min(initial=1) == 1:
+            from infogeo.forward.propagation import propagate
+
+            limit = min(steps, MAX_SWEEPS)
+            messages, sweeps = propagate(self.graph, spins.scaled, spins.fields, messages, tolerance, limit)
+        point = Cavities(spins, messages)
+        if sweeps and point.residual > NEARLY and not self.graph.is_forest:
+            return point, sweeps
+        point, taken = newton(point, tolerance, steps - sweeps)
+        return point, sweeps + taken
+
+    def descend(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Cells, int]:
+        from infogeo.forward.barrier import descend
+
+        marginals = None if start is None else spin_marginals(start).ravel()
+        point, taken = descend(polytope.of_spins(self.graph, self._model), rho, marginals, tolerance, steps)
+        return replace(point, spins=True), taken
+
+    def ordered(self) -> Array:
+        return self.graph.aligned_spins(self._model.edges.weights, self._model.fields)
+
+
+class _Potts(Pairwise):
+    def __init__(self, model: Potts) -> None:
+        self._model = model
+        self.graph = Graph.of(model.size, *np.array(list(model.couplings)).reshape(-1, 2).T)
+
+    @cached_property
+    def _polytope(self) -> polytope.Polytope:
+        return polytope.of_potts(self.graph, self._model)
+
+    def _allowed(self, start: Array | None) -> Array | None:
+        if start is None:
+            return None
+        return np.exp(self._polytope.sites.normalised(np.log(start[self._polytope.allowed] + 1e-12)))
+
+    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
+        from infogeo.forward.cell_messages import propagate_cells
+
+        return propagate_cells(self._polytope, rho, self._allowed(start), tolerance, min(steps, MAX_SWEEPS))
+
+    def descend(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Cells, int]:
+        from infogeo.forward.barrier import descend
+
+        point, taken = descend(self._polytope, rho, self._allowed(start), tolerance, steps)
+        if point.forbidden_mass > 1e-6 and point.residual <= tolerance:
+            raise InputError("The model allows no state: its zero weights contradict one another.")
+        return point, taken
+
+    def ordered(self) -> Array:
+        return pure_marginals(self._model.states, 0)
+
+
+def pairwise(model: Model, label: str) -> Pairwise:
+    """The model as a ``Pairwise``, for the method called ``label``."""
+    if isinstance(model, Potts):
+        return _Potts(model) if model.size else _Ising(Ising({}))
+    if isinstance(model, SpinModel) and not isinstance(model, Ising):
+        couplings = {spins: weight for spins, weight in model.interactions() if weight}
+        if (widest := max(couplings, key=len, default=())) and len(widest) > 2:
+            raise InputError(
+                f"{label} needs a pairwise model, but one interaction joins the {len(widest)} spins "
+                f"{', '.join(model.names[spin] for spin in widest)}. Use Exact or Plefka."
+            )
+        model = Ising(couplings, model.fields)
+    return _Ising(cast(Ising, model))

@@ -1,0 +1,196 @@
+"""A pairwise model as one vector of cells, with the constraints under which its marginals agree.
+
+The cells are the sites' states, and then the pairs' tables. Each constraint belongs to one state at one
+end of an edge. Edges whose tables have the same shape form a block, so alphabets need no padding.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.forward.graph import Graph
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, Indices
+
+
+class Block(NamedTuple):
+    """Edges, and where their tables, of shape (edges, first states, second states), and constraints lie."""
+
+    edges: Indices
+    shape: tuple[int, ...]
+    cells: slice
+    constraints: slice
+
+    def tables(self, values: Array) -> Array:
+        """This block's part of a vector over the cells."""
+        return values[self.cells].reshape(self.shape)
+
+    def sides(self, values: Array) -> list[Array]:
+        """This block's part of a vector over the constraints, for the first ends and the second."""
+        return np.split(values[self.constraints].reshape(len(self.edges), -1), [self.shape[1]], axis=1)
+
+
+class Groups:
+    """Consecutive runs of a vector, such as the cells of each table."""
+
+    def __init__(self, sizes: Indices) -> None:
+        self.sizes, self.starts = sizes, np.cumsum(sizes) - sizes
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """One value for each run, repeated along it."""
+        return np.repeat(values, self.sizes)
+
+    def max(self, values: Array) -> Array:
+        """The largest value in each run."""
+        return np.maximum.reduceat(values, self.starts)
+
+    def sum(self, values: Array) -> Array:
+        """The sum of each run."""
+        return np.add.reduceat(values, self.starts)
+
+    def argmax(self, values: Array) -> Indices:
+        """Where each run's first largest value is."""
+        places = np.where(values == self.spread(self.max(values)), np.arange(len(values)), len(values))
+        return np.minimum.reduceat(places, self.starts)
+
+    def normalised(self, logs: Array) -> Array:
+        """Log-weights as log-probabilities within each run."""
+        shifted = logs - self.spread(self.max(logs))
+        return shifted - self.spread(np.log(self.sum(np.exp(shifted))))
+
+
+@dataclass(frozen=True, eq=False)
+class Polytope:
+    """``theta`` is each cell's log-weight. ``allowed`` marks the model's states that have a cell."""
+
+    graph: Graph
+    sites: Groups
+    blocks: list[Block]
+    theta: Array
+    allowed: np.ndarray
+
+    @cached_property
+    def state_count(self) -> int:
+        """The number of cells that belong to sites."""
+        return int(self.sites.sizes.sum())
+
+    @cached_property
+    def edge_order(self) -> Indices:
+        """The edges, in the order of their tables."""
+        return np.concatenate([np.empty(0, int), *(block.edges for block in self.blocks)])
+
+    @cached_property
+    def _end_sites(self) -> Indices:
+        return self.graph.ends[:, self.edge_order].T
+
+    @cached_property
+    def tables(self) -> Groups:
+        """The cells of each site and then of each pair."""
+        return Groups(np.concatenate([self.sites.sizes, self.sites.sizes[self._end_sites].prod(axis=1)]))
+
+    @cached_property
+    def ends(self) -> Groups:
+        """The constraints of each end of each edge."""
+        return Groups(self.sites.sizes[self._end_sites].ravel())
+
+    @cached_property
+    def states(self) -> Indices:
+        """The site's cell in each constraint."""
+        shifts = self.ends.spread(self.sites.starts[self._end_sites].ravel() - self.ends.starts)
+        return shifts + np.arange(len(shifts))
+
+    @cached_property
+    def constraints(self) -> Any:
+        """The matrix that takes the cells to each pair's marginals less its sites' own."""
+        from scipy.sparse import csr_array
+
+        count = len(self.states)
+        rows, columns = [np.arange(count)], [self.states]
+        for block in self.blocks:
+            first, second = block.sides(rows[0].view())
+            for side in (first[:, :, None], second[:, None, :]):
+                rows.append(np.broadcast_to(side, block.shape).ravel())
+                columns.append(np.arange(block.cells.start, block.cells.stop))
+        row, column = np.concatenate(rows), np.concatenate(columns)
+        signs = np.where(column < self.state_count, -1.0, 1.0)
+        return csr_array((signs, (row, column)), shape=(count, len(self.theta)))
+
+    def weights(self, rho: Array) -> Array:
+        """The number of times that each cell's entropy counts."""
+        return self.tables.spread(np.concatenate([1 - self.graph.degrees(rho), rho[self.edge_order]]))
+
+    def at_constraints(self, values: Array) -> Array:
+        """One value for each edge, at each of its constraints."""
+        return self.ends.spread(np.repeat(values[self.edge_order], 2))
+
+    def independent(self, marginals: Array) -> Array:
+        """The cells of independent sites."""
+        sides = (block.sides(marginals[self.states]) for block in self.blocks)
+        return np.concatenate([marginals, *((a[:, :, None] * b[:, None, :]).ravel() for a, b in sides)])
+
+
+def _polytope(
+    graph: Graph, sizes: Indices, fields: Array, tables: list[tuple[Indices, Array]], allowed: np.ndarray
+) -> Polytope:
+    blocks, cell, constraint = [], len(fields), 0
+    for edges, stack in tables:
+        count = len(edges) * sum(stack.shape[1:])
+        blocks.append(
+            Block(edges, stack.shape, slice(cell, cell + stack.size), slice(constraint, constraint + count))
+        )
+        cell, constraint = cell + stack.size, constraint + count
+    theta = np.concatenate([fields, *(stack.ravel() for _, stack in tables)])
+    return Polytope(graph, Groups(sizes), blocks, theta, allowed)
+
+
+def of_spins(graph: Graph, model: Ising) -> Polytope:
+    """The polytope of an Ising model. State 0 is −1."""
+    spin = np.array([-1.0, 1.0])
+    tables = [(np.arange(graph.edge_count), np.multiply.outer(model.edges.weights, np.outer(spin, spin)))]
+    fields = np.outer(model.fields, spin).ravel()
+    return _polytope(graph, model.states, fields, tables, np.ones(len(fields), bool))
+
+
+def of_potts(graph: Graph, model: Potts) -> Polytope:
+    """The polytope of a Potts model, without the states that its constraints rule out."""
+    allowed = _allowed_states(model)
+    whole = [states.all() for states in allowed]
+    by_shape: dict[tuple[int, ...], dict[int, Array]] = defaultdict(dict)
+    for edge, ((i, j), table) in enumerate(model.couplings.items()):
+        kept = table if whole[i] and whole[j] else table[allowed[i]][:, allowed[j]]
+        by_shape[kept.shape][edge] = kept
+    tables = [(np.array(list(group)), np.array(list(group.values()))) for group in by_shape.values()]
+    mask = np.concatenate(allowed)
+    sizes = np.add.reduceat(mask, Groups(model.states).starts, dtype=np.int64)
+    return _polytope(graph, sizes, np.concatenate(model.fields)[mask], tables, mask)
+
+
+def _allowed_states(model: Potts) -> list[np.ndarray]:
+    """The states that have an allowed partner at every neighbour: arc consistency."""
+    allowed = [np.isfinite(field) for field in model.fields]
+    supports = defaultdict(list)
+    for (i, j), table in model.couplings.items():
+        if table.min() == -np.inf:
+            supports[j].append((i, np.isfinite(table)))
+            supports[i].append((j, np.isfinite(table).T))
+    waiting = set(supports)
+    while waiting:
+        site = waiting.pop()
+        for other, support in supports[site]:
+            kept = allowed[other] & (support @ allowed[site])
+            if not kept.any():
+                raise InputError(
+                    f"The model allows no state: none of variable {model.names[other]!r} fits variable "
+                    f"{model.names[site]!r}. Check the zero weights and the evidence."
+                )
+            if (kept != allowed[other]).any():
+                allowed[other] = kept
+                waiting.add(other)
+    return allowed

@@ -1,0 +1,68 @@
+"""The several solutions of a model with broken symmetry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from infogeo.errors import ConvergenceError
+from infogeo.forward.solution import Solution, pure_marginals
+from infogeo.forward.solve import solve
+from infogeo.methods import Method, require_count
+from infogeo.models.base import Model, SpinModel
+from infogeo.models.ensembles import Seed, generator
+from infogeo.models.validation import Array
+from infogeo.progress import track
+
+
+def solutions(
+    model: Model, method: Method, *, starts: int = 20, seed: Seed = 0, tolerance: float = 1e-10
+) -> list[Solution]:
+    """The different stable solutions that a search finds, from the largest ln Z down.
+
+    It tries the method's own start, ordered states and random states, ``starts`` in all, and for spins
+    the mirror image of each solution found. A glassy model may have more.
+
+    Examples
+    --------
+    >>> from infogeo import Ising, Plefka
+    >>> found = solutions(Ising({(0, 1): -2.0}), Plefka(1))
+    >>> sorted(solution.means.round(6).tolist() for solution in found)
+    [[-0.957504, 0.957504], [0.957504, -0.957504]]
+    """
+    count, random = require_count(starts, "starts"), generator(seed)
+    first = solve(model, method, tolerance=tolerance, strict=False)
+    if first.converged and first.bound in ("exact", "upper"):
+        return [first]
+    found: list[Solution] = []
+
+    def keep(solution: Solution) -> None:
+        # Near a critical point, the means are known only to the cube root of the residual.
+        apart = (
+            np.abs(solution.means - old.means).max(initial=0) > 4 * tolerance ** (1 / 3) for old in found
+        )
+        if solution.converged and all(apart):
+            found.append(solution)
+            if isinstance(model, SpinModel):
+                keep(solve(model, method, tolerance=tolerance, start=-solution.means, strict=False))
+
+    keep(first)
+    states = _starts(model, random)
+    for _ in track(range(count - 1), "Searching for solutions"):
+        keep(solve(model, method, tolerance=tolerance, start=next(states), strict=False))
+    if not found:
+        raise ConvergenceError(f"None of {count} starts led to a solution. From the first: {first.message}")
+    return sorted(found, key=lambda solution: -solution.log_z)
+
+
+def _starts(model: Model, random: np.random.Generator) -> Iterator[Array]:
+    sizes, spins = model.states, isinstance(model, SpinModel)
+
+    def means(states: object) -> Array:
+        marginals = pure_marginals(sizes, states)
+        return marginals[1::2] - marginals[::2] if spins else marginals
+
+    yield from map(means, range(sizes.max(initial=0)))
+    while True:
+        yield means(random.integers(sizes))
