@@ -81,7 +81,7 @@ class Series(ABC):
     def program(self, *ranks: int) -> Program:
         """The bound plan for derivatives of these ranks."""
         if ranks not in self._programs:
-            size = 8 * prod(self.shape) ** max(ranks)
+            size = 32 * prod(self.shape) ** max(ranks)  # The tensor and its working copies.
             if size > MAX_BYTES:
                 raise TooLargeError(
                     f"The derivatives of rank {max(ranks)} on {self.shape[0]:,} sites would take "
@@ -107,7 +107,7 @@ class Series(ABC):
             (gradients if rank else values)[order - 1] += value.transpose(output.pattern) if rank else value
         return values, gradients.reshape(self.family.order, -1)
 
-    def derivative(self, means: Any, rank: int, weights: Sequence[Any] | None = None) -> Any:
+    def derivative(self, means: Any, rank: int, weights: Any = None) -> Any:
         """The tensor of rank-th derivatives of Σ weights[k−1]·A_k, by the flattened means."""
         results = self._run(means, rank)
         half = np.zeros(self.shape * rank, self.dtype)
@@ -121,7 +121,7 @@ class Series(ABC):
         first, *others = (half.transpose(axes) for axes in permutations(range(rank)))
         return sum(others, first)
 
-    def correlations(self, means: Any, rank: int, weights: Sequence[float] | None = None) -> Any:
+    def correlations(self, means: Any, rank: int, weights: Any = None) -> Any:
         """The connected two- or three-point correlations that the series predicts, by response.
 
         Each site feels the field x = h + ∇A(m) and answers as if alone, with its cumulants κ_2 and κ_3.

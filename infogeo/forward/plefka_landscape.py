@@ -1,0 +1,182 @@
+"""A model's Plefka free energy as a function of the local fields x, which give the means m(x).
+
+F = −Σ H(m_i) − h·m − Σ w_k A_k(m). The weights w scale the couplings, or resum the series.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.codegen.binding import coupling_tensors
+from infogeo.codegen.kernels import kernel
+from infogeo.codegen.series import Family, PottsSeries, Series, SiteSeries, compiled_vertices, padded_tables
+from infogeo.errors import DomainError
+from infogeo.models.base import Model, SpinModel
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array
+
+EDGE = 1e-12  # How far inside the boundary a starting point is moved.
+
+
+class Point(NamedTuple):
+    """The free energy at some local fields. ``gradient`` is by the means, and is x − h − ∇A."""
+
+    fields: Array
+    means: Array
+    variances: Array
+    energy: float
+    gradient: Array
+    terms: Array
+    slopes: Array
+
+
+class Landscape(ABC):
+    """``kept`` picks the model's own means out of the landscape's, which may be padded.
+
+    ``is_simple`` marks spins with pair couplings, whose diagrams are the fewest.
+    """
+
+    kept: Any = slice(None)
+    sizes: tuple[int, ...] = (2,)
+    is_simple = False
+
+    def __init__(self, fields: Array) -> None:
+        self.fields = fields
+        self._series: dict[int, Series] = {}
+
+    def series(self, order: int) -> Series:
+        """The compiled A_1 … A_order."""
+        if order not in self._series:
+            self._series[order] = self._compile(order)
+        return self._series[order]
+
+    def at(self, fields: Array, weights: Array, known: Point | None = None) -> Point:
+        """The point at these fields. ``known`` is the same point under other weights."""
+        means, variances, entropy = self.lone(fields)
+        terms, slopes = self.series(len(weights)).with_gradients(means) if known is None else known[-2:]
+        energy = -entropy - self.fields.dot(means) - weights.dot(terms)
+        gradient = self.tangent(means, fields - self.fields - weights.dot(slopes))
+        return Point(fields, means, variances, energy, gradient, terms, slopes)
+
+    def residual(self, point: Point) -> float:
+        """How far one undamped step of the mean-field equations would move a mean."""
+        return float(np.abs(self.lone(point.fields - point.gradient)[0] - point.means).max(initial=0))
+
+    def tangent(self, means: Array, fields: Array) -> Array:
+        """The part of a change of fields that moves the means."""
+        return fields
+
+    @abstractmethod
+    def lone(self, fields: Array) -> tuple[Array, Array, float]:
+        """The means, the scale of the metric and the total entropy of uncoupled sites."""
+
+    @abstractmethod
+    def fields_of(self, means: Array) -> Array:
+        """The local fields that give the model's means these values."""
+
+    @abstractmethod
+    def metric(self, point: Point, vectors: Array) -> Array:
+        """Rows times the Fisher metric G of the uncoupled sites: from changes of fields to those of means."""
+
+    @abstractmethod
+    def root(self, point: Point, vectors: Array) -> Array:
+        """Rows times a square root R of the metric, with G = R Rᵀ."""
+
+    @abstractmethod
+    def _compile(self, order: int) -> Series: ...
+
+
+class Spins(Landscape):
+    """±1 spins with interactions of any size."""
+
+    def __init__(self, model: SpinModel) -> None:
+        super().__init__(model.fields)
+        many = isinstance(getattr(model, "couplings", None), dict)
+        self.sizes = tuple(sorted({len(scope) for scope, _ in model.interactions()} or {2})) if many else (2,)
+        self.tensors = coupling_tensors(model, self.sizes, model.size)
+        self.is_simple = self.sizes == (2,)
+        self._lone = kernel("infogeo.symbolic.vertices.spin_formula")
+
+    def lone(self, fields: Array) -> tuple[Array, Array, float]:
+        means, variances, entropies = self._lone(fields)
+        return means, variances, entropies.sum()
+
+    def fields_of(self, means: Array) -> Array:
+        return kernel("infogeo.symbolic.vertices.spin_field_formula")(np.clip(means, EDGE - 1, 1 - EDGE))
+
+    def metric(self, point: Point, vectors: Array) -> Array:
+        return vectors * point.variances
+
+    def root(self, point: Point, vectors: Array) -> Array:
+        return vectors * np.sqrt(point.variances)
+
+    def _compile(self, order: int) -> Series:
+        return SiteSeries(Family(order, self.sizes), self.tensors, compiled_vertices("ising"))
+
+
+class Categories(Landscape):
+    """Potts sites, padded to one number of states. The padding, like a forbidden state, has p = 0."""
+
+    def __init__(self, model: Potts) -> None:
+        self.shape = (model.size, int(model.states.max(initial=1)))
+        self.kept = (np.arange(self.shape[1]) < model.states[:, None]).ravel()
+        fields = np.full(self.kept.shape, -np.inf)
+        fields[self.kept] = np.concatenate([np.zeros(0), *model.fields])
+        self.ends, tables = padded_tables(model.couplings, self.shape[1])
+        self.allowed = _allowed(model, np.isfinite(fields).reshape(self.shape), self.ends, np.isfinite(tables))
+        self.tables = np.where(np.isfinite(tables), tables, 0)
+        super().__init__(np.where(self.allowed.ravel(), fields, 0))
+
+    def lone(self, fields: Array) -> tuple[Array, Array, float]:
+        from scipy.special import entr, softmax
+
+        chances = softmax(np.where(self.allowed, fields.reshape(self.shape), -np.inf), axis=1).ravel()
+        return chances, chances, entr(chances).sum()
+
+    def fields_of(self, means: Array) -> Array:
+        fields = np.zeros(self.kept.shape)
+        fields[self.kept] = np.log(np.maximum(means, EDGE))
+        return fields
+
+    def tangent(self, means: Array, fields: Array) -> Array:
+        rows = fields.reshape(*fields.shape[:-1], *self.shape)
+        centred = rows - (rows * means.reshape(self.shape)).sum(axis=-1, keepdims=True)
+        return (centred * self.allowed).reshape(fields.shape)
+
+    def metric(self, point: Point, vectors: Array) -> Array:
+        return self.tangent(point.means, vectors) * point.means
+
+    def root(self, point: Point, vectors: Array) -> Array:
+        return self.tangent(point.means, vectors) * np.sqrt(point.means)
+
+    def _compile(self, order: int) -> Series:
+        return PottsSeries(Family(order, potts=True), self.shape[0], self.ends, self.tables)
+
+
+def landscape_of(model: Model) -> Landscape:
+    """The landscape of any model."""
+    return Categories(model) if isinstance(model, Potts) else Spins(model)  # type: ignore[arg-type]
+
+
+def _allowed(model: Potts, allowed: Any, ends: Any, finite: Any) -> Any:
+    """Drop the states that no state of some neighbour permits. No forbidden pair may be left after that."""
+    while True:
+        possible = allowed[ends[:, 0], :, None] & allowed[ends[:, 1], None, :]
+        supported = allowed.copy()
+        for side in (0, 1):
+            np.logical_and.at(supported, ends[:, side], (possible & finite).any(axis=2 - side))
+        if (supported == allowed).all():
+            break
+        allowed = supported
+    if not allowed.any(axis=1).all():
+        raise DomainError(f"No state of site {model.names[allowed.any(axis=1).argmin()]} is allowed, so Z is 0.")
+    for edge, a, b in np.argwhere(possible & ~finite)[:1]:
+        i, j = (model.names[site] for site in ends[edge])
+        raise DomainError(
+            f"Sites {i} and {j} forbid the pair of states ({a}, {b}), which is an infinite coupling, and the "
+            "Plefka expansion is a series in the couplings. Use Bethe(), TRW() or Exact()."
+        )
+    return allowed
