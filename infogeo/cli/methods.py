@@ -6,7 +6,18 @@ from typing import Annotated, Any
 import typer
 
 from infogeo.errors import InputError
-from infogeo.methods import TRW, Bethe, Exact, Method, Plefka
+from infogeo.methods import (
+    TRW,
+    Bethe,
+    CorrelationSeries,
+    Exact,
+    IndependentPair,
+    Method,
+    Neighbourhood,
+    Plefka,
+    Pseudolikelihood,
+    SessakMonasson,
+)
 
 # Each name's class, its fixed settings, and the option that it takes.
 NAMES: dict[str, tuple[type[Method], dict[str, Any], str | None]] = {
@@ -16,7 +27,13 @@ NAMES: dict[str, tuple[type[Method], dict[str, Any], str | None]] = {
     "plefka": (Plefka, {"order": "auto"}, "order"),
     "bethe": (Bethe, {}, None),
     "trw": (TRW, {}, "rho"),
+    "pair": (IndependentPair, {}, None),
+    "sessak-monasson": (SessakMonasson, {}, None),
+    "series": (CorrelationSeries, {}, "order"),
+    "neighbourhood": (Neighbourhood, {}, "size"),
+    "pseudolikelihood": (Pseudolikelihood, {}, None),
 }
+INVERSE = tuple(NAMES)
 FORWARD = ("exact", "naive", "tap", "plefka", "bethe", "trw")
 
 Order = Annotated[str | None, typer.Option(metavar="N|auto", help="The order of --method plefka.")]

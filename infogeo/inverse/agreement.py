@@ -47,7 +47,8 @@ class Agreement:
     def __str__(self) -> str:
         return (
             f"The model's means are off by at most {self.mean_error:.2g} (rms {self.mean_rms:.2g}), and its "
-            f"covariances by at most {self.covariance_error:.2g} (rms {self.covariance_rms:.2g}), {self.source}."
+            f"covariances by at most {self.covariance_error:.2g} (rms {self.covariance_rms:.2g}), "
+            f"{self.source}."
         )
 
 

@@ -13,6 +13,7 @@ from infogeo.inverse.kernels import free_fields
 from infogeo.inverse.neighbourhood import KNOWN_SIZE
 from infogeo.inverse.problem import Problem, apparent_count
 from infogeo.inverse.result import Fit
+from infogeo.inverse.runaway import tamed
 from infogeo.methods import Exact, Method, Neighbourhood, Plefka, Pseudolikelihood
 from infogeo.models.cells import listed
 from infogeo.models.ising import Ising
@@ -38,6 +39,12 @@ def fit_default(problem: Problem, penalty: float | None) -> Fit:
 
 def _chosen(problem: Problem, penalty: float | None) -> Fit:
     method = _method(problem)
+    result = _regularised(problem, method, penalty)
+    local = isinstance(result.model, Ising) and not isinstance(method, Exact)
+    return tamed(result, problem.moments) if local and result.converged else result
+
+
+def _regularised(problem: Problem, method: Method, penalty: float | None) -> Fit:
     if penalty is not None or isinstance(method, Plefka):
         return run(problem, method)
     if problem.evidence is not None:
@@ -67,7 +74,7 @@ def _method(problem: Problem) -> Method:
 
 
 def _penalised(problem: Problem, method: Method, count: float) -> Fit:
-    """The fit under a prior in which a coupling has at most unit variance, and a local field stays moderate."""
+    """The fit under a prior that gives a coupling at most unit variance, and keeps local fields moderate."""
     degree = 2 * len(problem.pairs) / problem.pairs.size
     if isinstance(method, Neighbourhood):
         degree = min(degree, KNOWN_SIZE)

@@ -104,14 +104,14 @@ def is_small(states: Sequence[int], parameters: int) -> bool:
 def _require_small(states: Sequence[int], parameters: int) -> None:
     if not is_small(states, parameters):
         raise TooLargeError(
-            f"An exact fit would sum over 2^{np.log2(states).sum():.0f} states with {parameters:,} parameters; "
-            f"the limits are 2^{np.log2(MAX_STATES):.0f} and {MAX_PARAMETERS:,}. Use fit(data) with no method."
+            f"An exact fit would need 2^{np.log2(states).sum():.0f} states and {parameters:,} parameters; "
+            f"the limits are 2^{np.log2(MAX_STATES):.0f} and {MAX_PARAMETERS:,}. Use Pseudolikelihood()."
         )
 
 
 def _grouped(sites: Sequence[Array]) -> tuple[Array, ...]:
     """The sites' matrices multiplied into blocks of a size at which matrix products run well."""
-    blocks = [np.ones((1, 1))]
+    blocks: list[Any] = [np.ones((1, 1))]
     for site in sites:
         if len(blocks[-1]) * len(site) <= BLOCK_STATES:
             blocks[-1] = np.kron(blocks[-1], site)

@@ -21,7 +21,8 @@ from infogeo.models.moments import Moments
 from infogeo.models.samples import as_samples
 from infogeo.models.validation import real_number
 
-LIKELIHOODS = (methods.Exact, methods.Pseudolikelihood, methods.Neighbourhood)
+LOCAL_LIKELIHOODS = (methods.Pseudolikelihood, methods.Neighbourhood)
+LIKELIHOODS = (methods.Exact, *LOCAL_LIKELIHOODS)
 
 
 def fit(
@@ -81,6 +82,10 @@ def fit(
     else:
         _require_varying(problem)
         result = run(problem, method)
+        if isinstance(method, LOCAL_LIKELIHOODS) and isinstance(moments, Moments):
+            from infogeo.inverse.runaway import with_warning
+
+            result = with_warning(result, problem.moments)
     if strict and not result.converged:
         raise ConvergenceError(f"{result.message} Pass strict=False to get the best result so far.")
     if samples is None:

@@ -54,7 +54,7 @@ class Indicators:
         return [slice(end - count, end) for end, count in zip(ends, self.states.tolist(), strict=True)]
 
     def with_pseudocount(self, pseudocount: float) -> Indicators:
-        """The moments with enough uniform samples to add ``pseudocount`` to each cell of the largest table."""
+        """The moments with uniform samples that add ``pseudocount`` to each cell of the largest table."""
         total = self.count + pseudocount * float(np.prod(np.sort(self.states)[-2:]))
         kept, sites = self.count / total, self.sites
         uniform = 1 / self.states[sites]

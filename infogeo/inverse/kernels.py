@@ -2,7 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from infogeo.codegen.kernels import Kernel, kernel
+
+SATURATED = 7.0  # Beyond this coupling, tanh J is too near 1 for the pair formula to resolve.
 
 
 def derived(name: str, *parameters: object) -> Kernel:
@@ -18,3 +22,10 @@ def free_fields(means: Any) -> Any:
 def variances(means: Any) -> Any:
     """The variances of spins with these means."""
     return derived("free_variance")(means)
+
+
+def tree_fields(means: Any, couplings: Any) -> Any:
+    """The extra fields that would keep the means in place against each row of couplings, on a tree."""
+    i, j = couplings.nonzero()
+    shares = derived("coupled_field")(means[i], means[j], couplings[i, j].clip(-SATURATED, SATURATED))
+    return np.bincount(i, shares, len(means))

@@ -68,14 +68,14 @@ def parameter_errors(curvature: Array, count: float) -> Array:
 
 
 def _takes_newton(problem: Problem, method: Exact) -> bool:
-    """Whether the Fisher metric is cheap. A fit that neither algorithm can do in reasonable time is refused."""
+    """Whether the Fisher metric is cheap. A fit that would take too long either way is refused."""
     size, pairs = problem.pairs.size, problem.pairs
     if method.algorithm != "elimination" and size <= NEWTON_SIZE:
         return True
     too_many = size + len(pairs) > MAX_PARAMETERS
     if too_many or exact_seconds(_skeleton(problem)) > MAX_SOLVE_SECONDS:
         raise TooLargeError(
-            f"An exact fit of {size:,} spins with {len(pairs):,} couplings is out of reach: the limits are about "
+            f"An exact fit of {size:,} spins with {len(pairs):,} couplings is out of reach: the limits are "
             f"32 fully coupled spins, or a narrow graph given as edges= with {MAX_PARAMETERS:,} parameters. "
             "Use Pseudolikelihood(), Neighbourhood(), or fit(data) with no method."
         )

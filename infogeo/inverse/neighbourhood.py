@@ -15,7 +15,7 @@ import numpy as np
 
 from infogeo.errors import TooLargeError
 from infogeo.inverse.families import complete_family
-from infogeo.inverse.kernels import derived, free_fields
+from infogeo.inverse.kernels import derived, free_fields, tree_fields
 from infogeo.inverse.likelihood import require_possible
 from infogeo.inverse.newton import match_moments
 from infogeo.inverse.problem import (
@@ -36,7 +36,6 @@ KNOWN_SIZE = 12
 MAX_SIZE = 20
 BATCH_NUMBERS = 2**17
 RESCUE_PENALTY = 1.0
-SATURATED = 7.0  # Beyond this coupling, tanh J is too near 1 for the pair formulas to resolve.
 
 
 @dataclass
@@ -75,7 +74,7 @@ def fit_neighbourhood(problem: Problem, method: Neighbourhood) -> Fit:
     # A whole neighbourhood outranks a partial one, which outranks one that lacks the other end.
     trust = 1e-12 + clusters.members + 1e12 * whole[:, None]
     couplings = (trust * estimates + (trust * estimates).T) / (trust + trust.T)
-    fields = clusters.fields + _field_shares(means, couplings) - _field_shares(means, clusters.couplings)
+    fields = clusters.fields + tree_fields(means, couplings) - tree_fields(means, clusters.couplings)
     model = problem.ising(couplings[pairs.ends], fields)
     if not clusters.converged:
         return not_converged(model, method, clusters.iterations)
@@ -151,7 +150,7 @@ def _looks_dense(problem: Problem, clusters: Clusters, weakest: Indices, partial
     return bool(above_noise and exact @ linear > 0.7 * (linear @ linear))
 
 
-def _outside_effect(means: Array, whole: Array, cluster: Array) -> Array:
+def _outside_effect(means: Array, whole: Any, cluster: Array) -> Array:
     """The Bethe coupling from the whole inverse covariance less that from the cluster's, where both exist."""
     effect = np.zeros_like(whole)
     for row, mean in enumerate(means):
@@ -162,17 +161,10 @@ def _outside_effect(means: Array, whole: Array, cluster: Array) -> Array:
     return effect
 
 
-def _field_shares(means: Array, couplings: Array) -> Array:
-    """The fields that would keep the means in place against each row of couplings, if it were a tree."""
-    i, j = couplings.nonzero()
-    shares = derived("coupled_field")(means[i], means[j], couplings[i, j].clip(-SATURATED, SATURATED))
-    return np.bincount(i, shares, len(means))
-
-
 def _notes(problem: Problem, size: int, corrected: bool) -> tuple[str, ...]:
     if corrected:
         return (
-            f"Clusters of {size} spins leave out some neighbours, whose effect is taken from Bethe's formula.",
+            f"Clusters of {size} spins leave out some neighbours, whose effect is that of Bethe's formula.",
         )
     if problem.pairs.complete and size < problem.pairs.size:
         return (f"Each spin is coupled to its {size - 1} strongest partners, and to those that chose it.",)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -77,14 +77,24 @@ class Pairs:
         return Pairs(len(kept), np.searchsorted(kept, self.listed[:, np.isin(self.listed, kept).all(axis=0)]))
 
 
+def _labels(nodes: Iterable[Any], names: Sequence[str]) -> list[Any]:
+    """A graph's nodes as the data knows them: by name where it can, and by place if the data has no names."""
+    nodes, known = list(nodes), set(names)
+    if known.issuperset(map(str, nodes)):
+        return list(map(str, nodes))
+    unnamed = tuple(names) == tuple(map(str, range(len(nodes))))
+    return list(range(len(nodes))) if unnamed else nodes
+
+
 def _tuples(edges: Any, names: Sequence[str]) -> list[tuple[Any, ...]]:
     if isinstance(edges, Model):
-        return [scope for scope, _ in edges.factors() if len(scope) > 1]
+        labels = _labels(edges.given_names or range(edges.size), names)
+        return [tuple(labels[site] for site in scope) for scope, _ in edges.factors() if len(scope) > 1]
     if isinstance(edges, Edges):
         return list(zip(edges.first, edges.second, strict=True))
     if hasattr(edges, "is_multigraph"):
-        named = all(str(node) in names for node in edges)
-        return [(str(i), str(j)) if named else (i, j) for i, j in edges.edges()]
+        nodes = dict(zip(edges, _labels(edges, names), strict=True))
+        return [(nodes[i], nodes[j]) for i, j in edges.edges()]
     if getattr(edges, "shape", None) == (len(names),) * 2:
         return [(i, j) for i, j in zip(*(edges.nonzero()), strict=True) if i != j]
     try:

@@ -30,7 +30,7 @@ DEPTH = 20
 def fit_plefka(problem: Problem, method: Plefka) -> Fit:
     """The model whose expansion of this order has the data's means and inverse covariance."""
     if isinstance(method.order, str):
-        raise InputError("Plefka('auto') is for solve. Give fit an order, or no method at all.")
+        raise InputError("Plefka('auto') is for solve. Give fit an order (--order), or no method at all.")
     if method.order <= 2:
         return fit_closed_form(problem, method)
     from infogeo.expansion import expand
@@ -46,7 +46,7 @@ def fit_plefka(problem: Problem, method: Plefka) -> Fit:
 
     couplings, stuck, stages = _follow(response, np.where(undetermined, 0, -inverse[pairs.ends]))
     if stuck is not None:
-        cause = f"{method.label} has no real solution that continues the one at weak coupling. It ends first at {{}}"
+        cause = f"{method.label} has no real solution: the one at weak coupling ends early, at {{}}"
         failure = problem.failure(largest(stuck) | undetermined, cause, OTHER_METHODS, "left where it ends")
     fields = free_fields(means) - expansion.gradient(means, pairs.matrix(couplings))
     return Fit(
@@ -55,7 +55,7 @@ def fit_plefka(problem: Problem, method: Plefka) -> Fit:
 
 
 def _follow(response: Callable[[Array], Array], target: Array) -> tuple[Array, Array | None, int]:
-    """Solve response(J) = s·target from s = 0 to 1. If the branch ends before that, its direction there too."""
+    """Solve response(J) = s·target from s = 0 to 1. If the branch ends first, give its direction there."""
     couplings, tangent, reached = np.zeros_like(target), target, 0.0
     if not target.any():
         return couplings, None, 0

@@ -125,15 +125,15 @@ def require_width(width: int) -> None:
     """Refuse more spins, or Potts states, than the search has memory for."""
     if width > MAX_WIDTH:
         raise TooLargeError(
-            f"Pseudolikelihood on {width:,} spins or states would take {1e-7 * width**2:,.0f} GB; the limit is "
-            f"{MAX_WIDTH:,}. Use Plefka(1) with a pseudocount, or for spins Neighbourhood()."
+            f"Pseudolikelihood on {width:,} spins or states would take {1e-7 * width**2:,.0f} GB; the limit "
+            f"is {MAX_WIDTH:,}. Use Plefka(1) with a pseudocount, or for spins Neighbourhood()."
         )
 
 
 def outcome(
     problem: Problem, method: Method, model: Any, found: Minimum, escape: Array | None, empty: dict[str, Any]
 ) -> Fit:
-    """The result of a search. ``escape`` says how fast each pair diverges, and ``empty`` is any known failure."""
+    """The result of a search. ``escape`` is how fast each pair diverges, and ``empty`` a known failure."""
     result = Fit(model, method, converged=found.converged, iterations=found.iterations)
     if empty:
         return replace(result, converged=False, **empty)
@@ -156,7 +156,7 @@ def _distinct_rows(problem: Problem) -> tuple[Any, Array]:
     _, first, pattern = np.unique(
         packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
     )
-    totals = np.bincount(pattern, weights)
+    totals: Any = np.bincount(pattern, weights)
     return rows[first[totals > 0]], totals[totals > 0]
 
 

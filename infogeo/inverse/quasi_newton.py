@@ -23,7 +23,7 @@ Map = Callable[[Array], Array]
 
 
 class Minimum(NamedTuple):
-    """Where the search ended. ``escape`` is a direction in which the function has no minimum, if one showed."""
+    """Where the search ended. ``escape`` is a direction with no minimum, if one showed."""
 
     point: Array
     converged: bool
@@ -59,7 +59,7 @@ def minimise(
 def minimise_precisely(
     gradient: Map, start: Array, precondition: Map, tolerance: float, flat: float
 ) -> Minimum:
-    """As ``minimise``, but the Hessian itself takes over as preconditioner whenever it would have been cheaper."""
+    """As ``minimise``, but after as many steps as the Hessian costs, that becomes the preconditioner."""
     steps = 0
     for _ in range(MAX_HESSIANS):
         found = minimise(gradient, start, precondition, tolerance, flat, most=len(start) + 50)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from infogeo.errors import InputError
 from infogeo.methods import Method
 
 if TYPE_CHECKING:
+    from infogeo.forward.tables import Table
     from infogeo.inverse.agreement import Agreement
 
 
@@ -75,9 +75,14 @@ class Fit:
             )
         return " and ".join(parts) or "none"
 
+    @property
+    def has_standard_errors(self) -> bool:
+        """Whether this is a finite fit by ``Exact``, to a known number of samples."""
+        return self._errors is not None
+
     @cached_property
     def standard_errors(self) -> StandardErrors:
-        """The roots of the diagonal of (count · Fisher metric + penalty)⁻¹. They assume independent samples."""
+        """The roots of the diagonal of (count · Fisher metric + penalty)⁻¹. Samples must be independent."""
         if self._errors is None:
             raise InputError(
                 "Standard errors need a finite fit by Exact(), and the number of samples: give samples, or "
@@ -91,21 +96,28 @@ class Fit:
 
         return agreement(self.model, self.moments, samples, seed)
 
-    def _rows(self) -> list[tuple[str, str]]:
-        rows = [("model", repr(self.model)), ("method", self.method.label)]
-        rows.append(("regularisation", self.regularisation))
-        if self.rho is not None:
-            rows.append(("rho", f"{self.rho:.4g}" if isinstance(self.rho, float) else "one for each pair"))
+    def summary(self) -> list[str]:
+        """The model and the method, and then a line for each thing worth knowing about the fit."""
+        count = getattr(self.moments, "count", None)
+        source = "moments" if count is None else f"{count:,.10g} samples"
+        lines = [
+            f"{self.model!r} by {self.method.label}, from {source}",
+            f"Regularisation: {self.regularisation}.",
+        ]
+        if isinstance(self.rho, float):
+            lines.append(f"Every edge has rho = {self.rho:.4g}.")
         if self.entropy is not None:
-            rows += [("entropy", f"{self.entropy:.6f}"), ("ln Z", f"{self.log_z:.6f}")]
-        if self.message:
-            rows.append(("failure", self.message))
-        return rows + [("note", note) for note in self.notes]
+            lines.append(f"Entropy {self.entropy:.6f}, ln Z {self.log_z:.6f}.")
+        return [*lines, *self.notes, *filter(None, [self.message])]
+
+    def table(self, listed: int = 10) -> Table:
+        """The strongest couplings, with any standard errors, between the lines of ``summary``."""
+        from infogeo.inverse.report import fit_table
+
+        return fit_table(self, listed)
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name:<15} {text}" for name, text in self._rows())
+        return "\n".join(self.summary())
 
     def _repr_html_(self) -> str:
-        cell = '<{0} style="text-align: left">{1}</{0}>'.format
-        rows = (f"<tr>{cell('th', name)}{cell('td', escape(text))}</tr>" for name, text in self._rows())
-        return f"<table>{''.join(rows)}</table>"
+        return self.table().html()

@@ -27,8 +27,8 @@ def require_series_order(order: int) -> None:
     """Refuse an order that would take too long to derive."""
     if order > MAX_ORDER:
         raise TooLargeError(
-            f"The correlation series is derived through order {MAX_ORDER}, in about 20 seconds, and each further "
-            f"order takes six times longer. Order {order} is out of reach."
+            f"The correlation series is derived through order {MAX_ORDER}, in about 20 seconds, and each "
+            f"further order takes six times longer. Order {order} is out of reach."
         )
 
 

@@ -120,10 +120,10 @@ def _require_one_coding(matrix: Column, table: Column | Sequence[Column], names:
     stray = ~(zeros | negatives | (matrix == 1) | np.isnan(matrix))
     if stray.any():
         raise InputError(_stray_message(stray, table, names))
-    with_negatives = np.flatnonzero(negatives.any(axis=0))
-    if not len(with_negatives):
+    with_negatives = np.flatnonzero(negatives.any(axis=0)).tolist()
+    if not with_negatives:
         return
-    for index in np.flatnonzero(zeros.any(axis=0)):
+    for index in np.flatnonzero(zeros.any(axis=0)).tolist():
         cell = table[index][zeros[:, index].argmax()]
         if index in with_negatives or meaning(cell) == 0:
             raise InputError(

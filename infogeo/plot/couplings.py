@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.inverse.report import coupling_values
 from infogeo.inverse.result import Fit
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
-from infogeo.models.validation import Array
 from infogeo.plot.style import BLACK, DIVERGING, literal, new_figure
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def coupling_matrix(fitted: Fit | Ising | Potts) -> Figure:
     if not isinstance(model, Ising | Potts):
         raise InputError(f"A picture of couplings needs a fit, or an Ising or Potts model, not {model!r}.")
     signed = isinstance(model, Ising)
-    values = model.dense() if isinstance(model, Ising) else strengths(model)
+    values = coupling_values(model)
     limit, side = np.abs(values).max(initial=0) or 1.0, float(np.clip(2.5 + 0.14 * model.size, 4.2, 9))
     figure = new_figure(side + 1, side)
     axes = figure.subplots()
@@ -46,17 +46,6 @@ def coupling_matrix(fitted: Fit | Ising | Potts) -> Figure:
     if isinstance(fitted, Fit):
         _describe(axes, fitted)
     return figure
-
-
-def strengths(model: Potts) -> Array:
-    """The root mean square of each coupling's table, once what fields could do is taken out of it."""
-    matrix = np.zeros((model.size, model.size))
-    for (i, j), table in model.couplings.items():
-        if not np.isfinite(table).all():
-            raise InputError(f"The coupling {(i, j)} forbids some states, so it has no finite strength.")
-        table = table - table.mean(axis=0)
-        matrix[i, j] = matrix[j, i] = np.sqrt(np.mean((table - table.mean(axis=1, keepdims=True)) ** 2))
-    return matrix
 
 
 def _label(axes: Any, names: tuple[str, ...]) -> None:

@@ -89,7 +89,11 @@ def vertex_formula(keys: tuple[tuple[int, int, bool], ...]) -> Formula:
 
     def factor(legs: int, power: int, differentiated: bool) -> sympy.Expr:
         value = MEAN**power * variance ** ((legs - power) // 2 - legs)
-        return value.diff(MEAN) + value.diff(variance) * SPIN.variance.diff(MEAN) if differentiated else value
+        return (
+            value.diff(MEAN) + value.diff(variance) * sympy.diff(SPIN.variance, MEAN)
+            if differentiated
+            else value
+        )
 
     return Formula((MEAN,), tuple(factor(*key) for key in keys), ((variance, SPIN.variance),))
 

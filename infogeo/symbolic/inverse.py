@@ -4,6 +4,7 @@ Each gives the coupling of a pair from its means ``m_i`` and ``m_j``, its covari
 ``K`` of the inverse covariance. The field h_i is a term for the site plus a term for each of its pairs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -150,14 +151,15 @@ def sessak_monasson() -> ClosedForm:
 @cache
 def closed_form(name: str) -> ClosedForm:
     """The closed form of the method with this label."""
-    return {
+    derivations: dict[str, Callable[[], ClosedForm]] = {
         "Naive": lambda: plefka(1),
         "TAP": lambda: plefka(2),
         "IndependentPair": independent_pair,
         "SessakMonasson": sessak_monasson,
         "Bethe": lambda: _unweighted(response_covariance().subs(rho, 1)),
         "TRW": trw,
-    }[name]()
+    }
+    return derivations[name]()
 
 
 def _smallest_cell() -> Expr:

@@ -1,4 +1,4 @@
-"""The couplings as an exact power series in the covariances, by summing over all states. It uses no diagram."""
+"""The couplings as an exact power series in the covariances, from sums over all states and no diagram."""
 
 from fractions import Fraction
 from itertools import combinations, product

@@ -38,8 +38,8 @@ def relative_error(fitted, model):
     return np.linalg.norm(fitted.model.dense() - model.dense()) / np.linalg.norm(model.dense())
 
 
-def spike_trains(rows, size, seed=0):
+def spike_trains(rows, size, drive=0.5):
     """Rare spikes that share a fluctuating drive."""
-    random = np.random.default_rng(seed)
-    rates = np.geomspace(0.002, 0.1, size) * random.lognormal(-0.125, 0.5, (rows, 1))
+    random = np.random.default_rng(0)
+    rates = np.geomspace(0.002, 0.1, size) * random.lognormal(-(drive**2) / 2, drive, (rows, 1))
     return (random.random((rows, size)) < rates).astype(np.uint8)

@@ -26,6 +26,7 @@ from infogeo import (
     ensembles,
     fit,
     sample,
+    solve,
 )
 from tests.inverse.helpers import CELLS, counts, distribution, gap, moments_of, relative_error, spike_trains
 from tests.strategies import isings
@@ -45,6 +46,7 @@ METHODS = [
 ]
 every_method = pytest.mark.parametrize("method", METHODS, ids=repr)
 DATA = np.random.default_rng(0).random((300, 4)) < [0.4, 0.5, 0.6, 0.5]
+UNCORRELATED = np.repeat(CELLS, [2, 6, 1, 3], axis=0)
 
 
 @every_method
@@ -80,10 +82,12 @@ def test_names_and_the_graph_are_kept_and_the_result_pickles(method):
 
 
 @every_method
-@pytest.mark.parametrize(("data", "edges"), [(DATA[:, :1], None), (DATA, [])], ids=["one spin", "no edges"])
+@pytest.mark.parametrize(
+    ("data", "edges"), [(DATA[:, :1], None), (UNCORRELATED, [])], ids=["one spin", "no edges"]
+)
 def test_with_nothing_to_couple_the_fields_match_the_means(method, data, edges):
     fitted = fit(data, method, edges)
-    assert np.tanh(fitted.model.fields) == pytest.approx(fitted.moments.means, abs=2e-3)
+    assert np.tanh(fitted.model.fields) == pytest.approx(fitted.moments.means, abs=1e-9)
 
 
 def test_edges_come_in_many_forms():
@@ -100,6 +104,14 @@ def test_edges_come_in_many_forms():
     assert all(gap(fit(DATA, Bethe(), edges).model, expected) == 0 for edges in forms)
 
 
+def test_a_named_graph_is_matched_by_name():
+    graph = Ising({(0, 1): 1.0}, names=["z", "x"])
+    fitted = fit(DATA, Bethe(), graph, names=list("wxyz"))
+    assert [pair for pair, _ in fitted.model.interactions()] == [(1, 3)]
+    with pytest.raises(InputError, match="'z'"):
+        fit(DATA, Bethe(), graph, names=list("abcd"))
+
+
 @pytest.mark.parametrize("size", [5, 24])
 @settings(max_examples=10)
 @given(data=st.data())
@@ -112,12 +124,34 @@ def test_the_default_is_finite_and_moderate_on_any_table(size, data):
         assert np.abs(fitted.model.couplings).max() < 2
 
 
-@pytest.mark.parametrize(("size", "method"), [(12, Exact()), (40, Pseudolikelihood())])
+@pytest.mark.parametrize(("size", "method"), [(12, Exact()), (26, Pseudolikelihood())])
 def test_the_default_reproduces_sparse_spike_trains_and_says_how(size, method):
     fitted = fit(spike_trains(5000, size))
     assert (fitted.method, fitted.penalty) == (method, (size - 1) / 4)
     agreement = fitted.agreement()
     assert max(agreement.mean_error, agreement.covariance_error) < 0.02
+
+
+@pytest.mark.parametrize("as_moments", [False, True])
+def test_the_default_has_no_runaway_phase(as_moments):
+    spikes = spike_trains(20_000, 60, drive=0.8)
+    data, method = (
+        (Moments.from_samples(spikes), Neighbourhood(12)) if as_moments else (spikes, Pseudolikelihood())
+    )
+    plain, default = fit(data, method, penalty=10), fit(data)
+    from_all_firing = [
+        solve(each.model, Plefka(1), start=np.full(60, 0.99)).means for each in (plain, default)
+    ]
+    assert "far from the data" in plain.notes[-1]
+    assert from_all_firing[0].mean() > 0
+    assert from_all_firing[1] == pytest.approx(default.moments.means, abs=0.1)
+
+
+def test_a_ferromagnet_seen_in_one_phase_keeps_its_couplings():
+    model = ensembles.grid(5, coupling=(0.5, 0.5), field=0)
+    samples = sample(model, 20_000)
+    fitted = fit(samples[samples.sum(axis=1) > 0], edges=model)
+    assert relative_error(fitted, model) < 0.1
 
 
 def test_the_default_barely_biases_a_large_sample_and_not_at_all_exact_moments():

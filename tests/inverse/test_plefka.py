@@ -27,9 +27,10 @@ def test_a_root_far_from_zero_is_followed():
 
 
 def test_a_branch_that_ends_is_a_domain_error():
-    with pytest.raises(DomainError, match=r"Plefka\(5\) has no real solution.*\(0, 1\)"):
-        fit(counts(49, 1, 1, 49), Plefka(5))
-    assert fit(counts(49, 1, 1, 49), Plefka(5), strict=False).failed == ((0, 1),)
+    """At means 0 and 0.8, order 3 gives J − 0.613 J³, which peaks at 0.49, and −K is 0.55."""
+    with pytest.raises(DomainError, match=r"Plefka\(3\) has no real solution.*\(0, 1\)"):
+        fit(counts(495, 5, 405, 95), Plefka(3))
+    assert fit(counts(495, 5, 405, 95), Plefka(3), strict=False).failed == ((0, 1),)
 
 
 def test_the_order_must_be_given():

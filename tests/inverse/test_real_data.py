@@ -37,6 +37,7 @@ def test_spike_words_with_empty_cells(data):
     assert fit(spikes).agreement().covariance_error < 2e-4
 
 
+@pytest.mark.slow
 def test_spike_words_outside_the_domain_of_tap(data):
     spikes = read_samples(data / "samples/example50.npz")
     assert len(fit(spikes, Plefka(2), strict=False).failed) == 24
@@ -44,6 +45,7 @@ def test_spike_words_outside_the_domain_of_tap(data):
         assert fitted.agreement().mean_rms < 0.02
 
 
+@pytest.mark.slow
 def test_a_recording_given_as_moments(recording):
     assert len(fit(recording, Plefka(2), strict=False).failed) == 31
     for fitted in (fit(recording), fit(recording, Neighbourhood())):

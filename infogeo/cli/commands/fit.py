@@ -1,0 +1,155 @@
+"""``infogeo fit``."""
+
+import csv
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from infogeo.cli.methods import INVERSE, Rho, methods_named
+from infogeo.errors import DomainError, InputError
+
+if TYPE_CHECKING:
+    from infogeo.inverse.agreement import Agreement
+    from infogeo.inverse.result import Fit
+
+Columns = Annotated[
+    list[str] | None, typer.Option(metavar="A,B", help="Fit only these: names, or indices from 0.")
+]
+Excluded = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Leave these columns out.")]
+PICTURES = (".png", ".pdf", ".svg")
+LISTED = 15
+
+
+def command(
+    file: Annotated[
+        Path, typer.Argument(help="Samples as rows: CSV, TSV, whitespace, digits, .npy or .npz.")
+    ],
+    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(INVERSE)}. Default: chosen.")] = None,
+    order: Annotated[str | None, typer.Option(metavar="N", help="The order of plefka or series.")] = None,
+    rho: Rho = None,
+    size: Annotated[str | None, typer.Option(metavar="N", help="The most spins in a neighbourhood.")] = None,
+    edges: Annotated[
+        Path | None, typer.Option(help="Couple only these: a pair to a line, or a model.")
+    ] = None,
+    pseudocount: Annotated[float, typer.Option(help="Add this to each cell of every pair's table.")] = 0.0,
+    penalty: Annotated[float | None, typer.Option(help="The precision of a Gaussian prior on J.")] = None,
+    columns: Columns = None,
+    exclude: Excluded = None,
+    transpose: Annotated[bool, typer.Option("--transpose", help="The variables are the rows.")] = False,
+    missing: Annotated[str, typer.Option(help="refuse, or drop samples with missing values.")] = "refuse",
+    weights: Annotated[str | None, typer.Option(help="The column that says how often a row counts.")] = None,
+    site: Annotated[str, typer.Option(help="ising, or potts for categories.")] = "ising",
+    header: Annotated[
+        bool | None, typer.Option(help="Whether there is a row of names. Default: found.")
+    ] = None,
+    key: Annotated[str | None, typer.Option(help="The array to read from a .npz file.")] = None,
+    strict: Annotated[bool, typer.Option(help="--no-strict gives a result even if some pairs fail.")] = True,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save as .csv, .npz, .uai or .fg.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Save a picture of the couplings: .png, .pdf or .svg.")
+    ] = None,
+    agreement: Annotated[
+        bool, typer.Option("--agreement", help="Compare the moments with the data's.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Fit a pairwise model to samples.
+
+    \b
+    infogeo fit votes.csv -o model.csv --plot couplings.png
+    infogeo fit symptoms.csv --exclude group --method exact
+    infogeo fit spikes.npz --method trw --rho optimal --json
+    """
+    from infogeo.inverse.fit import fit
+    from infogeo.io.models import WRITERS, write_model
+    from infogeo.io.samples import read_samples
+
+    (chosen,) = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size) or [None]
+    _require_destination(output, tuple(WRITERS), file, edges)
+    _require_destination(plot, PICTURES, file)
+    reading: dict[str, Any] = {"columns": _names(columns), "exclude": _names(exclude), "weights": weights}
+    samples = read_samples(
+        file, transpose=transpose, missing=missing, site=site, header=header, key=key, **reading
+    )
+    graph = None if edges is None else _graph(edges, samples.names)
+    fitted = fit(samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, strict=strict)
+    if output is not None:
+        write_model(fitted.model, output)
+    if plot is not None:
+        from infogeo.plot.couplings import coupling_matrix
+
+        coupling_matrix(fitted).savefig(plot, dpi=150)
+    compared = fitted.agreement() if agreement else None
+    if as_json:
+        print(json.dumps(_record(fitted, compared), default=lambda array: array.tolist()))
+    else:
+        print("\n\n".join(map(str, filter(None, [fitted.table(LISTED), compared]))))
+    if fitted.message:
+        raise DomainError(fitted.message)
+
+
+def _names(options: list[str] | None) -> list[str] | None:
+    """Names separated by commas. One that holds a comma goes in double quotes."""
+    return [name for row in csv.reader(options, skipinitialspace=True) for name in row] if options else None
+
+
+def _graph(path: Path, names: tuple[str, ...]) -> Any:
+    """The pairs in a file of two columns, under any header, or else the model in it."""
+    from infogeo.io.delimited import Delimited
+    from infogeo.io.files import naming, read_text
+    from infogeo.io.models import read_model
+
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return read_model(path)
+    with naming(path):
+        rows = [[cell.strip() for cell in cells] for _, cells in Delimited(read_text(path)).rows()]
+    pairs = [
+        [int(cell) if cell.isdecimal() and cell not in names else cell for cell in row]
+        for row in rows
+        if any(row)
+    ]
+    if {len(pair) for pair in pairs} != {2}:
+        return read_model(path)
+    is_header = all(isinstance(cell, str) and cell not in names for cell in pairs[0])
+    return pairs[is_header:]
+
+
+def _require_destination(path: Path | None, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
+    """Refuse a bad destination before the fit, which may be long."""
+    if path is None:
+        return
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}.")
+    if any(source and source.resolve() == path.resolve() for source in inputs):
+        raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
+
+
+def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
+    plain = ("pseudocount", "penalty", "converged", "iterations", "failed", "message", "notes", "rho")
+    record = {
+        "method": fitted.method.label,
+        "count": fitted.moments.count,
+        **{name: getattr(fitted, name) for name in (*plain, "entropy", "log_z", "levels")},
+        "names": fitted.model.names,
+        **_parameters(fitted.model),
+    }
+    if fitted.has_standard_errors:
+        record["standard_errors"] = _parameters(fitted.standard_errors)
+    if compared is not None:
+        record["agreement"] = {
+            name: value for name, value in vars(compared).items() if isinstance(value, float | str)
+        }
+    return record
+
+
+def _parameters(holder: Any) -> dict[str, Any]:
+    couplings = holder.couplings
+    if isinstance(couplings, dict):
+        couplings = [{"pair": pair, "table": table} for pair, table in couplings.items()]
+    return {"fields": holder.fields, "couplings": couplings}
