@@ -17,8 +17,8 @@ from infogeo.progress import track
 
 MAX_BYTES = 4e9
 MAX_COVARIANCE_SECONDS = 900
-SECONDS_PER_ENTRY = 2e-8
-SECONDS_PER_SITE = 4e-7
+SECONDS_PER_ENTRY = 2.5e-8
+SECONDS_PER_SITE = 6e-7
 COLUMN_SHARE = 0.1  # The time of one column of the covariance, as a share of the time of the marginals.
 
 
@@ -34,7 +34,7 @@ class Elimination:
         """ln Z and the marginals, by one pass in each direction. The covariance is left for later."""
         values, tops = _marginals(self.factors, self.tree)
         marginals = np.zeros(len(self.factors.kept))
-        marginals[self.factors.kept] = values[: self.factors.states.sum()]
+        marginals[self.factors.kept] = np.minimum(values[: self.factors.states.sum()], 1)
         log_z, strain = self.factors.constant + tops.sum(), float(abs(tops).max(initial=0))
         return Answer(log_z, marginals, partial(_covariance, self.model), strain)
 
@@ -171,6 +171,7 @@ def _require_affordable_covariance(engine: Elimination) -> None:
     if memory > MAX_BYTES or seconds > MAX_COVARIANCE_SECONDS:
         raise TooLargeError(
             f"The exact covariance of all {engine.model.size:,} variables would take about "
-            f"{memory / 1e9:,.1f} GB and {seconds / 60:,.0f} minutes; the limits are {MAX_BYTES / 1e9:.0f} GB "
-            f"and {MAX_COVARIANCE_SECONDS // 60} minutes. For one row, solve model.condition({{i: value}})."
+            f"{memory / 1e9:,.1f} GB and {seconds / 60:,.0f} minutes; the limits are "
+            f"{MAX_BYTES / 1e9:.0f} GB and {MAX_COVARIANCE_SECONDS // 60} minutes. "
+            "For one row, solve model.condition({i: value})."
         )

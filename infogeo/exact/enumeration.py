@@ -45,7 +45,7 @@ def solve(model: Ising | Potts) -> Answer:
             total, scale = old * total + new * weight, top
     if not total:
         raise nothing_allowed()
-    joint /= total
+    joint = np.minimum(joint / total, 1)
     covariance = _spin_covariance if isinstance(model, Ising) else _indicator_covariance
     log_z = energy.constant + scale + math.log(total)
     return Answer(log_z, joint.diagonal().copy(), partial(covariance, joint), -scale)

@@ -7,7 +7,6 @@ the elimination that it might shorten.
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +17,8 @@ from infogeo.exact.graph_loops import MAX_WIDTH
 from infogeo.models.factors import FactorGraph
 from infogeo.models.validation import Indices
 
-MAX_ENTRIES = 2**30
+MAX_ENTRY_BITS = 30
+MAX_ENTRIES = 2**MAX_ENTRY_BITS
 ENTRIES_PER_TRY = 300  # For each site: table entries that take as long as one least-fill search.
 MAX_TRIES = 24
 TRIED_SITES = 20_000  # Further least-fill searches visit no more sites than this, all together.
@@ -49,8 +49,9 @@ def bucket_tree(factors: FactorGraph) -> BucketTree:
     if tree is None:
         bits = graph.frontier() * np.log2(factors.states).mean()
         raise TooLargeError(
-            f"Elimination would fill tables of about 2^{max(bits, math.log2(MAX_ENTRIES)):,.0f} entries in a "
-            f"breadth-first order, and no order tried keeps within its limit of 2^{math.log2(MAX_ENTRIES):.0f}."
+            f"Elimination would fill tables of about 2^{max(bits, MAX_ENTRY_BITS):,.0f} entries in a "
+            f"breadth-first order, and no order tried keeps within its limits: 2^{MAX_ENTRY_BITS} entries in "
+            f"all, and {MAX_WIDTH + 1} variables in one table."
         )
     return tree
 
@@ -63,7 +64,7 @@ def _search(factors: FactorGraph, graph: _Graph, tries: int) -> BucketTree | Non
     if best is None and factors.size > 2 * COARSE_SITES and graph.is_hopeless():
         return None
     for attempt in range(tries):
-        if least < ENTRIES_PER_TRY * factors.size * 2**attempt ** (2 / 3):
+        if least < ENTRIES_PER_TRY * factors.size * 2 ** (attempt ** (2 / 3)):
             break
         order = graph.least_fill(factors.states, min(least, MAX_ENTRIES), seed=attempt)
         if order is not None:

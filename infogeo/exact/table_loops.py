@@ -96,7 +96,7 @@ def _exponentiate(column: Array, entry: int, length: int, states: int) -> tuple[
 
 @_loop
 def collect(tree: BucketTree, values: Array, scratch: Scratch, tops: Array) -> None:
-    """Sum out every site. Each message is shifted to a top of 0, and the shifts in ``tops`` add up to ln Z."""
+    """Sum out every site. Each message is shifted to a top of 0; the shifts, ``tops``, add up to ln Z."""
     table = scratch.table
     for step in range(len(tree.order)):
         _gather(tree, step, values, scratch)

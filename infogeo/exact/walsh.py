@@ -62,6 +62,7 @@ def moments(model: SpinModel, wanted: Indices) -> tuple[float, Array]:
 
 def statistics(model: SpinModel, scopes: Iterable[Iterable[int]]) -> tuple[float, Array, Array]:
     """ln Z, and the means and covariance of products of spins: the Fisher matrix of those couplings."""
+    _require_few_spins(model)
     sets = np.append(masks(scopes), 0)
     log_z, second = moments(model, sets[:, None] ^ sets)
     means = second[-1, :-1]
@@ -88,11 +89,7 @@ def draw(model: SpinModel, count: int, random: np.random.Generator) -> Indices:
 
 def _blocks(model: SpinModel) -> Iterator[tuple[int, float, Array]]:
     """For each run of states: the first, the top log-weight, and the weights in that unit."""
-    if model.size > MAX_SPINS:
-        raise TooLargeError(
-            f"Higher moments of {model.size:,} spins need a sum over 2^{model.size} states; "
-            f"the limit is {MAX_SPINS} spins."
-        )
+    _require_few_spins(model)
     sets, couplings = _terms(model)
     length = 1 << min(model.size, BLOCK_BITS)
     for high in range(0, 1 << model.size, length):
@@ -101,6 +98,14 @@ def _blocks(model: SpinModel) -> Iterator[tuple[int, float, Array]]:
         with np.errstate(under="ignore"):
             np.exp(energies, out=energies)
         yield high, top, energies
+
+
+def _require_few_spins(model: SpinModel) -> None:
+    if model.size > MAX_SPINS:
+        raise TooLargeError(
+            f"Higher moments of {model.size:,} spins need a sum over 2^{model.size} states; "
+            f"the limit is {MAX_SPINS} spins."
+        )
 
 
 def _terms(model: SpinModel) -> tuple[Indices, Array]:

@@ -83,7 +83,7 @@ class FactorGraph:
         """The two ends of every pair of sites that share a factor. A pair may come more than once."""
         ends = self.starts[1:].repeat(np.diff(self.starts))
         places = np.arange(len(self.sites))
-        first, second = [places[:0]], [places[:0]]
+        first, second = [self.sites[:0]], [self.sites[:0]]
         while len(places := places[places + len(first) < ends[places]]):
             second.append(self.sites[places + len(first)])
             first.append(self.sites[places])
