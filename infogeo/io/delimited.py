@@ -12,7 +12,7 @@ from infogeo.errors import InputError
 
 SAMPLED_LINES = 100
 # A bare # also starts #N/A, and names such as #1.
-_COMMENT = re.compile(r"\s*(#+(\s|$)|```)")
+_COMMENT = re.compile(r"\s*(#+( |$)|```)")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?\s*$', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 

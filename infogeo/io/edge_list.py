@@ -62,7 +62,7 @@ class _Columns(NamedTuple):
     variables: list[int]
     states: list[int]
     weight: int
-    count: int
+    width: int
 
 
 class _Term(NamedTuple):
@@ -125,8 +125,8 @@ def _named_columns(headers: list[str], line: int) -> _Columns:
 
 def _term(row: Row, columns: _Columns) -> _Term:
     line, cells = row
-    if len(cells) <= max(*columns.variables, *columns.states, columns.weight) or any(cells[columns.count :]):
-        raise InputError(f"Line {line} has {len(cells)} cells, not {columns.count}. {_LAYOUT}")
+    if len(cells) <= max(*columns.variables, *columns.states, columns.weight) or any(cells[columns.width :]):
+        raise InputError(f"Line {line} has {len(cells)} cells, not {columns.width}. {_LAYOUT}")
     weight = meaning(cells[columns.weight])
     if isinstance(weight, str) or not (math.isfinite(weight) or (columns.states and weight < 0)):
         raise InputError(f"Line {line}: the weight {cells[columns.weight][:30]!r} is not a number. {_LAYOUT}")

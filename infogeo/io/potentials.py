@@ -47,7 +47,7 @@ def require_entries(count: int) -> None:
 
 
 def simplest_model(network: Network) -> Model:
-    """An ``Ising`` model if that can hold the network, or else a ``BoltzmannMachine`` or a ``Potts`` model."""
+    """The first of ``Ising``, ``BoltzmannMachine`` and ``Potts`` that can hold the network."""
     states, batches, names = network
     require_entries(sum(states))
     names = checked_names(names, len(states))
@@ -154,10 +154,11 @@ def weight_tables(model: Model, order: Any) -> Iterator[tuple[Sequence[int], Seq
     The offset is a constant factor. A factor whose weights would overflow is written as several equal ones.
     """
     require_small_tables(model)
-    for scope, table in _factors(model):
+    for place, (scope, table) in enumerate(_factors(model)):
         logs = table.ravel(order).tolist()
         copies = math.ceil(max(abs(log) for log in logs if log > -math.inf) / MAX_LOG_WEIGHT) or 1
-        if copies > MAX_COPIES:
+        # Further copies of a constant field would be read back as part of the offset.
+        if copies > MAX_COPIES or (copies > 1 and place < model.size and min(logs) == max(logs)):
             yield scope, table.shape, list(map(_huge_weight, logs))
         else:
             yield from [(scope, table.shape, [repr(math.exp(log / copies)) for log in logs])] * copies

@@ -18,6 +18,7 @@ from infogeo.models.cells import is_binary_cell, listed, meaning
 from infogeo.models.samples import ROW_NAME_HEADERS, Samples, as_samples
 from infogeo.models.validation import checked_names
 
+NOT_SAMPLES = "This is a model, not samples. Use read_model, or `infogeo solve`."
 MODEL_SUFFIXES = (".uai", ".fg")
 OTHER_SUFFIXES = (".xlsx", ".xls", ".ods", ".mat", ".rds", ".rdata", ".parquet", ".h5", ".pkl", ".sav")
 
@@ -64,16 +65,17 @@ def read_samples(
     with naming(path) as file:
         suffix, notes = file.suffix.lower(), tuple[str, ...]()
         if suffix in MODEL_SUFFIXES:
-            raise InputError("This is a model, not samples. Use read_model, or `infogeo solve`.")
+            raise InputError(NOT_SAMPLES)
         if suffix in OTHER_SUFFIXES:
             raise InputError(f"{suffix} files are not read. Save the table as CSV or .npy.")
         if suffix == ".npz":
-            data, found = _from_archive(file, key, transpose)
+            data, found = _from_archive(file, key)
         elif suffix == ".npy":
             data, found = _by_field(read_npy(file)), None
         else:
             table = sample_text.parse(read_text(file), header, site == "potts")
-            data, found, notes, transpose = _from_text(table, transpose), None, table.notes, False
+            data, found = _from_text(table, transpose, site == "potts"), None
+            notes, transpose = table.notes, False
         samples = as_samples(
             data,
             names=found if names is None else names,
@@ -87,11 +89,11 @@ def read_samples(
     return replace(samples, notes=notes + samples.notes)
 
 
-def _from_archive(path: Path, key: str | None, transpose: bool) -> tuple[Any, list[str] | None]:
+def _from_archive(path: Path, key: str | None) -> tuple[Any, list[str] | None]:
     """The table in an archive, and its array ``names`` if it has one."""
     arrays = read_npz(path)
     if "infogeo_version" in arrays:
-        raise InputError("This is a model, not samples. Use read_model, or `infogeo solve`.")
+        raise InputError(NOT_SAMPLES)
     tables = [name for name, array in arrays.items() if array.ndim == 2 or array.dtype.names]
     if key not in tables and (key is not None or len(tables) != 1):
         held = listed(f"{name!r} {array.shape}" for name, array in arrays.items()) or "nothing"
@@ -105,7 +107,7 @@ def _by_field(array: NDArray[Any]) -> Any:
     return {name: array[name] for name in array.dtype.names} if array.dtype.names else array
 
 
-def _from_text(table: sample_text.TextTable, transpose: bool) -> Any:
+def _from_text(table: sample_text.TextTable, transpose: bool, categories: bool) -> Any:
     """The cells with samples as rows: one array, or a dictionary of columns if they have names."""
     texts = np.array(table.vocabulary, dtype=object)
     values = np.array([value if value in (-1, 0, 1) else 2 for value in map(meaning, texts)], dtype=np.int8)
@@ -116,8 +118,8 @@ def _from_text(table: sample_text.TextTable, transpose: bool) -> Any:
 
     codes, header = table.codes, table.header
     if transpose:
-        first = texts[codes[:, 0]].tolist()
-        named = bool(header and header[0] in ROW_NAME_HEADERS) or _are_names(first)
+        first, others = texts[codes[:, 0]].tolist(), set(texts[codes[:, 1:100]].flat)
+        named = bool(header and header[0] in ROW_NAME_HEADERS) or _are_names(first, others, categories)
         codes, header = (codes[:, 1:].T, first) if named else (codes.T, None)
     if header is None:
         return decoded(codes)
@@ -125,6 +127,9 @@ def _from_text(table: sample_text.TextTable, transpose: bool) -> Any:
     return dict(zip(checked_names(labels) or (), map(decoded, codes.T), strict=True))
 
 
-def _are_names(cells: list[str]) -> bool:
-    texts = sum(isinstance(meaning(cell), str) and not is_binary_cell(cell) for cell in cells)
-    return len(set(cells)) == len(cells) and 2 * texts >= len(cells)
+def _are_names(cells: list[str], others: set[str], categories: bool) -> bool:
+    """Whether the first cells of the rows are distinct, and mostly unlike the ``others``."""
+    unlike = [isinstance(meaning(cell), str) and cell not in others for cell in cells]
+    if not categories and (len(cells) < 3 or all(map(is_binary_cell, cells)) or not any(unlike)):
+        unlike = [not is_binary_cell(cell) for cell in cells]
+    return len(set(cells)) == len(cells) and 2 * sum(unlike) >= len(cells)
