@@ -73,16 +73,17 @@ def contraction(first: Axes, second: Axes, result: Axes) -> Operation:
     left, right = ([i for i in axes if i in result and i not in batch] for axes in (first, second))
     to_left = [first.index(index) for index in batch + left + summed]
     to_right = [second.index(index) for index in batch + summed + right]
-    if not batch and len(left) < 2 and len(right) < 2:
+    if not batch and len(left) < 2 and len(right) < 2 and len(summed) == 1:
         if to_left == sorted(to_left) and to_right == sorted(to_right):
             return np.dot
         return lambda x, y: np.dot(x.transpose(to_left), y.transpose(to_right))
 
     def product(x: Any, y: Any) -> Any:
         x, y = x.transpose(to_left), y.transpose(to_right)
-        shared, rows, columns = x.shape[: len(batch)], x.shape[len(batch) : -1], y.shape[len(batch) + 1 :]
+        shared, rows = x.shape[: len(batch)], x.shape[len(batch) : -len(summed)]
+        columns = y.shape[len(batch) + len(summed) :]
         flat = x.reshape(*shared, prod(rows), -1) @ y.reshape(*shared, -1, prod(columns))
-        return flat.reshape(shared + rows + columns)
+        return flat.reshape(shared + rows + columns)[()]
 
     return product
 

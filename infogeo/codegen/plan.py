@@ -21,7 +21,7 @@ MOST_VARIANTS = 600  # Past this, finding a contraction's symmetries costs more 
 
 
 class Contract(NamedTuple):
-    """The product of two nodes, summed over the index that ``result`` lacks, if there is one.
+    """The product of two nodes, summed over the shared indices that ``result`` lacks.
 
     ``result`` lists the shared indices, then the first operand's own, then the second's.
     """
@@ -179,17 +179,25 @@ class _Builder:
         outer = [t for t in tensors if len(t[1]) == 1 and t[1][0] in network.outputs]
         tensors = self.merged([t for t in tensors if t not in outer])
         inner = sorted(kind.keys() - set(network.outputs))
+        owner = {axes[1]: axes[0] for given, axes in network.factors if given.axes == SITE + STATE}
 
-        def cost(index: int) -> tuple[int, list[int]]:
+        def option(index: int) -> tuple[int, list[int], set[int], list[Tensor]]:
             touching = [tensor for tensor in tensors if index in tensor[1]]
-            left = {i for _, axes in touching for i in axes if i != index}
-            return prod([NOMINAL_LENGTH[kind[i]] for i in left]), sorted([n for n, _ in touching])[::-1]
+            gone = {index}
+            if kind[index] == STATE:  # A site is summed together with the last of its states.
+                gone = set(inner).intersection(*(axes for _, axes in touching))
+                gone = gone.difference(*(axes for _, axes in tensors if index not in axes))
+            left = {i for _, axes in touching for i in axes} - gone
+            size = prod([NOMINAL_LENGTH[kind[i]] for i in left])
+            return size, sorted([node for node, _ in touching], reverse=True), gone, touching
 
         while inner:
-            index = min(inner, key=cost)
-            inner.remove(index)
-            result = self.summed([tensor for tensor in tensors if index in tensor[1]], index, kind[index])
-            tensors = [tensor for tensor in tensors if index not in tensor[1]] + [result]
+            waiting = {owner.get(index) for index in inner}
+            ready = [index for index in inner if index not in waiting]
+            *_, gone, touching = min(map(option, ready), key=lambda found: found[:2])
+            inner = [index for index in inner if index not in gone]
+            result = self.summed(touching, tuple(sorted(gone)), kind[min(gone)])
+            tensors = [tensor for tensor in tensors if tensor not in touching] + [result]
         return reduce(self.contract, self.merged(tensors or [outer.pop()])), outer
 
     def merged(self, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -200,20 +208,21 @@ class _Builder:
             found[key] = self.contract(found[key], tensor) if key in found else tensor
         return sorted(found.values(), key=lambda tensor: (len(tensor[1]), tensor[0]))
 
-    def summed(self, tensors: list[Tensor], index: int, kind: str) -> Tensor:
+    def summed(self, tensors: list[Tensor], indices: Axes, kind: str) -> Tensor:
+        index = indices[0]
         *others, last = tensors if len(tensors) == 2 else self.merged(tensors)
         if not others:
             others = [(self.node(Input(("ones", kind), kind, constant=True), kind), (index,))]
-        node, axes = self.contract(reduce(self.contract, others), last, index)
+        node, axes = self.contract(reduce(self.contract, others), last, indices)
         sandwich = [len(other[1]) for other in others] == [1, 2] and others[1][0] == last[0]
         if sandwich and (len(self.groups[last[0]]) > 1 or others[1][1].index(index) == last[1].index(index)):
             self.groups[node] = ((0, 1), (1, 0))  # Aᵀ diag(v) A is symmetric.
         return node, axes
 
-    def contract(self, first: Tensor, second: Tensor, index: int | None = None) -> Tensor:
+    def contract(self, first: Tensor, second: Tensor, indices: Axes = ()) -> Tensor:
         (a, left), (b, right) = sorted((first, second))
         names = list(dict.fromkeys(left + right))
-        summed = None if index is None else names.index(index)
+        summed = tuple(map(names.index, indices))
         spec, source, group = _canonical(
             self.groups[a], self.groups[b], a == b, tuple(map(names.index, right)), summed
         )
@@ -227,7 +236,7 @@ class _Builder:
 
 @cache
 def _canonical(
-    first_group: Group, second_group: Group, same: bool, right: Axes, summed: int | None
+    first_group: Group, second_group: Group, same: bool, right: Axes, summed: Axes
 ) -> tuple[tuple[Axes, Axes, Axes], Axes, Group]:
     """One spelling of a contraction among all that its operands' symmetries allow.
 
@@ -241,7 +250,7 @@ def _canonical(
     spellings: dict[tuple[Axes, Axes, Axes], list[Axes]] = defaultdict(list)
     for a, b in variants + [(b, a) for a, b in variants] * same:
         number = list(dict.fromkeys(a + b)).index
-        kept = [i for i in a if i in b and i != summed] + [i for i in a + b if (i in a) != (i in b)]
+        kept = [i for i in a if i in b and i not in summed] + [i for i in a + b if (i in a) != (i in b)]
         spellings[left, tuple(map(number, b)), tuple(map(number, kept))].append(tuple(kept))
     spec = min(spellings)
     source = spellings[spec][0]

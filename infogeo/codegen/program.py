@@ -37,10 +37,12 @@ class Program:
         The lengths of the two kinds of axes.
     arithmetic
         ``"float"``, ``"rational"`` (Fractions) or ``"object"``.
+    seconds
+        The longest estimated run on floats that is accepted.
     """
 
     def __init__(
-        self, plan: Plan, tensors: Mapping[Hashable, Any], sites: int, states: int = 1, arithmetic: str = "float"
+        self, plan: Plan, tensors: Mapping[Hashable, Any], sites: int, states: int = 1, arithmetic: str = "float", seconds: float = MAX_SECONDS
     ) -> None:
         self.plan, self.arithmetic = plan, arithmetic
         self.lengths = {SITE: sites, STATE: states}
@@ -50,13 +52,13 @@ class Program:
         ones = {("ones", kind): np.ones(n, float if arithmetic == "float" else object) for kind, n in self.lengths.items()}
         tensors = {**ones, **tensors}
         self.seconds, size = _cost(plan, sites, states)
-        fits = size <= MAX_BYTES and self.seconds <= MAX_SECONDS
+        fits = size <= MAX_BYTES and self.seconds <= seconds
         if arithmetic != "float":
             slow = (self.seconds - plan.cost(0)[0]) * OBJECT_SLOWDOWN
             self.seconds, fits = slow, size * 8 <= MAX_BYTES and slow <= 30 * MAX_SECONDS
         elif self.seconds > 3 * _cost(plan, 0, 0)[0] + 1e-4 and _is_sparse(tensors):
             try:
-                self._bind_sparse(tensors, min(MAX_SPARSE_PRODUCTS, self.seconds / SPARSE_SECONDS if fits else np.inf))
+                self._bind_sparse(tensors, min(MAX_SPARSE_PRODUCTS, (self.seconds if fits else seconds) / SPARSE_SECONDS))
                 return
             except TooLargeError:
                 if not fits:
@@ -64,7 +66,7 @@ class Program:
         if not fits:
             raise TooLargeError(
                 f"On {sites:,} sites these diagrams would take about {self.seconds:.2g} s and {size / 1e9:.2g} GB "
-                f"for one evaluation; the limits are {MAX_SECONDS:.0f} s and {MAX_BYTES / 1e9:.0f} GB. Use a lower order."
+                f"for one evaluation; the limits are {seconds:.0f} s and {MAX_BYTES / 1e9:.0f} GB. Use a lower order."
             )
         for node, given in plan.inputs.items():
             if given.constant:

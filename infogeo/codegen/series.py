@@ -14,7 +14,7 @@ import numpy as np
 from infogeo.cache.store import cached
 from infogeo.codegen.kernels import kernel
 from infogeo.codegen.plan import Output, Plan, make_plan
-from infogeo.codegen.program import MAX_BYTES, Program
+from infogeo.codegen.program import MAX_BYTES, MAX_SECONDS, Program
 from infogeo.codegen.sparse import Entries
 from infogeo.errors import TooLargeError
 from infogeo.progress import track
@@ -78,8 +78,8 @@ class Series(ABC):
         self.dtype = float if arithmetic == "float" else object
         self._programs: dict[tuple[int, ...], Program] = {}
 
-    def program(self, *ranks: int) -> Program:
-        """The bound plan for derivatives of these ranks."""
+    def program(self, *ranks: int, seconds: float = MAX_SECONDS) -> Program:
+        """The bound plan for derivatives of these ranks, unless one run would take over ``seconds``."""
         if ranks not in self._programs:
             size = 32 * prod(self.shape) ** max(ranks)  # The tensor and its working copies.
             if size > MAX_BYTES:
@@ -88,7 +88,7 @@ class Series(ABC):
                     f"{size / 1e9:,.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
                 )
             sites, states = (*self.shape, 1)[:2]
-            self._programs[ranks] = Program(series_plan(self.family, ranks), self.tensors, sites, states, self.arithmetic)
+            self._programs[ranks] = Program(series_plan(self.family, ranks), self.tensors, sites, states, self.arithmetic, seconds)
         return self._programs[ranks]
 
     def values(self, means: Any) -> Any:

@@ -21,18 +21,19 @@ def solve_plefka(model: Model, method: Plefka, settings: Settings) -> Solution:
         if method.order == "auto":
             from infogeo.forward.plefka_auto import resummed
 
-            weights, branch, error, remark = resummed(landscape, settings)
+            weights, branch, energy, error, remark = resummed(landscape, settings)
         else:
             landscape.series(method.order).program(0, 1)
             weights, error, remark = np.ones(method.order), None, ""
             branch = follow(landscape, weights, settings)
+            energy = branch.point.energy
         residual = landscape.residual(branch.point)
     naive = method.order == 1
     converged = branch.converged and (naive or branch.ended is None)
     return Solution(
         model,
         method,
-        model.offset - float(branch.point.energy),
+        model.offset - float(energy),
         branch.point.means[landscape.kept],
         response=partial(_covariance, model, weights, branch.point.means),
         converged=converged,

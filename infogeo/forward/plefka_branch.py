@@ -10,7 +10,7 @@ from infogeo.forward.plefka_landscape import Landscape, Point
 from infogeo.forward.solution import Settings
 from infogeo.models.validation import Array
 
-ITERATIONS = 5000
+ITERATIONS = 3000
 JUMP = 0.2  # A mean that moves further in the shortest step has left its branch.
 SHORTEST_STEP = 1 / 512  # Relative to the strength reached.
 WAYPOINT_TOLERANCE = 1e-5
