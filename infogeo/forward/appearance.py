@@ -101,8 +101,8 @@ def _is_valid(graph: Graph, rho: Array, budget: int) -> bool:
     if rho.sum() > graph.rank * loads.CAPACITY:
         return False
     starts, places = forests.incidence(graph.size, graph.ends)
-    runs = (starts, forests.in_runs(places, graph.ends[::-1]), forests.opposites(places).astype(np.int64))
-    share, room = forests.in_runs(places, rho / 2), loads.CAPACITY - graph.degrees(rho / 2)
+    runs = (starts, forests.in_runs(places, *graph.ends[::-1]), forests.opposites(places).astype(np.int64))
+    share, room = forests.in_runs(places, rho / 2, rho / 2), loads.CAPACITY - graph.degrees(rho / 2)
     budget += 50 * graph.edge_count
     return loads.spread(runs, share, room, budget) and loads.free_each_site(runs, share, room, budget)
 

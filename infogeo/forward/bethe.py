@@ -53,8 +53,8 @@ def as_solution(
     """The solution at a minimum, where ``log_z`` lacks the model's offset."""
     point, converged, iterations = minimum
     failure = (
-        f"{method.label} reached no minimum in {iterations} iterations: the residual is {point.residual:.1e}. "
-        "Raise max_iterations or tolerance, or try another start."
+        f"{method.label} reached no minimum in {iterations} iterations: the residual is "
+        f"{point.residual:.1e}. Raise max_iterations or tolerance, or try another start."
     )
     return Solution(
         model,
@@ -82,8 +82,8 @@ def _covariance(point: Point) -> Array:
         inverse = point.covariance()
     except (np.linalg.LinAlgError, RuntimeError):
         raise DomainError(
-            "The linear response is infinite, since the free energy is flat at this solution, as at a "
-            "critical point. Change the couplings slightly, or add a field."
+            "The linear response diverges, since the free energy is flat at this solution, as at a critical "
+            "point or on a single very cold loop. Weaken the couplings, or add a field."
         ) from None
     return (inverse + inverse.T) / 2
 

@@ -14,6 +14,8 @@ from infogeo.forward.graph import Graph
 from infogeo.models.validation import Array
 
 NEWTON_STEPS = 100
+PATIENCE = 20  # Steps within which the residual must halve.
+BLOCK = 4096
 LEAST_GAP = 1e-10  # A stiffer edge would drown the rest of the Hessian in rounding error.
 STIFF_GAP = 1e-4
 FLAT = 1e-9  # Curvature above −FLAT counts as a minimum, as at a critical point.
@@ -21,6 +23,15 @@ FLAT = 1e-9  # Curvature above −FLAT counts as a minimum, as at a critical poi
 
 def _kernel(name: str) -> Kernel:
     return kernel(f"infogeo.symbolic.bethe_messages.{name}_formula")
+
+
+def _on_edges(name: str, *arrays: Array) -> Any:
+    """A kernel on arrays whose last axis is the edges, in blocks that keep its temporaries in the cache."""
+    formula, count = _kernel(name), arrays[0].shape[-1]
+    if count <= BLOCK:
+        return formula(*arrays)
+    blocks = (formula(*(array[..., at : at + BLOCK] for array in arrays)) for at in range(0, count, BLOCK))
+    return np.concatenate(list(blocks), axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +47,9 @@ class Spins:
         """Messages under which each pair has these means: a solution's own means give back that solution."""
         ends = np.clip(means, -1 + 1e-9, 1 - 1e-9)[self.graph.ends]
         with np.errstate(all="ignore"):
-            cavities = _kernel("cavity")(ends[::-1], ends, np.clip(self.scaled, -8, 8))
+            cavities = _on_edges("cavity", ends[::-1], ends, np.clip(self.scaled, -8, 8))
         cavities = np.where(np.isfinite(cavities), cavities, 20 * ends[::-1])
-        return _kernel("message")(self.scaled, cavities)
+        return _on_edges("message", self.scaled, cavities)
 
 
 class Cavities:
@@ -47,14 +58,28 @@ class Cavities:
     def __init__(self, spins: Spins, messages: Array) -> None:
         self.spins, self.messages = spins, messages
         self.totals = spins.fields + spins.graph.at_sites(spins.rho * messages)
-        self.cavities = self.totals[spins.graph.ends] - messages
-        self.errors = _kernel("message")(spins.scaled, self.cavities[::-1]) - messages
         self.residual = float(np.abs(self.errors).max(initial=0))
+
+    @cached_property
+    def cavities(self) -> Array:
+        """The field on each end, without its edge."""
+        return self.totals[self.spins.graph.ends] - self.messages
+
+    @cached_property
+    def errors(self) -> Array:
+        """How much an undamped update would change each message."""
+        return _on_edges("message", self.spins.scaled, self.cavities[::-1]) - self.messages
+
+    @cached_property
+    def excesses(self) -> Array:
+        """Each pair's log-normaliser less those of its sites."""
+        first, second = self._sites[1][self.spins.graph.ends]
+        return _on_edges("pair", self.spins.scaled, *self.cavities) - first - second
 
     @cached_property
     def slopes(self) -> Array:
         """The derivative of each message by the cavity field at the other end."""
-        return _kernel("slope")(self.spins.scaled, self.cavities[::-1])
+        return _on_edges("slope", self.spins.scaled, self.cavities[::-1])
 
     @cached_property
     def _sites(self) -> tuple[Array, Array]:
@@ -68,11 +93,7 @@ class Cavities:
     @cached_property
     def log_z(self) -> float:
         """Minus the free energy, to second order in the residual."""
-        spins, sites = self.spins, self._sites[1]
-        first, second = sites[spins.graph.ends]
-        return float(
-            sites.sum() + spins.rho @ (_kernel("pair")(spins.scaled, *self.cavities) - first - second)
-        )
+        return float(self._sites[1].sum() + self.spins.rho @ self.excesses)
 
     @property
     def upper_bound(self) -> float:
@@ -85,11 +106,11 @@ class Cavities:
 
     def information(self) -> Array:
         """The mutual information of each edge."""
-        return _kernel("information")(self.spins.scaled, *self.cavities)
+        return _on_edges("information", self.spins.scaled, *self.cavities)
 
     def _network(self) -> tuple[Array, Array, Array]:
         """The Hessian in units of the deviations: a diagonal, and a spring strength/gap on each edge."""
-        leak, strength, gap = _kernel("network")(*self.slopes, self.spins.rho)
+        leak, strength, gap = _on_edges("network", *self.slopes, self.spins.rho)
         return 1 + self.spins.graph.degrees(leak), strength, gap
 
     def _hessian(self, diagonal: Array, springs: Array) -> Any:
@@ -112,6 +133,8 @@ class Cavities:
         inverse = linear.inverse_with_springs(
             soft, ends, signs, np.maximum(gap[stiff], 1e-15) / strength[stiff]
         )
+        if not np.abs(inverse.diagonal()).max(initial=0) < 1e12:
+            raise np.linalg.LinAlgError("The Hessian is singular.")
         deviations = _kernel("deviation")(self.totals)
         inverse *= deviations
         inverse *= deviations[:, None]
@@ -120,8 +143,8 @@ class Cavities:
     def newton_step(self, inertia: float, solver: linear.Solver) -> Array:
         """The change in the messages. Eliminating them edge by edge leaves one equation for each site."""
         graph, rho, errors, slopes = self.spins.graph, self.spins.rho, self.errors, self.slopes
-        constant, by_source, by_target = _kernel("newton")(
-            errors, errors[::-1], slopes, slopes[::-1], 1 + inertia
+        constant, by_source, by_target = _on_edges(
+            "newton", errors, errors[::-1], slopes, slopes[::-1], np.full(len(rho), 1 + inertia)
         )
         jacobian = linear.assemble(1 - graph.at_sites(rho * by_target), graph.ends, -rho * by_source)
         accuracy = min(max(self.residual / 10, 1e-6), 1e-2)
@@ -130,27 +153,24 @@ class Cavities:
 
 
 def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int]:
-    """The best point found, and the steps taken.
+    """The best point found, and the steps taken, once the residual is small or has stopped falling.
 
     Inertia makes a step an implicit one of damped message passing. It fades with the residual, and grows
     when a step makes things worse.
     """
-    solver, best, caution = linear.Solver(), point, 0.1
-    norm = _norm(point)
-    for step in range(min(steps, NEWTON_STEPS)):
-        if best.residual <= tolerance:
-            return best, step
+    solver, best, caution, norms = linear.Solver(), point, 0.1, []
+    while best.residual > tolerance and len(norms) < min(steps, NEWTON_STEPS):
+        norms.append(_norm(point))
+        if len(norms) > PATIENCE and min(norms[-PATIENCE:]) > min(norms[:-PATIENCE]) / 2:
+            break
         with np.errstate(all="ignore"):
-            change = point.newton_step(max(caution * min(norm, 1), 1e-11), solver)
+            change = point.newton_step(max(caution * min(norms[-1], 1), 1e-11), solver)
             trial = Cavities(point.spins, point.messages + change)
-            trial_norm = _norm(trial)
-        if trial_norm < 1.2 * norm:
-            caution *= 0.5 if trial_norm < norm else 2
-            point, norm = trial, trial_norm
-            best = min(best, point, key=lambda each: each.residual)
-        else:
-            caution *= 8
-    return best, min(steps, NEWTON_STEPS)
+            accepted = _norm(trial) < 1.2 * norms[-1]
+        caution *= 0.5 if accepted else 8
+        if accepted:
+            point, best = trial, min(best, trial, key=lambda each: each.residual)
+    return best, len(norms)
 
 
 def _norm(point: Cavities) -> float:

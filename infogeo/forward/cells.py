@@ -162,7 +162,10 @@ class Cells:
 
     def covariance(self) -> Array:
         """The inverse Hessian, extrapolated to constraints that do not give way."""
-        inverse = 2 * self._curvature(1e-7).inverse() - self._curvature(2e-7).inverse()
+        tight, loose = self._curvature(1e-7).inverse(), self._curvature(2e-7).inverse()
+        if np.abs(tight - loose).max() > 1e-2 * max(np.abs(tight).max(), 1):
+            raise np.linalg.LinAlgError("The Hessian is singular.")
+        inverse = 2 * tight - loose
         if self.spins:
             return 4 * inverse[1::2, 1::2]
         allowed = self.polytope.allowed

@@ -42,7 +42,9 @@ class Row:
         rho = self.method.rho if isinstance(self.method, TRW) else None
         if rho is None:
             return self.method.label
-        return f"TRW({rho if isinstance(rho, str) else f'{rho:.4g}' if isinstance(rho, int | float) else 'given'})"
+        if isinstance(rho, int | float):
+            return f"TRW({rho:.4g})"
+        return f"TRW({rho if isinstance(rho, str) else 'given'})"
 
     @property
     def converged(self) -> bool:
@@ -119,7 +121,7 @@ class Comparison:
 
     def table(self) -> Table:
         """The comparison as text cells. Columns with nothing in them are left out."""
-        columns = {
+        columns: dict[str, list[str]] = {
             "method": [row.label for row in self.rows],
             "ln Z": [_number(row.log_z, "z.8f") for row in self.rows],
             "ln Z error": [_number(row.log_z_error, "+.3e") for row in self.rows],
@@ -130,7 +132,7 @@ class Comparison:
         }
         header = [name for name, cells in columns.items() if any(cells)]
         numeric = [place for place, name in enumerate(header) if name not in ("method", "bound", "note")]
-        notes = [f"{row.label}: {row.message}" for row in self.rows if row.failure]
+        notes = [_cause(row) for row in self.rows if row.failure]
         cells = list(zip(*(columns[name] for name in header), strict=True))
         return Table(repr(self.model), header, cells, numeric, [*self._certificate(), *notes])
 
@@ -158,6 +160,10 @@ def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
     return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
+
+
+def _cause(row: Row) -> str:
+    return row.message if row.message.startswith(row.label) else f"{row.label}: {row.message}"
 
 
 def _estimate(row: Row) -> str:

@@ -52,16 +52,18 @@ def incidence(size: int, ends: Indices) -> tuple[Indices, Indices]:
     return starts[:-1], places
 
 
+@jit
+def in_runs(places: Indices, at_first: np.ndarray, at_second: np.ndarray) -> np.ndarray:
+    """Values at the two ends of each edge, laid out in the sites' runs."""
+    arranged = np.empty(places.size, at_first.dtype)
+    for edge in range(places.shape[1]):
+        arranged[places[0, edge]], arranged[places[1, edge]] = at_first[edge], at_second[edge]
+    return arranged
+
+
 def opposites(places: Indices) -> Indices:
     """For each place in the runs, the place of the same edge's other end."""
-    return in_runs(places, places[::-1])
-
-
-def in_runs(places: Indices, values: np.ndarray) -> np.ndarray:
-    """Values for each edge, or each end, laid out in the sites' runs."""
-    arranged = np.empty(places.size, values.dtype)
-    arranged[places] = values
-    return arranged
+    return in_runs(places, places[1], places[0])
 
 
 @jit

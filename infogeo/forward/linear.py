@@ -58,10 +58,11 @@ def _stabilised_gradients(matrix: Any, right: Array, accuracy: float) -> tuple[A
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
     scale, norm = 1 / matrix.diagonal(), np.abs(right).max() or 1.0
-    scaled = LinearOperator(matrix.shape, lambda vector: scale * (matrix @ vector), dtype=float)
+    # Columns are scaled, not rows: the residual of a hub's row goes into its field at full size.
+    scaled = LinearOperator(matrix.shape, lambda vector: matrix @ (scale * vector), dtype=float)
     # SciPy's tests for breakdown are absolute, so the right side is brought to size 1.
-    solution, failed = bicgstab(scaled, scale * right / norm, rtol=accuracy, maxiter=QUICK_STEPS)
-    return solution * norm, failed
+    solution, failed = bicgstab(scaled, right / norm, rtol=accuracy, maxiter=QUICK_STEPS)
+    return scale * solution * norm, failed
 
 
 def is_thin(matrix: Any) -> bool:
@@ -126,7 +127,7 @@ def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array |
     solution, residual = np.zeros_like(right), right.copy()
     direction = residual / diagonal
     norm = residual @ direction
-    goal = 1e-10 * norm / len(right)
+    goal = 1e-8 * norm / len(right)
     for _ in range(steps):
         if norm <= goal:
             return solution, True

@@ -11,8 +11,9 @@ import numpy as np
 
 from infogeo.errors import InputError
 from infogeo.forward import polytope
-from infogeo.forward.cavity import Cavities, Spins, newton
+from infogeo.forward.cavity import Spins, newton
 from infogeo.forward.graph import Graph
+from infogeo.forward.propagation import propagate
 from infogeo.forward.solution import pure_marginals, spin_marginals
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ising import Ising
@@ -59,6 +60,10 @@ class Pairwise(ABC):
     def ordered(self) -> Array:
         """A start that breaks the symmetry in the same way everywhere."""
 
+    @abstractmethod
+    def magnitude(self) -> float:
+        """The sum of the sizes of the log-weights, which sets the rounding error in ln Z."""
+
 
 class _Ising(Pairwise):
     def __init__(self, model: Ising) -> None:
@@ -67,13 +72,7 @@ class _Ising(Pairwise):
     def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
         spins = Spins(self.graph, self._model.edges.weights / rho, self._model.fields, rho)
         messages = np.zeros(self.graph.ends.shape) if start is None else spins.messages_for(start)
-        sweeps = 0
-        if rho.min(initial=1) == 1:
-            from infogeo.forward.propagation import propagate
-
-            limit = min(steps, MAX_SWEEPS)
-            messages, sweeps = propagate(self.graph, spins.scaled, spins.fields, messages, tolerance, limit)
-        point = Cavities(spins, messages)
+        point, sweeps = propagate(spins, messages, tolerance, min(steps, MAX_SWEEPS))
         if sweeps and point.residual > NEARLY and not self.graph.is_forest:
             return point, sweeps
         point, taken = newton(point, tolerance, steps - sweeps)
@@ -88,6 +87,9 @@ class _Ising(Pairwise):
 
     def ordered(self) -> Array:
         return self.graph.aligned_spins(self._model.edges.weights, self._model.fields)
+
+    def magnitude(self) -> float:
+        return float(np.abs(self._model.edges.weights).sum() + np.abs(self._model.fields).sum())
 
 
 class _Potts(Pairwise):
@@ -119,6 +121,9 @@ class _Potts(Pairwise):
 
     def ordered(self) -> Array:
         return pure_marginals(self._model.states, 0)
+
+    def magnitude(self) -> float:
+        return float(self._polytope.tables.max(np.nan_to_num(np.abs(self._polytope.theta), posinf=0)).sum())
 
 
 def pairwise(model: Model, label: str) -> Pairwise:

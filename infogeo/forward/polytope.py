@@ -32,7 +32,7 @@ class Block(NamedTuple):
         """This block's part of a vector over the cells."""
         return values[self.cells].reshape(self.shape)
 
-    def sides(self, values: Array) -> list[Array]:
+    def sides(self, values: np.ndarray) -> list[np.ndarray]:
         """This block's part of a vector over the constraints, for the first ends and the second."""
         return np.split(values[self.constraints].reshape(len(self.edges), -1), [self.shape[1]], axis=1)
 
@@ -114,7 +114,7 @@ class Polytope:
         count = len(self.states)
         rows, columns = [np.arange(count)], [self.states]
         for block in self.blocks:
-            first, second = block.sides(rows[0].view())
+            first, second = block.sides(rows[0])
             for side in (first[:, :, None], second[:, None, :]):
                 rows.append(np.broadcast_to(side, block.shape).ravel())
                 columns.append(np.arange(block.cells.start, block.cells.stop))
@@ -137,7 +137,7 @@ class Polytope:
 
 
 def _polytope(
-    graph: Graph, sizes: Indices, fields: Array, tables: list[tuple[Indices, Array]], allowed: np.ndarray
+    graph: Graph, sizes: Indices, fields: Array, tables: list[tuple[Any, Array]], allowed: np.ndarray
 ) -> Polytope:
     blocks, cell, constraint = [], len(fields), 0
     for edges, stack in tables:

@@ -1,74 +1,121 @@
-"""Belief propagation on spins, as sequential sweeps over messages exp 2u."""
+"""Belief propagation on spins, as sequential sweeps over the ratios exp 2u: no exponential is taken."""
 
 from __future__ import annotations
+
+from functools import cached_property
 
 import numpy as np
 
 from infogeo.cache.jit import jit
 from infogeo.codegen.kernels import kernel
 from infogeo.forward import forests
-from infogeo.forward.graph import Graph
+from infogeo.forward.cavity import Cavities, Spins
 from infogeo.models.validation import Array, Indices
 
-MAX_COUPLING = 50.0  # With the next two, this keeps every product within floating-point range.
+MAX_COUPLING = 25.0  # With the next two, this keeps every product within floating-point range.
 MAX_FIELD = 1e6
 SCALE = 1e100
 WINDOW = 30  # Sweeps within which the change must halve.
 
 _send = kernel("infogeo.symbolic.bethe_messages.ratio_formula", backend="numba")
+_swept = kernel("infogeo.symbolic.bethe_messages.swept_formula", backend="numba")
 
 
-def propagate(
-    graph: Graph, couplings: Array, fields: Array, messages: Array, tolerance: float, sweeps: int
-) -> tuple[Array, int]:
-    """The messages, and the sweeps taken, once they settle or stop improving even when damped."""
-    if np.abs(couplings).max(initial=0) > MAX_COUPLING:
-        return messages, 0
-    starts, places = forests.incidence(graph.size, graph.ends)
-    ratios = forests.in_runs(places, np.exp(2 * messages))
-    runs = (starts, forests.opposites(places), forests.in_runs(places, np.exp(2 * couplings)))
-    taken = _sweeps(runs, np.clip(2 * fields, -MAX_FIELD, MAX_FIELD), ratios, tolerance, sweeps)
-    return np.log(ratios[places]) / 2, taken
+class _Swept(Cavities):
+    """The point that sweeps reach. What a solution needs comes from the ratios, at a third of the cost."""
+
+    def __init__(self, spins: Spins, totals: Array, ratios: Array, weights: Array) -> None:
+        self.spins, self.totals, self._ratios = spins, totals, ratios
+        odds = np.exp(np.clip(2 * totals, -2 * np.log(SCALE), 2 * np.log(SCALE)))
+        self.residual, self.slopes, squares = _measure(spins.graph.ends, weights, odds, ratios)
+        self.excesses = np.log(squares) / 2
+
+    @cached_property
+    def messages(self) -> Array:  # type: ignore[override]
+        return np.log(self._ratios) / 2
+
+
+def propagate(spins: Spins, messages: Array, tolerance: float, sweeps: int) -> tuple[Cavities, int]:
+    """The point reached, and the sweeps taken, once the messages settle or stop improving even when damped.
+
+    No sweep is taken unless every ρ is 1 and the couplings are in range.
+    """
+    if spins.rho.min(initial=1) < 1 or np.abs(spins.scaled).max(initial=0) > MAX_COUPLING:
+        return Cavities(spins, messages), 0
+    starts, places = forests.incidence(spins.graph.size, spins.graph.ends)
+    ratios = forests.in_runs(places, *np.exp(2 * messages)) if messages.any() else np.ones(places.size)
+    weights, fields = np.exp(2 * spins.scaled), np.clip(spins.fields, -MAX_FIELD, MAX_FIELD)
+    scales = np.rint(2 * fields / np.log(SCALE))
+    own = (np.exp(2 * fields - scales * np.log(SCALE)), scales)
+    runs = (starts, forests.opposites(places), forests.in_runs(places, weights, weights))
+    taken, products, powers = _sweeps(runs, own, ratios, tolerance, sweeps)
+    totals = (np.log(products) + powers * np.log(SCALE)) / 2 + (spins.fields - fields)
+    return _Swept(spins, totals, ratios.take(places), weights), taken
+
+
+@jit(inline="always")
+def _product(total: float, scales: float, ratios: Array, begin: int, end: int) -> tuple[float, float]:
+    """A site's odds, as total × SCALE^scales."""
+    for place in range(np.uint64(begin), np.uint64(end)):
+        total *= ratios[place]
+        if total > SCALE:
+            total, scales = total / SCALE, scales + 1
+        elif total < 1 / SCALE:
+            total, scales = total * SCALE, scales - 1
+    return total, scales
+
+
+@jit(inline="always")
+def _visit(step: int, size: int, sweep: int) -> int:
+    """One sweep there and back solves a chain. Later ones skip sites, so that their updates overlap in time."""
+    if sweep < 2:
+        return size - 1 - step if sweep else step
+    return 2 * step if 2 * step < size else 2 * step - (size - 1 | 1)
 
 
 @jit
 def _sweeps(
-    runs: tuple[Indices, Indices, Array], logs: Array, ratios: Array, tolerance: float, most: int
-) -> int:
+    runs: tuple[Indices, Indices, Array], own: tuple[Array, Array], ratios: Array, tolerance: float, most: int
+) -> tuple[int, Array, Array]:
     starts, opposite, couplings = runs
-    size = len(logs)
-    own, own_scales, totals = np.empty(size), np.empty(size, np.int64), np.ones(size)
-    for site in range(size):
-        own_scales[site] = round(logs[site] / np.log(SCALE))
-        own[site] = np.exp(logs[site] - own_scales[site] * np.log(SCALE))
-    damped, best, earlier = False, np.inf, np.inf
-    for sweep in range(most):
+    size = len(starts) - 1
+    totals, powers = np.ones(size), np.empty(size)
+    damped, best, earlier, sweep = False, np.inf, np.inf, 0
+    while sweep < most:
         change = 0.0
         for step in range(size):
-            # Both directions in turn, so that a chain needs two sweeps.
-            site = size - 1 - step if sweep % 2 else step
-            begin, end = np.uint64(starts[site]), np.uint64(starts[site + 1])
-            total, scales = own[site], own_scales[site]
-            for place in range(begin, end):
-                total *= ratios[place]
-                if total > SCALE:
-                    total, scales = total / SCALE, scales + 1
-                elif total < 1 / SCALE:
-                    total, scales = total * SCALE, scales - 1
+            site = _visit(step, size, sweep % WINDOW)
+            total, scales = _product(own[0][site], own[1][site], ratios, starts[site], starts[site + 1])
             if scales:
-                total = min(max(total * SCALE ** float(scales), SCALE**-2), SCALE**2)
-            change = max(change, abs(total / totals[site] - 1))
-            totals[site] = total
-            for place in range(begin, end):
+                total = min(max(total * SCALE**scales, SCALE**-2), SCALE**2)
+            change, totals[site] = max(change, abs(total / totals[site] - 1)), total
+            for place in range(np.uint64(starts[site]), np.uint64(starts[site + 1])):
                 sent = _send(couplings[place], total, ratios[place])
                 ratios[opposite[place]] = np.sqrt(sent * ratios[opposite[place]]) if damped else sent
-        if change <= tolerance and sweep:
-            return sweep + 1
-        best = min(best, change)
-        if sweep % WINDOW == WINDOW - 1:
+        sweep, best = sweep + 1, min(best, change)
+        if change <= tolerance and sweep > 1:
+            break
+        if sweep % WINDOW == 0:
             if best > earlier / 2:
                 if damped:
-                    return sweep + 1
+                    break
                 damped, best = True, np.inf
             earlier, best = best, np.inf
-    return most
+    for site in range(size):
+        totals[site], powers[site] = _product(
+            own[0][site], own[1][site], ratios, starts[site], starts[site + 1]
+        )
+    return sweep, totals, powers
+
+
+@jit
+def _measure(ends: Indices, weights: Array, odds: Array, ratios: Array) -> tuple[float, Array, Array]:
+    down = 1 / (1 + odds)
+    residual, slopes, squares = 0.0, np.empty(ends.shape), np.empty(len(weights))
+    for edge in range(len(weights)):
+        i, j, to_i, to_j = ends[0, edge], ends[1, edge], ratios[0, edge], ratios[1, edge]
+        new_i, new_j, slopes[0, edge], slopes[1, edge], squares[edge] = _swept(
+            weights[edge], odds[i] * down[i], down[i], to_i, odds[j] * down[j], down[j], to_j
+        )
+        residual = max(residual, abs(new_i - to_i) / (new_i + to_i), abs(new_j - to_j) / (new_j + to_j))
+    return residual, slopes, squares

@@ -16,7 +16,7 @@ from infogeo.models.base import Model
 from infogeo.models.validation import Array
 from infogeo.progress import track
 
-ROUNDING = 1e-14  # The bound is raised by this fraction, so that it holds where it is tight.
+ROUNDING = 4e-15  # The bound is raised by this fraction of its terms, so that it holds where it is tight.
 ROUNDS, FORESTS_PER_ROUND = 40, 60
 WORTHWHILE = 1e-4  # The search ends when no ρ can lower the bound by more than this for each site.
 KEPT = 1e-4  # The default keeps this share, so that no ρ reaches zero.
@@ -35,8 +35,8 @@ def solve_trw(model: Model, method: TRW, settings: Settings) -> Solution:
         rho, minimum = _tightest(problem, rho, minimum, settings)
         gap = _gap(problem.graph, rho, minimum.point.information())
         remark = f"No rho lowers this bound by more than {gap:.1e}."
-    bound = minimum.point.upper_bound
-    return as_solution(model, method, minimum, bound + ROUNDING * abs(bound), "upper", rho, remark)
+    rounding = ROUNDING * (problem.magnitude() + model.size + abs(model.offset))
+    return as_solution(model, method, minimum, minimum.point.upper_bound + rounding, "upper", rho, remark)
 
 
 def _tightest(
@@ -71,5 +71,5 @@ def _proposal(graph: Graph, rho: Array, information: Array) -> Array:
         gains, direction = costs / rho**2, -rho
         direction[graph.heaviest_forest(gains)] += 1
         curvature = 2 * (gains / rho) @ direction**2
-        rho += min(max(gains @ direction, 0) / (curvature + 1e-300), 0.5) * direction
+        rho += float(np.clip(gains @ direction / (curvature + 1e-300), 0, 0.5)) * direction
     return rho

@@ -10,7 +10,6 @@ from itertools import product
 
 import sympy
 from sympy import Expr, exp, log
-from sympy.codegen.cfunctions import log1p
 
 from infogeo.symbolic import bethe
 from infogeo.symbolic.bethe import PAIRS, SPINS, c, m_i, m_j, rho
@@ -36,13 +35,13 @@ def site_log_partition(field: Expr = H) -> Expr:
 
 def message() -> Expr:
     """u(K, b): the field that summing over s_j leaves on s_i."""
-    up, down = (log(sum(pair_weight(s_i, s_j) for s_j in SPINS).subs(a, 0)) for s_i in SPINS)
+    up, down = (log(sum(pair_weight(s_i, s_j).subs(a, 0) for s_j in SPINS)) for s_i in SPINS)
     return (up - down) / 2
 
 
 def is_zero(difference: Expr) -> bool:
     """Whether a rational function of exponentials, or a sum of logarithms of such, is identically zero."""
-    plain = sympy.expand_mul(difference.rewrite(log).rewrite(sympy.tanh, exp), deep=False)
+    plain = sympy.expand_mul(difference.rewrite(sympy.tanh, exp), deep=False)
     if plain.has(log):
         logarithms = {term: 4 * plain.coeff(term) for term in plain.atoms(log)}
         rest = plain.subs(dict.fromkeys(logarithms, 0))
@@ -64,18 +63,19 @@ def _signs(count: int) -> list[tuple[Expr, ...]]:
 
 
 def _tail(field: Expr) -> Expr:
-    return log1p(exp(-2 * abs(field)))
+    """What is left of 2 cosh once its larger exponential is taken out."""
+    return 1 + exp(-2 * abs(field))
 
 
 @cache
 def _safe_site_log_partition() -> Expr:
-    return _proved(abs(H) + _tail(H), site_log_partition(), *({H: x} for (x,) in _signs(1)))
+    return _proved(abs(H) + log(_tail(H)), site_log_partition(), *({H: x} for (x,) in _signs(1)))
 
 
 @cache
 def _safe_message() -> Expr:
     # Min and Max select where |K + b| − |K − b| would cancel, so a huge field costs no digits.
-    safe = sympy.Max(sympy.Min(K, b), -sympy.Max(K, b)) + (_tail(K + b) - _tail(K - b)) / 2
+    safe = sympy.Max(sympy.Min(K, b), -sympy.Max(K, b)) + log(_tail(K + b) / _tail(K - b)) / 2
     return _proved(safe, message(), *({K: x + y, b: x - y} for x, y in _signs(2)))
 
 
@@ -117,6 +117,33 @@ def ratio_formula() -> Formula:
     return Formula((coupling, total, opposite), sympy.cancel(sympy.expand(ratio)))
 
 
+def swept_formula() -> Formula:
+    """An edge's two new ratios exp 2u, their slopes, and exp 2(ln Z_ij − ln Z_i − ln Z_j): all rational.
+
+    The arguments are exp 2K and then, for each end, q(+1), q(−1) and its present ratio exp 2u.
+    """
+    arguments = sympy.symbols("coupling up_i down_i ratio_i up_j down_j ratio_j", positive=True)
+    coupling, up_i, down_i, ratio_i, up_j, down_j, ratio_j = arguments
+    k, x, y = sympy.symbols("k x y", positive=True)
+    roots = {
+        k: sympy.sqrt(coupling),
+        x: sympy.sqrt(up_i / down_i / ratio_i),
+        y: sympy.sqrt(up_j / down_j / ratio_j),
+    }
+
+    def rational(expression: Expr) -> Expr:
+        return sympy.factor(sympy.factor(expression.subs({K: log(k), a: log(x), b: log(y)})).subs(roots))
+
+    pair = rational(exp(2 * pair_log_partition()))
+    sites = (
+        sympy.factor(exp(2 * site_log_partition(log(up / down) / 2))).subs(up + down, 1)
+        for up, down in ((up_i, down_i), (up_j, down_j))
+    )
+    excess = pair / sympy.Mul(*sites)
+    to_first = (exp(sympy.expand_mul(2 * message())), message().diff(b))
+    return Formula(arguments, (*(rational(each.subs(b, end)) for each in to_first for end in (b, a)), excess))
+
+
 def site_formula() -> Formula:
     """The mean and the log-normaliser of a site with field H."""
     return Formula((H,), (_mean(), _safe_site_log_partition()))
@@ -124,7 +151,7 @@ def site_formula() -> Formula:
 
 def deviation_formula() -> Formula:
     """The standard deviation of a site with field H."""
-    safe = 2 * exp(-abs(H)) / (1 + exp(-2 * abs(H)))
+    safe = 2 * exp(-abs(H)) / _tail(H)
     _proved(safe**2, site_log_partition().diff(H, 2), *({H: x} for (x,) in _signs(1)))
     return Formula((H,), safe)
 
