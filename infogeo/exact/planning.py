@@ -20,7 +20,7 @@ from infogeo.models.validation import Indices
 
 MAX_STATE_BITS = 40
 MAX_INDICATORS = 4096
-SECONDS_PER_STATE = 1.2e-10
+SECONDS_PER_STATE = 1.5e-10
 SECONDS_PER_WALSH_STATE = 1.2e-8
 QUICK_SECONDS = 0.005
 WIDTH_MARGIN = 9  # A table entry in elimination takes as long as about 2^8 states in enumeration.
@@ -93,7 +93,8 @@ def _enumeration(model: Model) -> Plan:
         raise TooLargeError(f"Enumeration would visit 2^{bits:,.0f} states, and its limit is 2^{limit}.")
     if states.sum() > MAX_INDICATORS:
         raise TooLargeError(f"Enumeration takes alphabets of up to {MAX_INDICATORS:,} states in all.")
-    return Plan("enumeration", rate * 2**bits, partial(engine.solve, model), partial(engine.draw, model))
+    seconds = rate * 2**bits + SECONDS_PER_STATE * float(states.sum()) ** 3
+    return Plan("enumeration", seconds, partial(engine.solve, model), partial(engine.draw, model))
 
 
 def _elimination(model: Model) -> Plan:
