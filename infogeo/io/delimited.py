@@ -54,7 +54,7 @@ class Delimited:
     def _reader(self, lines: Iterator[str]) -> csv.Reader:  # type: ignore[name-defined]
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
-        return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+        return csv.reader((line + "\n" for line in lines), delimiter=self.separator, skipinitialspace=True)
 
     def _commonest_separator(self) -> str:
         """The first that most lines hold. Commas come late, because they may be decimal commas."""

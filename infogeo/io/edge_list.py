@@ -16,7 +16,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.io.delimited import Delimited, Row
 from infogeo.io.files import read_text
-from infogeo.io.names import from_cell, to_cell
+from infogeo.io.names import TOTALS, from_cell, to_cell
 from infogeo.io.potentials import require_entries
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.boltzmann import BoltzmannMachine
@@ -25,7 +25,7 @@ from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 
 WEIGHT_HEADERS = ("weight", "weights", "coupling", "j_ij", "jij", "w", "value", "strength")
-IGNORED_HEADERS = ("", "id", "type", "label", "note", "notes", "comment", "comments")
+IGNORED_HEADERS = ("", "id", "type", "label", "note", "notes", "comment", "comments", "remarks")
 STATE_HEADERS = ("source_state", "target_state")
 _EXTRA_VARIABLE = re.compile(r"variable_\d+")
 _LAYOUT = "An edge list has the columns source, target and weight; samples go to read_samples."
@@ -83,6 +83,10 @@ def read(path: Path) -> Model:
     terms = [_term(row, columns) for row in rows[start:]]
     if not terms:
         raise InputError(f"The file lists no couplings or fields. {_LAYOUT}")
+    if len(terms[-1].labels) == 1 and terms[-1].labels[0].lower() in TOTALS:
+        raise InputError(
+            f"Line {terms[-1].line} looks like a total. Remove it, or put the name between apostrophes."
+        )
     index, names = _variables(terms)
     weights: dict[Any, _Term] = {}
     for term in terms:

@@ -83,10 +83,7 @@ class Top:
             numbers = self.has_row_names and not self.categories and len(set(cells)) == self.width - 1 > 2
             return numbers or "text" in kinds
         columns = islice(zip(*lower, strict=True), COMPARED_COLUMNS)
-        votes = [self._vote(*column) for column in zip(cells, kinds, columns, strict=False)]
-        return sum(votes) > 0 or (
-            sum(votes) == 0 and 1 in votes and "text" in kinds and "binary" not in kinds
-        )
+        return sum(self._vote(*column) for column in zip(cells, kinds, columns, strict=False)) > 0
 
     def _vote(self, cell: str, kind: str, column: tuple[str, ...]) -> int:
         """1 if a cell is unlike its column, −1 if it belongs there, and 0 if there is no telling."""
@@ -95,6 +92,8 @@ class Top:
         if kind == "text" and "text" in kinds:
             # Row names never repeat, so only a column of categories can tell.
             return -1 if cell in column else int(self.categories and len(set(column)) < len(column))
+        if kind == "word" and "word" in kinds and len(cell) == 1 and cell not in column:
+            return 0  # y, n, t and f are names as often as values.
         if kind in kinds or kind == "binary":
             return -1
         return int(bool(kind and kinds))

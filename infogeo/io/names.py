@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+import unicodedata
 
 from infogeo.errors import InputError
 from infogeo.models.base import Model
 from infogeo.models.cells import meaning
 
 _COMMENT = re.compile(r"^[ \t]*# infogeo names:(.*)", re.MULTILINE)
+TOTALS = ("total", "sum")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -40,14 +42,15 @@ def to_cell(name: str) -> str:
     >>> [to_cell(name) for name in ("V1", "=1+1", "007", " x")]
     ['V1', "'=1+1'", "'007'", "' x'"]
     """
-    if name[:1].isalnum() and name.isprintable() and meaning(name) == name:
+    plain = name[:1].isalnum() and name.isprintable() and name.lower() not in TOTALS
+    if plain and meaning(name) == from_cell(name) == name:
         return name
     return f"'{json.dumps(name, ensure_ascii=bool(_SURROGATE.search(name)))[1:-1]}'"
 
 
 def from_cell(cell: str) -> str:
-    """The name that ``to_cell`` wrote."""
+    """The name in a cell. Outside apostrophes, spellings that look alike are one name."""
     if len(cell) > 1 and cell[0] == cell[-1] == "'":
         with contextlib.suppress(ValueError):
             return str(json.loads(f'"{cell[1:-1]}"'))
-    return cell
+    return unicodedata.normalize("NFC", " ".join(cell.split()))

@@ -188,6 +188,10 @@ def test_edge_lists_as_people_write_them(read, text):
     assert_same(read(text, ".CSV"), Ising({(0, 1): 0.5, (1, 2): -1.25}, names="abc"))
 
 
+def test_names_that_look_alike_are_one_variable(read):
+    assert read("é 1,b,1\ne\u0301\u00a01,c,1", ".csv").names == ("é 1", "b", "c")
+
+
 def test_numbered_variables_are_sorted_and_gaps_make_names(read):
     assert_same(read("2,1,0.5\n0,,1", ".csv"), Ising({(1, 2): 0.5}, [1, 0, 0]))
     assert read("10,9,0.5\n1000000000000,9,1", ".csv").names == ("9", "10", "1000000000000")
@@ -198,6 +202,7 @@ def test_numbered_variables_are_sorted_and_gaps_make_names(read):
     [
         (".csv", "a,b,1\nb,a,2", "Lines 1 and 2"),
         (".csv", "a,a,1", "to itself"),
+        (".csv", "a,b,1\nTotal,,1", "looks like a total"),
         (".csv", "a,b,x\nb,c,1", "Line 1: the weight 'x'"),
         (".csv", "a,b,1\nb,c", "Line 2 has 2 cells"),
         (".csv", "a,NA,1", "'NA' does not look like a variable"),
