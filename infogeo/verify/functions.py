@@ -26,6 +26,7 @@ _OTHER_SPELLINGS = {
 }
 NAMES = (*_ELEMENTARY, *_COMPOSED)
 SPELLINGS = {name: name for name in NAMES} | _OTHER_SPELLINGS
+PARTIAL = frozenset({"sqrt", "log", "log1p", "logit", "atanh", "acoth", "acosh", "asin", "acos"})
 # Their values are exponentially large in the argument, real or imaginary.
 GROWING = frozenset(
     {"exp", "expm1", "sigmoid", "sinh", "cosh", "tanh", "coth", "sech", "csch", "sin", "cos", "tan"}

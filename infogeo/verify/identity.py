@@ -7,6 +7,7 @@ from typing import Any
 import sympy
 
 from infogeo.errors import InputError
+from infogeo.verify.comparison import compare_sums
 from infogeo.verify.from_sympy import name_of
 from infogeo.verify.pointwise import Ranges, compare_at_points, statement_of
 from infogeo.verify.reading import Definitions, read, read_definitions, read_expression
@@ -15,6 +16,7 @@ from infogeo.verify.syntax import Node, Sum, free_indices, walk
 from infogeo.verify.to_sympy import Symbolic
 from infogeo.verify.verdict import Verdict
 
+_MAX_QUOTED_OPERATIONS = 200
 _SEQUENCES = (list, tuple, sympy.MatrixBase)
 
 
@@ -50,7 +52,7 @@ def check_identity(
     if isinstance(left, _SEQUENCES) or isinstance(right, _SEQUENCES):
         pairs = _entries(left, right)
         return _all_of([check_identity(*pair, domain=domain, definitions=definitions) for pair in pairs])
-    known = read_definitions(definitions)
+    known = read_definitions(definitions, {})
     ranges = _assumed(left) | _assumed(right) | _stated(domain or {})
     return identity_verdict(*_sides(left, right, known), ranges)
 
@@ -58,18 +60,16 @@ def check_identity(
 def identity_verdict(left: Node, right: Node, ranges: Ranges) -> Verdict:
     """The verdict on ``left = right``. Different free indices stand for different sites."""
     indices = sorted(free_indices(left) | free_indices(right))
-    for side in (left, right):
-        survey(side, None, indices)
+    length = sum(survey(side, None, indices).operations for side in (left, right))
     for name, (low, high) in ranges.items():
         if not low < high:
             raise InputError(f"the range of {name}, from {low} to {high}, is empty")
     if any(isinstance(node, Sum) for node in walk(left, right)):
-        from infogeo.verify.comparison import compare_sums
-
         return compare_sums(left, right, indices, ranges)
     symbolic, scope = Symbolic(), {index: index for index in indices}
     sides = symbolic.value(left, scope), symbolic.value(right, scope)
-    return compare_at_points(statement_of(*sides, ranges), *sides, ranges)
+    claim = statement_of(*sides, ranges) if length <= _MAX_QUOTED_OPERATIONS else "The identity"
+    return compare_at_points(claim, *sides, ranges)
 
 
 def _sides(left: Any, right: Any, definitions: Definitions) -> tuple[Node, Node]:

@@ -26,7 +26,10 @@ MAX_DEPTH = 200
 
 
 class Interpreter(ABC, Generic[Value]):
-    """Evaluates formulas. A definition is evaluated once for each choice of its indices."""
+    """Evaluates formulas.
+
+    A shared part is evaluated once, and a definition once for each choice of its indices.
+    """
 
     def __init__(self) -> None:
         self._known: dict[tuple[Any, ...], Value] = {}
@@ -34,13 +37,18 @@ class Interpreter(ABC, Generic[Value]):
 
     def value(self, node: Node, scope: Scope) -> Value:
         """The value of a formula whose free indices are in ``scope``."""
+        if not scope and (node,) in self._known:
+            return self._known[node,]
         self._depth += 1
         try:
             if self._depth > MAX_DEPTH:
                 raise TooLargeError(f"with its definitions, the formula is nested more than {MAX_DEPTH} deep")
-            return self._dispatch(node, scope)
+            value = self._dispatch(node, scope)
         finally:
             self._depth -= 1
+        if not scope:
+            self._known[node,] = value
+        return value
 
     def _dispatch(self, node: Node, scope: Scope) -> Value:
         match node:

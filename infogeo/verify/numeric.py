@@ -15,15 +15,11 @@ _MAX_EXPONENT = 10**9
 
 
 class Numeric(Interpreter[Any]):
-    """Evaluates at mpmath's working precision, and raises ``ArithmeticError`` where there is no value.
-
-    ``not_real`` lists the roots and logarithms that left the real line, each with its argument.
-    """
+    """Evaluates at mpmath's working precision, and raises ``ArithmeticError`` where there is no value."""
 
     def __init__(self, lookup: Callable[[str, tuple[Any, ...]], Any], size: int = 0) -> None:
         super().__init__()
         self.lookup, self.size = lookup, size
-        self.not_real: list[tuple[Call | Power, Any]] = []
 
     def number(self, value: Fraction) -> Any:
         return mp.mpf(value.numerator) / value.denominator
@@ -41,12 +37,12 @@ class Numeric(Interpreter[Any]):
     def power(self, node: Power, base: Any, exponent: Any) -> Any:
         if abs(exponent) * (1 + abs(mp.mag(base or 1))) > _MAX_EXPONENT:
             raise OverflowError
-        return self._checked(node, base, base**exponent)
+        return _finite(base**exponent)
 
     def call(self, node: Call, argument: Any) -> Any:
         if node.function in functions.GROWING and abs(argument) > _MAX_EXPONENT:
             raise OverflowError
-        return self._checked(node, argument, functions.apply(mp, node.function, argument))
+        return _finite(functions.apply(mp, node.function, argument))
 
     def sum(self, node: Sum, scope: Scope) -> Any:
         bound = node.binds(scope)
@@ -57,14 +53,11 @@ class Numeric(Interpreter[Any]):
             if all(compare(test.kind, *map(inner.get, test.indices)) for test in node.conditions)
         )
 
-    def _checked(self, node: Call | Power, argument: Any, value: Any) -> Any:
-        if not mp.isfinite(value):
-            raise ZeroDivisionError
-        if is_real(value):
-            return value.real
-        if not argument.imag:
-            self.not_real.append((node, argument))
-        return value
+
+def _finite(value: Any) -> Any:
+    if not mp.isfinite(value):
+        raise ZeroDivisionError
+    return value.real if is_real(value) else value
 
 
 def is_real(value: Any) -> bool:

@@ -80,6 +80,8 @@ def _use(definition: Definition, indices: tuple[str, ...], arguments: tuple[Node
         brackets = f"[{','.join(definition.indices)}]" * bool(definition.indices)
         parentheses = f"({', '.join(definition.arguments)})" * bool(definition.arguments)
         raise place.error(f"{definition.name} was defined as {definition.name}{brackets}{parentheses}")
+    if len(set(zip(definition.indices, indices, strict=True))) > len(set(definition.indices)):
+        raise place.error(f"{definition.name} was last defined only for equal indices")
     return Use(definition, indices, arguments, place)
 
 
@@ -136,8 +138,8 @@ class _Parser:
         if shape not in ("n", "n[n]", "n(n)") or texts[0] in _RESERVED:
             return None
         parameters = tuple(texts[2 : len(head) : 2])
-        if len(set(parameters)) < len(parameters):
-            raise head[2].place.error(f"the parameters of {texts[0]} must have different names")
+        if shape == "n(n)" and len(set(parameters)) < len(parameters):
+            raise head[2].place.error(f"the arguments of {texts[0]} must have different names")
         indices, arguments = ((), parameters) if shape == "n(n)" else (parameters, ())
         self.position = len(head) + 1
         outer = self.definitions

@@ -279,7 +279,7 @@ class _Algebra:
 
     def sign(self, polynomial: Any) -> int:
         """+1 or −1 if interval arithmetic shows the sign, and otherwise 0."""
-        values = sum(
+        values: Any = sum(
             math.prod(
                 (interval**power for interval, power in zip(self.intervals, monomial, strict=False) if power),
                 start=_enclosure(self.ring.domain.to_sympy(coefficient)),

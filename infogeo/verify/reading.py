@@ -1,5 +1,6 @@
 """From what the user passes, text or SymPy, to a statement."""
 
+import math
 from fractions import Fraction
 from numbers import Real
 from typing import Any
@@ -14,11 +15,10 @@ from infogeo.verify.syntax import NOWHERE, Definition, Node, Number
 Definitions = dict[str, Definition]
 
 
-def read_definitions(text: str) -> Definitions:
-    """The named subexpressions in a text that holds nothing else."""
+def read_definitions(text: str, definitions: Definitions) -> Definitions:
+    """Add the named subexpressions of a text that holds nothing else."""
     if not isinstance(text, str):
         raise InputError(f"definitions must be text such as 'L[i] = 1 - m[i]^2', not {type(text).__name__}")
-    definitions: Definitions = {}
     for statement in parse(text, definitions):
         if not statement.definition:
             raise statement.place.error("expected a definition such as L[i] = 1 - m[i]^2")
@@ -34,7 +34,7 @@ def read(formula: Any, definitions: Definitions) -> Statement:
         return Statement(left, "=", right, NOWHERE)
     if isinstance(formula, sympy.Expr):
         node = from_sympy(formula, definitions)
-    elif isinstance(formula, Real) and not isinstance(formula, bool) and abs(formula) < float("inf"):
+    elif isinstance(formula, Real) and not isinstance(formula, bool) and math.isfinite(formula):
         node = Number(Fraction(str(formula)))
     else:
         raise InputError(f"a formula must be text, a SymPy expression or a number, not {formula!r:.60}")

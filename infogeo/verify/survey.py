@@ -83,7 +83,8 @@ class _Survey(Interpreter[Extent]):
         return _within_limits(Extent(value, _bits(value)))
 
     def quantity(self, node: Name, sites: tuple[Any, ...]) -> Extent:
-        if self.vocabulary is None or self.vocabulary.get(node.name) == len(sites):
+        count = min(len(sites), 2) if node.name == "J" else len(sites)
+        if self.vocabulary is None or self.vocabulary.get(node.name) == count:
             return Extent(degree=1)
         if node.name in self.vocabulary:
             usual = spelled(node.name, "ij"[: self.vocabulary[node.name]])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from infogeo.errors import InputError
+from infogeo.verify.functions import PARTIAL
 
 _EXCERPT_WIDTH = 60
 
@@ -134,6 +135,16 @@ def negative(node: Node) -> Node:
 
 def difference(left: Node, right: Node) -> Node:
     return Add((left, negative(right)))
+
+
+def is_partial(node: Node) -> bool:
+    """Whether this is a root, logarithm or the like, which is real only for some real arguments."""
+    if isinstance(node, Call):
+        return node.function in PARTIAL
+    return isinstance(node, Power) and not all(
+        isinstance(part, Add | Multiply) or (isinstance(part, Number) and part.value.denominator == 1)
+        for part in walk(node.exponent)
+    )
 
 
 def children(node: Node) -> tuple[Node, ...]:

@@ -18,7 +18,7 @@ _SYMMETRIC = ("J", "C", "Cinv")
 
 def symbol(name: str, indices: Sequence[Any] = ()) -> Any:
     """The symbol for ``name[indices]``. The matrices J, C and Cinv are symmetric, and J[i,i] is 0."""
-    if name == "J" and len(indices) == 2 and indices[0] == indices[1]:
+    if name == "J" and len(set(indices)) < len(indices):
         return sympy.S.Zero
     return sympy.Symbol(spelled(name, sorted(indices) if name in _SYMMETRIC else indices), real=True)
 
@@ -26,6 +26,13 @@ def symbol(name: str, indices: Sequence[Any] = ()) -> Any:
 def as_text(expression: Any) -> str:
     """An expression in the grammar of formulas."""
     return sympy.sstr(expression).replace("**", "^").replace("Abs(", "abs(")
+
+
+def is_rational(expression: Any) -> bool:
+    """Whether it is a rational function with rational coefficients."""
+    if expression.is_Add or expression.is_Mul or (expression.is_Pow and expression.exp.is_Integer):
+        return all(map(is_rational, expression.args))
+    return bool(expression.is_Rational or expression.is_Symbol)
 
 
 def _refuse_large(exponent: Any, node: Call | Power) -> None:

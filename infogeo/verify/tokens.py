@@ -10,7 +10,7 @@ from infogeo.verify.syntax import Place
 MAX_CHARACTERS = 2_000_000
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _TOKEN = re.compile(
-    rf"""(?P<space>[^\S\n]+|\\[^\S\n]*\n|\ufeff)
+    rf"""(?P<space>[^\S\n]+|\\[^\S\n]*\n)
     |(?P<newline>\n)
     |(?P<comment>\#[^\n]*)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
@@ -39,7 +39,7 @@ class Token:
 
 
 def statements(text: str) -> Iterator[tuple[list[Token], str]]:
-    """The tokens of each statement, closed by an end token, with the comment on its first line.
+    """The tokens of each statement, closed by an end token, and its comment if it has just one.
 
     >>> [len(tokens) for tokens, comment in statements("a = 1  # one\\n  + 2\\nb = 3; c")]
     [6, 4, 2]
@@ -47,24 +47,25 @@ def statements(text: str) -> Iterator[tuple[list[Token], str]]:
     if len(text) > MAX_CHARACTERS:
         raise TooLargeError(f"the text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
     current: list[Token] = []
-    comment, depth, new_line = "", 0, False
-    for token in _tokens(text.replace("\r\n", "\n").replace("\r", "\n")):
+    comments: list[str] = []
+    depth, new_line = 0, False
+    for token in _tokens(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")):
         if token.kind == "newline":
             new_line = True
         elif token.kind == "comment":
-            comment = comment or (token.text[1:].strip() if current and not new_line else "")
+            comments += [token.text[1:].strip()] * bool(current and not new_line)
         else:
             if current and (
                 token.text == ";" or (new_line and depth <= 0 and not _continues(current, token))
             ):
-                yield _closed(current), comment
-                current, comment, depth = [], "", 0
+                yield _closed(current), "".join(comments) * (len(comments) == 1)
+                current, comments, depth = [], [], 0
             if token.text != ";":
                 current.append(token)
             depth += (token.text in "([") - (token.text in ")]")
             new_line = False
     if current:
-        yield _closed(current), comment
+        yield _closed(current), "".join(comments) * (len(comments) == 1)
 
 
 def _tokens(text: str) -> Iterator[Token]:

@@ -11,7 +11,8 @@ Status = Literal["proved", "refuted", "consistent"]
 class Discrepancy:
     """A diagram whose coefficient is ``"missing"``, ``"extra"``, ``"wrong"`` or ``"label-dependent"``.
 
-    ``claimed`` and ``right`` are SymPy expressions. Each is the factor ``c`` in ``monomial``.
+    ``claimed`` and ``right`` are SymPy expressions. Each is the factor ``c`` in ``monomial``. In an identity,
+    the kind is ``"unbalanced"`` and ``claimed`` is the left side's excess.
     """
 
     kind: str
@@ -24,6 +25,8 @@ class Discrepancy:
     remark: str = ""
 
     def rows(self) -> list[tuple[str, str]]:
+        if self.kind == "unbalanced":
+            return [("left - right", self.claimed_text)]
         rows = [("claimed", self.claimed_text), ("right", self.right_text)]
         return rows + [("note", self.remark)] * bool(self.remark)
 

@@ -1,0 +1,160 @@
+"""The units, temperature and signs in which a claim is written."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from infogeo.errors import InputError
+from infogeo.verify import coefficients, sums
+from infogeo.verify.coefficients import Coefficient
+from infogeo.verify.expander import Budget, Expander, coupling
+from infogeo.verify.pointwise import Ranges
+from infogeo.verify.reading import Definitions
+from infogeo.verify.sums import NO_SUM, DiagramSum
+from infogeo.verify.survey import constant, survey
+from infogeo.verify.syntax import MINUS_ONE, Multiply, Name, Node, Power, Use, names_in, walk
+from infogeo.verify.to_sympy import as_text, symbol
+
+STATES = {"ising": (-1, 1), "binary": (0, 1)}
+UNITS = {"ising": "±1 spins", "binary": "0/1 units"}
+_GRAPHS = {"any": None, "bipartite": "bipartite", "triangle_free": "triangle-free"}
+_QUANTITIES = {"m": 1, "h": 1, "J": 2, "beta": 0, "T": 0}
+
+
+def require_site(site: Any) -> str:
+    """The name of a coding that the checker knows."""
+    name = getattr(site, "name", site)
+    if not isinstance(name, str) or name not in STATES:
+        raise InputError(f"the checker knows the sites 'ising' (±1) and 'binary' (0/1), not {site!r:.40}")
+    return name
+
+
+def option(name: str, node: Node) -> Any:
+    """The value of a setting or option: a word, true or false, or a number."""
+    if isinstance(node, Name):
+        return {"true": True, "false": False}.get(node.name.lower(), node.name)
+    number = constant(node, name)
+    return number.numerator if number.denominator == 1 else number
+
+
+def stated(definitions: Definitions, name: str, default: Any) -> Any:
+    """The value that a line such as ``site = binary`` gives, if the text has one."""
+    return option(name, definitions[name].body) if name in definitions else default
+
+
+def mean_ranges(site: str) -> Ranges:
+    """Where the means lie."""
+    low, high = STATES[site]
+    return {"m": (sympy.S(low), sympy.S(high))}
+
+
+@dataclass(frozen=True)
+class Convention:
+    """The weight is exp(beta (Σ h s + coupling_sign Σ J s s)), and the claim is ``scale`` times its term.
+
+    ``bodies`` are the sizes of the interactions. The claim may be only for some ``graphs``, or for m = 0.
+    """
+
+    site: str
+    beta: Coefficient
+    scale: Coefficient
+    coupling_sign: int
+    bodies: tuple[int, ...]
+    graphs: str | None
+    zero_means: bool
+
+    @property
+    def ranges(self) -> Ranges:
+        """Where the means and the temperature lie."""
+        means = {"m": (sympy.S.Zero, sympy.S.Zero)} if self.zero_means else mean_ranges(self.site)
+        return {**means, **dict.fromkeys(("beta", "T"), (sympy.S.Zero, sympy.oo))}
+
+    def factor(self, order: int) -> Coefficient:
+        """What multiplies the library's term of this order in J."""
+        total = coefficients.multiply(self.scale, coefficients.of_number(self.coupling_sign**order))
+        for _ in range(order):
+            total = coefficients.multiply(total, self.beta)
+        return total
+
+    def __str__(self) -> str:
+        beta, scale = (coefficients.to_sympy(each, symbol) for each in (self.beta, self.scale))
+        remarks = [
+            f"inverse temperature {as_text(beta)}" * (beta != 1),
+            f"scale {as_text(scale)}" * (scale != 1),
+            "coupling sign -1" * (self.coupling_sign < 0),
+            f"interactions of {' and '.join(map(str, self.bodies))} sites" * (self.bodies != (2,)),
+            f"on {self.graphs} graphs" * bool(self.graphs),
+            "at m = 0" * self.zero_means,
+        ]
+        return ", ".join([UNITS[self.site], *filter(None, remarks)])
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a formula is claimed to be, and in which convention, as the user stated it."""
+
+    order: Any
+    through: Any
+    site: Any
+    scale: Node
+    coupling_sign: Any
+    graphs: Any
+    zero_means: Any
+    needs_entropy: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.coupling_sign, bool) or self.coupling_sign not in (1, -1):
+            raise InputError(f"coupling_sign must be 1 or -1, not {self.coupling_sign!r:.40}")
+        if self.graphs not in _GRAPHS:
+            raise InputError(f"graphs must be one of {', '.join(_GRAPHS)}, not {self.graphs!r:.40}")
+        if not isinstance(self.zero_means, bool) or (require_site(self.site) != "ising" and self.zero_means):
+            raise InputError("zero_means must be true or false, and can be true only for ±1 spins")
+
+
+class Setting:
+    """Expands the formulas of one claim about the free energy, and holds their convention."""
+
+    def __init__(self, formulas: list[Node], definitions: Definitions, request: Request) -> None:
+        beta = _inverse_temperature(definitions, names_in(request.scale, *formulas))
+        parameters = {node.name: 0 for node in walk(beta) if isinstance(node, Name)}
+        self.vocabulary = parameters | _QUANTITIES
+        self.budget = Budget(*formulas)
+        derived = {"beta": beta, "T": Power(beta, MINUS_ONE)}
+        supplied = {
+            name: lambda node=node: self.expander.value(node, {})
+            for name, node in derived.items()
+            if name not in parameters
+        }
+        means = {"m": lambda site: sums.number(0)} if request.zero_means else {}
+        self.expander: Expander = Expander(self.budget, {"J": coupling, **means, **supplied})
+        couplings = [node for node in walk(*formulas) if isinstance(node, Name) and node.name == "J"]
+        bodies = tuple(sorted({max(len(node.indices), 2) for node in couplings})) or (2,)
+        if bodies != (2,) and _GRAPHS[request.graphs]:
+            raise InputError("only a formula with pair couplings can be restricted to a class of graphs")
+        self.convention = Convention(
+            require_site(request.site),
+            self.factor(beta, "beta"),
+            self.factor(request.scale, "scale"),
+            int(request.coupling_sign),
+            bodies,
+            _GRAPHS[request.graphs],
+            request.zero_means,
+        )
+
+    def expand(self, formula: Node, scope: dict[str, int]) -> DiagramSum:
+        survey(formula, self.vocabulary, list(scope))
+        return self.expander.value(formula, scope)
+
+    def factor(self, node: Node, name: str) -> Coefficient:
+        value = self.expand(node, {})
+        if set(value) != {NO_SUM} or coefficients.to_sympy(value[NO_SUM], symbol).has(sympy.I):
+            raise InputError(f"{name} must be a real number other than 0, or a formula in beta")
+        return value[NO_SUM]
+
+
+def _inverse_temperature(definitions: Definitions, mentioned: set[str]) -> Node:
+    beta = definitions.get("beta")
+    if beta and not beta.indices and not beta.arguments:
+        return Use(beta)
+    return Name("beta") if mentioned & ({"beta", "T"} - set(definitions)) else Multiply(())

@@ -1,0 +1,189 @@
+"""Checking terms of the free energy, and of the mean-field equations, exactly and for every N."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from infogeo.errors import InputError, TooLargeError
+from infogeo.verify import coefficients, sums
+from infogeo.verify.basis import reduced, root
+from infogeo.verify.comparison import compare_with_target
+from infogeo.verify.convention import UNITS, Request, Setting, stated
+from infogeo.verify.equations import effective_field, has_field_in_function, is_mean
+from infogeo.verify.parser import Statement
+from infogeo.verify.reading import Definitions, expression_of, read, read_definitions, read_expression
+from infogeo.verify.sums import NO_SUM, DiagramSum
+from infogeo.verify.syntax import Definition, difference, free_indices
+from infogeo.verify.target import MAX_ORDER, Target
+from infogeo.verify.verdict import Verdict
+
+
+def check_term(
+    formula: Any,
+    order: int | None = None,
+    site: str = "ising",
+    *,
+    through: int | None = None,
+    beta: Any = None,
+    scale: Any = 1,
+    coupling_sign: int = 1,
+    definitions: str = "",
+) -> Verdict:
+    """Check a formula for A_k, the part of −φ(m) of degree k in the couplings.
+
+    Both sides are reduced to a basis of diagrams in exact arithmetic, so the verdict is for every N.
+
+    Parameters
+    ----------
+    formula
+        Text or a SymPy expression in ``m[i]`` and ``J[i,j]``. Text may begin with definitions.
+        With ``J[i,j,k]`` it is checked as a formula for interactions of three sites.
+    order
+        The degree k.
+    site
+        ``"ising"`` for ±1 spins, or ``"binary"`` for 0/1 units.
+    through
+        Instead of ``order``: the formula is A_1 + ... + A_through. If it has other terms with no J, they
+        must be the entropy, or Σ h m, or both; the verdict says which it took.
+    beta
+        The inverse temperature, which multiplies J and h. By default it is 1, unless ``formula`` or
+        ``scale`` mentions ``beta`` or ``T``.
+    scale
+        The formula is this times the library's: ``-1`` for φ, or ``"-1/beta"`` for a Gibbs free energy.
+    coupling_sign
+        ``-1`` if the energy is +Σ J s s.
+    definitions
+        Named subexpressions, one to a line.
+
+    Examples
+    --------
+    >>> check_term("sum(i<j, J[i,j]^2*(1-m[i]^2)*(1-m[j]^2))/2", order=2)
+    A_2 (±1 spins): proved for every N, diagram by diagram.
+    """
+    statement, known = _read(formula, definitions, beta)
+    return term_verdict(statement, known, _request(known, order, through, site, scale, coupling_sign))
+
+
+def check_field(
+    formula: Any,
+    order: int | None = None,
+    site: str = "ising",
+    *,
+    through: int | None = None,
+    beta: Any = None,
+    scale: Any = 1,
+    coupling_sign: int = 1,
+    definitions: str = "",
+) -> Verdict:
+    """Check a formula for dA_k/dm_i, or a whole mean-field equation.
+
+    The parameters are those of `check_term`. An equation is ``m[i] = tanh(...)``, ``m[i] = sigmoid(...)``
+    for 0/1 units, or any equation that is linear in ``h[i]``. It is checked through ``order``, which
+    defaults to its highest power of J.
+
+    Examples
+    --------
+    >>> check_field("-m[i]*sum(j, J[i,j]^2*(1-m[j]^2))", order=2).holds
+    True
+    >>> check_field("m[i] = tanh(h[i] + sum(j, J[i,j]*m[j]))", order=2).discrepancies[0].kind
+    'missing'
+    """
+    statement, known = _read(formula, definitions, beta)
+    return field_verdict(statement, known, _request(known, order, through, site, scale, coupling_sign))
+
+
+def term_verdict(
+    statement: Statement, definitions: Definitions, request: Request, by: Sequence[str] = ()
+) -> Verdict:
+    """The verdict on part of the free energy, or on its derivative ``by`` the means at some indices."""
+    orders, formula = _orders(request), expression_of(statement)
+    setting = Setting([formula], definitions, request)
+    roots = list(dict.fromkeys(by))
+    claim = setting.expand(formula, {index: root(number) for number, index in enumerate(roots)})
+    target = Target(setting.convention, orders, tuple(map(roots.index, by)))
+    target = _with_site_terms(target, claim, setting, request)
+    return compare_with_target(str(target), claim, target, roots, setting.budget)
+
+
+def field_verdict(statement: Statement, definitions: Definitions, request: Request) -> Verdict:
+    """The verdict on a statement that gives part of a field, or a mean-field equation."""
+    free = free_indices(statement.left) | free_indices(statement.right)
+    index = free.pop() if len(free) == 1 else "i"
+    if (statement.relation and not statement.definition) or has_field_in_function(statement.right):
+        return _equation_verdict(statement, index, definitions, request)
+    return term_verdict(statement, definitions, request, [index])
+
+
+def _equation_verdict(
+    statement: Statement, index: str, definitions: Definitions, request: Request
+) -> Verdict:
+    left, right = sorted((statement.left, statement.right), key=has_field_in_function)
+    setting, scope = Setting([left, right], definitions, request), {index: root(0)}
+    convention = replace(setting.convention, scale=coefficients.of_number(1))
+    solved_for_mean = has_field_in_function(right) and (
+        is_mean(left) or left is right or bool(statement.definition)
+    )
+    if solved_for_mean:
+        field, coding = effective_field(right, index, convention.site, statement.place)
+        if coding != convention.site:
+            raise statement.place.error(f"this is an equation for {UNITS[coding]}; state site = {coding}")
+        claim = setting.expand(field, scope)
+    else:
+        claim = _normalised(setting.expand(difference(right, left), scope), setting, statement)
+    degree = max((len(shape.edges) for shape in claim), default=0)
+    last = next(order for order in (request.order, request.through, max(degree, 1)) if order is not None)
+    orders = _orders(replace(request, order=None, through=last))
+    target = Target(convention, orders, (0,), not solved_for_mean, sums.mentions(claim, "h"))
+    name = f"The mean-field equation through order {orders[-1]}" + ", at h = 0" * (not target.zeeman)
+    return compare_with_target(name, claim, target, (index,), setting.budget)
+
+
+def _normalised(residual: DiagramSum, setting: Setting, statement: Statement) -> DiagramSum:
+    """An equation's residual, scaled so that the field enters as beta h[i]."""
+    slope = coefficients.derivative(residual.get(NO_SUM, {}), ("h", (root(0),)))
+    if len(slope) != 1 or coefficients.has_sites(slope):
+        raise statement.place.error("write the equation as m[i] = tanh(...), or solve it for h[i]")
+    factor = coefficients.multiply(setting.convention.beta, coefficients.reciprocal(slope))
+    return sums.multiply(residual, sums.plain(factor))
+
+
+def _with_site_terms(target: Target, claim: DiagramSum, setting: Setting, request: Request) -> Target:
+    if request.through is None:
+        return target
+    uncoupled = {shape: each for shape, each in claim.items() if not shape.edges}
+    entropy = any(
+        not sums.mentions(sums.plain({monomial: weight}), "h")
+        for cases in reduced(uncoupled, target.roots, setting.budget).values()
+        for _, coefficient in cases
+        for monomial, weight in coefficient.items()
+    )
+    return replace(target, entropy=entropy or request.needs_entropy, zeeman=sums.mentions(claim, "h"))
+
+
+def _orders(request: Request) -> tuple[int, ...]:
+    if (request.order is None) == (request.through is None):
+        raise InputError(
+            "state either order=k, for the terms of degree k in J, or through=k, for all up to k"
+        )
+    last = request.through if request.order is None else request.order
+    if isinstance(last, bool) or not isinstance(last, Integral) or int(last) < 1:
+        raise InputError(f"the order must be a whole number from 1 to {MAX_ORDER}, not {last!r:.40}")
+    if int(last) > MAX_ORDER:
+        raise TooLargeError(f"the checker goes up to order {MAX_ORDER}, not {last}")
+    return tuple(range(1 if request.order is None else int(last), int(last) + 1))
+
+
+def _read(formula: Any, definitions: str, beta: Any) -> tuple[Statement, Definitions]:
+    known: Definitions = {}
+    if beta is not None:
+        known["beta"] = Definition("beta", (), (), read_expression(beta, {}))
+    return read(formula, read_definitions(definitions, known)), known
+
+
+def _request(known: Definitions, order: Any, through: Any, site: Any, scale: Any, sign: Any) -> Request:
+    """The arguments, under the settings that text copied from ``infogeo derive`` may hold."""
+    restrictions = stated(known, "graphs", "any"), stated(known, "zero_means", False)
+    return Request(
+        order, through, stated(known, "site", site), read_expression(scale, known), sign, *restrictions
+    )

@@ -1,0 +1,120 @@
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+import sympy
+from mpmath import mp
+
+from infogeo import Exact, InputError, Ising, TooLargeError, check_inverse, solve
+from infogeo.verify.numeric import Numeric
+from infogeo.verify.reading import read_expression
+
+PARTS = """
+L[i] = 1 - m[i]^2
+K = Cinv[i,j]
+D = sqrt(1 + 4*L[i]*L[j]*K^2)
+cell(a, b, c) = (1 + a*m[i])*(1 + b*m[j]) + a*b*c
+IP(c) = (log(cell(1, 1, c)) + log(cell(-1, -1, c)) - log(cell(1, -1, c)) - log(cell(-1, 1, c)))/4
+"""
+TAP = "-2*K/(1 + sqrt(1 - 8*m[i]*m[j]*K))"
+SESSAK_MONASSON = "IP(C[i,j]) - K - C[i,j]/(L[i]*L[j] - C[i,j]^2)"
+BETHE = "-atanh(D/(2*K) - m[i]*m[j] - sqrt((D - 2*m[i]*m[j]*K)^2 - 4*K^2)/(2*K))"
+ROOT_TWICE = "-atanh(sqrt(D)/(2*K) + sqrt((sqrt(D) - 2*m[i]*m[j]*K)^2 - 4*K^2 - m[i]*m[j])/(2*K))"
+
+
+@cache
+def checked(formula):
+    return check_inverse(formula, definitions=PARTS)
+
+
+@pytest.mark.parametrize(
+    ("formula", "order", "on_trees", "on_edges"),
+    [
+        ("-K", 2, False, False),
+        (TAP, 3, False, False),
+        ("IP(C[i,j])", 2, False, True),
+        (SESSAK_MONASSON, 4, False, True),
+        (BETHE, 3, True, True),
+    ],
+)
+def test_the_known_formulas(formula, order, on_trees, on_edges):
+    verdict = checked(formula)
+    assert (verdict.error_order, verdict.exact_on_trees, verdict.exact_on_tree_edges) == (
+        order,
+        on_trees,
+        on_edges,
+    )
+    assert verdict.status == "proved"
+
+
+@pytest.mark.parametrize("formula", ["-K", TAP, "IP(C[i,j])", SESSAK_MONASSON, BETHE])
+def test_the_leading_error_is_what_enumeration_shows(formula):
+    generator = np.random.default_rng(0)
+    couplings = np.triu(generator.uniform(0.5, 1, (4, 4)), 1) * 2e-3
+    model = Ising(couplings + couplings.T, [0.4, -0.3, 0.6, 0.2])
+    exact = solve(model, Exact())
+    known = {
+        "m": exact.means,
+        "C": exact.covariance,
+        "Cinv": np.linalg.inv(exact.covariance),
+        "J": model.dense(),
+    }
+    with mp.workdps(40):
+        numeric = Numeric(lambda name, sites: mp.mpf(known[name][sites]), 4)
+        estimate, error = (
+            float(numeric.value(read_expression(PARTS + text, {}), {"i": 0, "j": 1}))
+            for text in (formula, checked(formula).leading_error)
+        )
+    assert estimate - known["J"][0, 1] == pytest.approx(error, rel=0.05, abs=0)
+
+
+def test_where_tap_stops_being_real():
+    verdict = checked(TAP)
+    assert verdict.real_where == ("-8*Cinv[i,j]*m[i]*m[j] + 1 >= 0",)
+    assert verdict.breakdown.claimed.imag != 0
+    assert verdict.real_where[0] in str(verdict)
+    assert checked("IP(C[i,j])").breakdown is None
+
+
+def test_the_form_with_the_root_taken_twice_fails():
+    verdict = checked(ROOT_TWICE)
+    assert (verdict.status, verdict.exact_on_trees, verdict.error_order) == ("refuted", False, 0)
+    assert verdict.counterexample.claimed.imag != 0
+
+
+def test_what_is_claimed_decides_the_verdict():
+    assert not check_inverse("-Cinv[i,j]", error_order=3)
+    assert check_inverse("-Cinv[i,j]", exact_on_trees=True).counterexample.size == 2
+    assert check_inverse(PARTS + BETHE, exact_on_trees=True).status == "consistent"
+
+
+def test_a_minute_error_lowers_the_order():
+    assert check_inverse("-Cinv[i,j]*(1 + 1e-30)").error_order == 1
+    assert check_inverse("-Cinv[i,j]*(1 + 1e-200)").error_order == 1
+
+
+def test_binary_units_sums_and_sympy():
+    assert check_inverse("C[i,j]/(m[i]*(1 - m[i])*m[j]*(1 - m[j]))", "binary").error_order == 2
+    assert check_inverse("C[i,j]/((1 - m[i]^2)*(1 - m[j]^2))", "binary").error_order == 1
+    paths = "(C[i,j] - sum(k!=i, k!=j, C[i,k]*C[k,j]/C[k,k]))/(C[i,i]*C[j,j])"
+    assert check_inverse(paths).leading_error == checked("-K").leading_error
+    assert check_inverse(-sympy.IndexedBase("Cinv")[sympy.symbols("i j")]).error_order == 2
+
+
+def test_a_formula_with_no_series_gets_a_measured_order():
+    verdict = check_inverse("-Cinv[i,j] + abs(C[i,j])^(3/2)")
+    assert (verdict.error_order, verdict.leading_error) == (1.5, None)
+
+
+def test_the_verdict_pickles():
+    assert str(pickle.loads(pickle.dumps(checked(TAP)))) == str(checked(TAP))
+
+
+def test_bad_input_is_explained():
+    with pytest.raises(InputError, match=r"known names are m\[i\], C\[i,j\], Cinv"):
+        check_inverse("J[i,j] = J[i,j]")
+    with pytest.raises(InputError, match="no finite value"):
+        check_inverse("1/(m[i] - m[i])")
+    with pytest.raises(TooLargeError):
+        check_inverse("sum(a, b, c, d, e, f, g, C[a,b])")

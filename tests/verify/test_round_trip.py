@@ -1,0 +1,76 @@
+"""Whatever the library prints is accepted, and no change to one of its coefficients is."""
+
+import re
+
+import pytest
+
+from infogeo import check_claims, expand
+
+SLOW = pytest.mark.slow
+PRINTOUTS = {
+    "terms": lambda expansion, sums: expansion.text(sums),
+    "equations": lambda expansion, sums: expansion.equations(sums).text(),
+    "response": lambda expansion, sums: expansion.response(2, "distinct").text(),
+    "third": lambda expansion, sums: expansion.response(3, "distinct").text(),
+}
+EVERY_FORM = pytest.mark.parametrize(
+    ("site", "sums"), [(site, sums) for site in ("ising", "binary") for sums in ("distinct", "free")]
+)
+# A number that is no exponent or part of a name, or a sum with no number before it.
+COEFFICIENT = re.compile(r"(?<![\w^/])\d+|(?<=[ -])(?=sum\()")
+
+
+def changes(text):
+    """Each claim of a printout alone, with one coefficient changed by one part in 10^30."""
+    header, *claims = re.split(r"\n(?=d?\d?A_\d|m\[i\] =)", re.sub(r"#.*", "", text))
+    for claim in claims:
+        for number in COEFFICIENT.finditer(claim):
+            changed = f"({number[0]} + 1e-30)" if number[0] else "(1 + 1e-30)*"
+            yield f"{header}\n{claim[: number.start()]}{changed}{claim[number.end() :]}"
+
+
+@EVERY_FORM
+@pytest.mark.parametrize("printout", ["terms", "equations"])
+def test_what_is_derived_through_order_six_is_proved(site, sums, printout):
+    report = check_claims(PRINTOUTS[printout](expand(6, site), sums))
+    assert [verdict.status for verdict in report] == ["proved"] * (6 + (printout == "equations"))
+
+
+@pytest.mark.parametrize("site", ["ising", "binary"])
+@pytest.mark.parametrize("printout", ["response", "third"])
+@pytest.mark.parametrize("order", [4, pytest.param(6, marks=SLOW)])
+def test_derived_responses_are_proved(site, printout, order):
+    assert check_claims(PRINTOUTS[printout](expand(order, site), None))
+
+
+@EVERY_FORM
+@pytest.mark.parametrize("printout", ["terms", "equations"])
+@pytest.mark.parametrize("order", [3, pytest.param(5, marks=SLOW)])
+def test_every_change_of_one_coefficient_is_refuted(site, sums, printout, order):
+    texts = list(changes(PRINTOUTS[printout](expand(order, site), sums)))
+    assert len(texts) >= order
+    assert not any(map(check_claims, texts))
+
+
+@pytest.mark.parametrize("printout", PRINTOUTS)
+@pytest.mark.parametrize("sums", ["distinct", "free"])
+def test_interactions_of_three_sites(printout, sums):
+    text = PRINTOUTS[printout](expand(2, bodies=3), sums)
+    assert check_claims(text)
+    assert not check_claims(list(changes(text))[-1])
+
+
+@pytest.mark.parametrize(
+    ("restriction", "setting"),
+    [
+        ({"graphs": "bipartite"}, "graphs = bipartite"),
+        ({"graphs": "triangle-free"}, "graphs = triangle_free"),
+        ({"zero_means": True}, "zero_means = true"),
+    ],
+)
+@pytest.mark.parametrize("sums", ["distinct", "free"])
+def test_a_restricted_formula_holds_only_under_its_restriction(restriction, setting, sums):
+    text = expand(5).restrict(**restriction).text(sums).replace(setting, "")
+    assert check_claims(f"{setting}\n{text}")
+    assert not check_claims(text)
+    assert not check_claims(f"{setting}\n{list(changes(text))[-1]}")
