@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -71,14 +72,17 @@ def plan(model: Model, algorithm: str = "auto") -> Plan:
 
 def _is_unbeatable(enumerated: Plan, model: Model) -> bool:
     """Whether it would be a waste even to load the code that looks for an order of elimination."""
-    return enumerated.seconds < QUICK_SECONDS or _least_width(model) > model.size - WIDTH_MARGIN
+    return enumerated.seconds < QUICK_SECONDS or _least_width(model) > max(model.size - WIDTH_MARGIN, 0)
 
 
 def _least_width(model: Model) -> int:
-    """A lower bound on the treewidth k of an Ising model, which has at most kN − k(k + 1)/2 edges."""
-    if not isinstance(model, Ising):
+    """A lower bound on the treewidth k of a model of spins, which has at most kN − k(k + 1)/2 edges."""
+    if isinstance(model, Ising):
+        links = model.couplings.nnz if model.is_sparse else np.count_nonzero(model.couplings)
+    elif isinstance(model, BoltzmannMachine) and model.size <= MAX_STATE_BITS:
+        links = 2 * len({pair for scope in model.couplings for pair in combinations(scope, 2)})
+    else:
         return 0
-    links = model.couplings.nnz if model.is_sparse else np.count_nonzero(model.couplings)
     return int(model.size - 0.5 - math.sqrt((model.size - 0.5) ** 2 - links))
 
 

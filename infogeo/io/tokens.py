@@ -36,16 +36,15 @@ class Tokens:
 
     def integers(self, count: int, what: str) -> list[int]:
         """The next few whole numbers, none negative."""
-        start = self.skip(count, what)
-        words = self.words[start : self.place]
-        for place, word in enumerate(words, start):
-            if not word.isdecimal() or len(word) > 18:
-                raise self.error(f"{what} must be a whole number below 10^18, not {word[:30]!r}.", place)
-        return list(map(int, words))
+        self.place = self.skip(count, what)  # Only to refuse a count that the text cannot fill.
+        return [self.integer(what) for _ in range(count)]
 
     def integer(self, what: str) -> int:
         """The next whole number."""
-        return self.integers(1, what)[0]
+        word = self.words[self.skip(1, what)]
+        if not word.isdecimal() or len(word) > 18:
+            raise self.error(f"{what} must be a whole number below 10^18, not {word[:30]!r}.")
+        return int(word)
 
     def require_end(self) -> None:
         """Refuse anything after the last table."""

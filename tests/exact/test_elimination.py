@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from infogeo import BoltzmannMachine, Exact, Ising, TooLargeError, ensembles, solve
+from infogeo import BoltzmannMachine, Exact, Ising, Potts, TooLargeError, ensembles, solve
 from infogeo.exact.elimination import EdgeMoments, Elimination
 from infogeo.exact.planning import exact_seconds, plan
 from infogeo.models.ising import from_edges
@@ -72,6 +72,7 @@ def test_edge_moments_serve_any_weights_on_one_graph():
 
 def test_the_cheaper_algorithm_is_chosen():
     assert plan(ensembles.grid(6)).algorithm == "elimination"
+    assert plan(Potts({(0, 1): np.eye(500)})).algorithm == "elimination"
     assert plan(ensembles.sk(30)).algorithm == "enumeration"
     assert exact_seconds(ensembles.grid(8)) < exact_seconds(ensembles.grid(16)) < np.inf
 
