@@ -46,6 +46,11 @@ def _product(factor: str, power: int) -> str:
 _PRINTERS: dict[str, Any] = {"numpy": _ArrayPrinter, "numba": _ScalarPrinter, "mpmath": MpmathPrinter}
 
 
+def array_source(expression: sympy.Expr) -> str:
+    """One expression for NumPy."""
+    return _ArrayPrinter({"fully_qualified_modules": True}).doprint(expression)
+
+
 def function_source(formula: Formula, backend: str) -> str:
     """The source of a function that computes the formula, sharing common subexpressions."""
 
