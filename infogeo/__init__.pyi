@@ -37,3 +37,9 @@ from .verify.terms import check_field as check_field
 from .verify.terms import check_term as check_term
 
 __version__: str
+from .inverse.formulas import inverse_formula as inverse_formula
+from .inverse.result import Fit as Fit
+from .models.samples import Samples as Samples
+from .models.samples import as_samples as as_samples
+from .forward.comparison import Comparison as Comparison
+from .forward.search import solutions as solutions

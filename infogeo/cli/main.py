@@ -15,8 +15,9 @@ from infogeo.errors import ConvergenceError, DomainError, InfogeoError
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(import_module(f"{commands.__name__}.{_module.name}").command)
+for _found in pkgutil.iter_modules(commands.__path__):
+    _module = import_module(f"{commands.__name__}.{_found.name}")
+    app.command(_found.name, context_settings=getattr(_module, "CONTEXT", None))(_module.command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,59 @@
+"""Diagrams beside their coefficients."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from infogeo.errors import TooLargeError
+from infogeo.plot.style import BLACK, BLUE, new_figure
+from infogeo.symbolic.drawing import MOST_SHOWN, drawing
+from infogeo.symbolic.notation import index_letters, latex_rows
+from infogeo.symbolic.terms import Term
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+ROW_INCHES, LINE_INCHES = 1.05, 0.3
+
+
+def diagrams(terms: Sequence[Term]) -> Figure:
+    """Draw each term's diagram beside its formula.
+
+    >>> from infogeo import expand
+    >>> diagrams(expand(4).terms()).savefig("order4.pdf")
+    """
+    if len(terms) > MOST_SHOWN:
+        raise TooLargeError(
+            f"{len(terms):,} diagrams are too many for one figure. Pass terms[:{MOST_SHOWN}]."
+        )
+    formulas = [latex_rows("", [term]) for term in terms]
+    heights = [max(ROW_INCHES, LINE_INCHES * (len(rows) + 1.5)) for rows in formulas]
+    figure = new_figure(7.0, sum(heights) or ROW_INCHES)
+    grid = figure.add_gridspec(max(len(terms), 1), 2, width_ratios=[1, 5], height_ratios=heights or None)
+    for place, (term, rows) in enumerate(zip(terms, formulas, strict=True)):
+        _draw(figure.add_subplot(grid[place, 0]), term)
+        axes = figure.add_subplot(grid[place, 1])
+        lines = [row.removeprefix(" &= ").lstrip("&").replace(r"\qquad\quad {}", r"\qquad ") for row in rows]
+        text = "\n".join([term.diagram.name, *(f"${line}$" for line in lines)])
+        axes.text(0, 0.5, text, va="center", fontsize=11, linespacing=1.4, math_fontfamily="cm")
+        axes.axis("off")
+    return figure
+
+
+def _draw(axes: Axes, term: Term) -> None:
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+
+    picture = drawing(term.diagram)
+    for arc in picture.arcs:
+        axes.add_patch(PathPatch(Path(arc, [Path.MOVETO, Path.CURVE3, Path.CURVE3]), fill=False, color=BLACK))
+    axes.scatter(picture.hubs[:, 0], picture.hubs[:, 1], s=20, marker="s", color=BLACK)
+    axes.scatter(picture.vertices[:, 0], picture.vertices[:, 1], s=130, color=BLUE, zorder=3)
+    for point, letter in zip(picture.vertices, index_letters(term), strict=True):
+        axes.text(
+            point[0], point[1], letter, color="white", ha="center", va="center", style="italic", fontsize=8
+        )
+    axes.set(xlim=(-1.3, 1.3), ylim=(-1.3, 1.3), aspect="equal")
+    axes.axis("off")

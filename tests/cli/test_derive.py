@@ -1,0 +1,62 @@
+"""``infogeo derive``, and the fixed costs of starting up."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from infogeo import expand
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", "# 4-cycle"),
+        ("--order 3 --format LaTeX --document", "\\end{document}"),
+        ("--order 2 --site binary --show equations", "m[i] = sigmoid(h[i] + dA_1[i] + dA_2[i])"),
+        ("--order 2 --show response", "d2A_2[i,j] = 2*J[i,j]^2*m[i]*m[j]"),
+        ("--order 2 --bodies 3", "J[i,j,k]^2"),
+        ("--order 2 --site potts", "kappa[i,a,c]"),
+        ("--order 3 --graphs bipartite --zero-means", "A_3 = 0"),
+        ("--order 2 --lattice square", "A_2 = m^4 - 2*m^2 + 1"),
+        ("--order 2 --format c", "double free_energy("),
+        ("--inverse tap", "Cinv[i,j]"),
+    ],
+)
+def test_it_prints(cli, options, expected):
+    outcome = cli("derive", *options.split())
+    assert (outcome.status, outcome.err) == (0, "")
+    assert expected in outcome.out
+
+
+def test_json_lists_the_terms(cli):
+    terms = json.loads(cli("derive", "--json").out)["terms"]["A_4"]
+    assert [term["coefficient"] for term in terms] == [str(term.coefficient) for term in expand(4).terms()]
+
+
+def test_it_draws_the_diagrams(cli, tmp_path):
+    assert cli("derive", "--order", 5, "--plot", tmp_path / "five.png").status == 0
+    assert (tmp_path / "five.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--order 0", "at least 1"),
+        ("--order 40", "years"),
+        ("--site quark", "'ising'"),
+        ("--format c --show equations", "does not go with --show"),
+        ("--inverse bethe --site binary", "does not go with --site"),
+        ("--plot picture.doc", ".png"),
+    ],
+)
+def test_bad_options_get_a_message_and_status_2(cli, options, message):
+    outcome = cli("derive", *options.split())
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+
+
+def test_starting_up_loads_nothing_heavy():
+    code = "import sys, infogeo, infogeo.cli.main; print({'sympy', 'numba', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
