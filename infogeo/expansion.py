@@ -55,7 +55,9 @@ def expand(order: int = 4, site: str | Site = "ising", bodies: int | Iterable[in
     if isinstance(site, str) or not hasattr(site, "cumulants"):
         site = _one_of(str(site).lower(), SITES, "site")
     listed = isinstance(bodies, Iterable)
-    sizes = sorted({require_count(size, "bodies", 2) for size in (bodies if isinstance(bodies, Iterable) else [bodies])})
+    sizes = sorted(
+        {require_count(size, "bodies", 2) for size in (bodies if isinstance(bodies, Iterable) else [bodies])}
+    )
     if not sizes or (site == "potts" and sizes != [2]):
         raise InputError("bodies must list at least one size, and Potts sites interact in pairs only.")
     require_order(order, tuple(sizes), potts=site == "potts")
@@ -123,7 +125,9 @@ class Expansion:
             raise InputError("A function of the means cannot be exported at zero magnetisation.")
         return export(self._family, self.site, _one_of(str(language).lower(), LANGUAGES, "language"))
 
-    def on(self, graph: Any, order: int | None = None, *, entropy: bool = False, states: Any = 2) -> sympy.Expr:
+    def on(
+        self, graph: Any, order: int | None = None, *, entropy: bool = False, states: Any = 2
+    ) -> sympy.Expr:
         """A_1 + … + A_n, or the one ``order``, on a small graph: a SymPy expression in ``m_0``, ``J_0_1``, …
 
         ``graph`` is a list of edges, a number of sites that all interact, or anything that holds couplings,
@@ -156,8 +160,12 @@ class Expansion:
         if self.sizes != (2,) or (known and dimension not in (None, known)):
             raise InputError("Lattices have pair couplings, and only the hypercubic one takes a dimension.")
         if not isinstance(dimension, sympy.Symbol):
-            dimension = known or (sympy.Symbol("d") if dimension is None else require_count(dimension, "dimension"))
-        return lattice_series(self._rule("lattice"), self.order, Lattice(dimension, name.lower() == "triangular"))
+            dimension = known or (
+                sympy.Symbol("d") if dimension is None else require_count(dimension, "dimension")
+            )
+        return lattice_series(
+            self._rule("lattice"), self.order, Lattice(dimension, name.lower() == "triangular")
+        )
 
     def evaluate(self, means: Any, couplings: Any) -> list[Any]:
         """[A_1, …, A_n] at these means and couplings."""
@@ -180,7 +188,9 @@ class Expansion:
         try:
             tensor = series.correlations(point, _one_of(rank, (2, 3), "rank"))
         except np.linalg.LinAlgError:
-            raise DomainError("The response diverges: the free energy has no curvature at these means.") from None
+            raise DomainError(
+                "The response diverges: the free energy has no curvature at these means."
+            ) from None
         return tensor[np.ix_(*[np.arange(len(tensor))[kept]] * rank)]
 
     def __str__(self) -> str:
@@ -206,7 +216,9 @@ class Expansion:
     def _bind(self, means: Any, couplings: Any, floats: bool = False) -> Bound:
         bound = bind(self._family, self.site, means, couplings, floats)
         if self.zero_means and (bound.means.reshape(len(bound.means), -1)[:, 0] != 0).any():
-            raise InputError("This expansion is restricted to zero magnetisation, but the means are not zero.")
+            raise InputError(
+                "This expansion is restricted to zero magnetisation, but the means are not zero."
+            )
         return bound
 
     def _checked(self, order: int | None) -> int:
@@ -218,7 +230,11 @@ class Expansion:
         potts = self.site == "potts"
         if sums is None:
             usual = self.sizes == (2,) and not potts and self._rule().site.is_two_valued
-            sums = "distinct" if usual and order <= highest_order(self.sizes, distinct=True, rank=rank) else "free"
+            sums = (
+                "distinct"
+                if usual and order <= highest_order(self.sizes, distinct=True, rank=rank)
+                else "free"
+            )
         distinct = _one_of(sums, ("distinct", "free"), "sums") == "distinct"
         if potts and distinct and rank:
             raise InputError('For Potts sites, the equations and the response come with sums="free" only.')
@@ -232,10 +248,16 @@ class Expansion:
         from infogeo.symbolic.formulas import Printout
 
         distinct = self._is_distinct(self.order, sums, rank)
-        remarks = [f"On {self.graphs} graphs"] * bool(self.graphs) + ["At zero magnetisation"] * self.zero_means
-        remarks += ["Every J is symmetric, and zero where two indices agree"] * (self.sizes != (2,))
         site = None if self.site == "potts" else self._rule().site
-        return Printout(site, self.order, distinct, lambda k, taken: self._terms(k, distinct, taken), tuple(remarks))
+        return Printout(
+            site,
+            self.order,
+            distinct,
+            lambda k, taken: self._terms(k, distinct, taken),
+            self.sizes != (2,),
+            self.graphs,
+            self.zero_means,
+        )
 
 
 @lru_cache(maxsize=64)
@@ -251,5 +273,7 @@ def _derived_terms(expansion: Expansion, distinct: bool, derivatives: tuple[int,
 def _one_of(value: Any, choices: Iterable[Any], what: str) -> Any:
     known: Sequence[Any] = list(choices)
     if value not in known:
-        raise InputError(f"{what} must be {', '.join(map(repr, known[:-1]))} or {known[-1]!r}, not {value!r}.")
+        raise InputError(
+            f"{what} must be {', '.join(map(repr, known[:-1]))} or {known[-1]!r}, not {value!r}."
+        )
     return value

@@ -41,11 +41,21 @@ def bind(family: Family, site: Any, means: Any, couplings: Any, floats: bool = F
     if family.potts:
         return _bind_potts(family, means, couplings, floats)
     means, couplings = _plain(means), _plain(couplings)
-    table = couplings.values() if isinstance(couplings, Mapping) else () if isinstance(couplings, Model) else [couplings]
+    table = (
+        couplings.values()
+        if isinstance(couplings, Mapping)
+        else ()
+        if isinstance(couplings, Model)
+        else [couplings]
+    )
     arithmetic, convert = _arithmetic([means, *table], floats or isinstance(couplings, Model))
     means = convert(means, "means")
     if means.ndim != (2 if site == "generic" else 1) or not len(means):
-        wanted = "a row of cumulants (m, κ_2, κ_3, …) for each site" if site == "generic" else "one number for each site"
+        wanted = (
+            "a row of cumulants (m, κ_2, κ_3, …) for each site"
+            if site == "generic"
+            else "one number for each site"
+        )
         raise InputError(f"means must hold {wanted}, but has shape {means.shape}.")
     if arithmetic == "float" and site in RANGES:
         require_inside(means, *RANGES[site])
@@ -61,7 +71,9 @@ def bind(family: Family, site: Any, means: Any, couplings: Any, floats: bool = F
 def require_inside(means: Iterable[Any], low: float, high: float) -> None:
     """Refuse a mean that the site cannot have."""
     for index in np.flatnonzero((np.asarray(means) < low) | (np.asarray(means) > high))[:1]:
-        raise InputError(f"means[{index}] is {list(means)[index]}, but this site's mean lies in [{low:g}, {high:g}].")
+        raise InputError(
+            f"means[{index}] is {list(means)[index]}, but this site's mean lies in [{low:g}, {high:g}]."
+        )
 
 
 def coupling_tensors(
@@ -77,14 +89,22 @@ def coupling_tensors(
     grouped: dict[int, dict[tuple[int, ...], Any]] = {size: {} for size in sizes}
     pairs = None if isinstance(couplings, Mapping) else _pair_tensor(couplings, sites, convert)
     if pairs is None:
-        for scope, value in zip(scopes(couplings, None, sites, pairs_only=False), couplings.values(), strict=True):
-            if grouped.setdefault(len(scope), {}).setdefault(tuple(sorted(scope)), value) is not value:
-                if grouped[len(scope)][tuple(sorted(scope))] != value:
-                    raise InputError(f"The coupling {scope} is given twice, with different values. Keep one.")
-    for size in grouped.keys() - set(sizes) | ({2} - set(sizes) if pairs is not None else set()):
-        raise InputError(f"A coupling joins {size} sites, but the expansion has bodies={sizes}. Use bodies={max(size, *sizes)}.")
+        for scope, value in zip(
+            scopes(couplings, None, sites, pairs_only=False), couplings.values(), strict=True
+        ):
+            if grouped.setdefault(len(scope), {}).setdefault(tuple(sorted(scope)), value) not in [value]:
+                raise InputError(f"The coupling {scope} is given twice, with different values. Keep one.")
+    for size in {*grouped, *([] if pairs is None else [2])} - set(sizes):
+        raise InputError(
+            f"A coupling joins {size} sites, but the expansion has interactions of {list(sizes)} sites. "
+            f"Use bodies={max(size, *sizes)}."
+        )
     tensors = {
-        size: symmetric_entries(sites, np.array(list(group), np.intp).reshape(-1, size), convert(list(group.values()), "couplings"))
+        size: symmetric_entries(
+            sites,
+            np.array(list(group), np.intp).reshape(-1, size),
+            convert(list(group.values()), "couplings"),
+        )
         for size, group in grouped.items()
     }
     return tensors if pairs is None else {**tensors, 2: pairs}
@@ -110,7 +130,9 @@ def _pair_tensor(couplings: Any, sites: int, convert: Callable[[Any, str], Any])
 def _bind_potts(family: Family, marginals: Any, couplings: Any, floats: bool) -> Bound:
     tables = couplings.couplings if isinstance(couplings, Potts) else couplings
     if not isinstance(tables, Mapping) or not isinstance(marginals, Iterable):
-        raise InputError("Potts sites take one vector of probabilities each, and couplings as {(i, j): table}.")
+        raise InputError(
+            "Potts sites take one vector of probabilities each, and couplings as {(i, j): table}."
+        )
     marginals = [_plain(vector) for vector in marginals]
     arithmetic, convert = _arithmetic([*marginals, *map(_plain, tables.values())], floats)
     vectors = [convert(vector, f"means[{site}]") for site, vector in enumerate(marginals)]
@@ -119,17 +141,23 @@ def _bind_potts(family: Family, marginals: Any, couplings: Any, floats: bool) ->
         if vector.ndim != 1 or (numeric and (abs(vector.sum() - 1) > 1e-9 or (vector < 0).any())):
             raise InputError(f"means[{site}] must be a vector of probabilities that add up to 1.")
     checked = {}
-    for (i, j), values in zip(scopes(tables, None, len(vectors), pairs_only=True), tables.values(), strict=True):
+    for (i, j), values in zip(
+        scopes(tables, None, len(vectors), pairs_only=True), tables.values(), strict=True
+    ):
         table = checked[i, j] = convert(_plain(values), f"couplings[{i}, {j}]")
         if table.shape != (len(vectors[i]), len(vectors[j])) or (j, i) in checked:
-            raise InputError(f"The pair {(i, j)} needs one table, of shape {(len(vectors[i]), len(vectors[j]))}.")
+            raise InputError(
+                f"The pair {(i, j)} needs one table, of shape {(len(vectors[i]), len(vectors[j]))}."
+            )
     lengths = np.array([len(vector) for vector in vectors], dtype=int)
     if not len(lengths):
         raise InputError("means must hold a vector of probabilities for each site, but is empty.")
     kept = (np.arange(lengths.max()) < lengths[:, None]).ravel()
     means = np.zeros(kept.shape, vectors[0].dtype)
     means[kept] = np.concatenate(vectors)
-    series = PottsSeries(family, len(vectors), *padded_tables(checked, lengths.max(), means.dtype), arithmetic)
+    series = PottsSeries(
+        family, len(vectors), *padded_tables(checked, lengths.max(), means.dtype), arithmetic
+    )
     return Bound(series, means, kept)
 
 
@@ -158,7 +186,9 @@ def _arithmetic(collections: Iterable[Any], floats: bool) -> tuple[str, Callable
     if "mpmath" in libraries:
         import mpmath
 
-        return "object", _converter(lambda number: mpmath.mpf(1) * (int(number) if isinstance(number, Integral) else number))
+        return "object", _converter(
+            lambda number: mpmath.mpf(1) * (int(number) if isinstance(number, Integral) else number)
+        )
     return "rational", _converter(lambda number: Fraction(int(number.numerator), int(number.denominator)))
 
 

@@ -21,7 +21,9 @@ def float_operation(plan: Plan, step: Contract | Combine) -> Operation:
         return _weighted_sum([float(weight) for weight in step.weights], len(plan.axes[step.operands[0]]))
     ranks = [len(step.first), len(step.second)]
     if sorted(ranks) == [1, 2] and len(step.result) == 1 and plan.symmetric[step.operands[ranks.index(2)]]:
-        return _symmetric_product if ranks[0] == 2 else lambda vector, matrix: _symmetric_product(matrix, vector)
+        return (
+            _symmetric_product if ranks[0] == 2 else lambda vector, matrix: _symmetric_product(matrix, vector)
+        )
     return contraction(*step[1:])
 
 
@@ -56,7 +58,9 @@ def rational_operation(plan: Plan, step: Contract | Combine) -> Operation:
         return _rational_contraction(*step[1:])
 
     def combine(*terms: Scaled) -> Scaled:
-        numerators, denominator = _common([w / t.denominator for w, t in zip(step.weights, terms, strict=True)])
+        numerators, denominator = _common(
+            [w / t.denominator for w, t in zip(step.weights, terms, strict=True)]
+        )
         return Scaled(sum(map(mul, [term.numerators for term in terms], numerators)), denominator)
 
     return combine
@@ -82,7 +86,8 @@ def contraction(first: Axes, second: Axes, result: Axes) -> Operation:
         x, y = x.transpose(to_left), y.transpose(to_right)
         shared, rows = x.shape[: len(batch)], x.shape[len(batch) : -len(summed)]
         columns = y.shape[len(batch) + len(summed) :]
-        flat = x.reshape(*shared, prod(rows), -1) @ y.reshape(*shared, -1, prod(columns))
+        inner = prod(x.shape[-len(summed) :])
+        flat = x.reshape(*shared, prod(rows), inner) @ y.reshape(*shared, inner, prod(columns))
         return flat.reshape(shared + rows + columns)[()]
 
     return product

@@ -68,7 +68,9 @@ class Plan:
     @cached_property
     def slots(self) -> list[int]:
         """Where each node is kept. A slot is reused, for a node of the same shape, after its last reader."""
-        last = {a: n for n, step in enumerate(self.steps) if not isinstance(step, Input) for a in step.operands}
+        last = {
+            a: n for n, step in enumerate(self.steps) if not isinstance(step, Input) for a in step.operands
+        }
         kept = {output.node for output in self.outputs}.union(self.inputs)
         free: dict[str, list[int]] = defaultdict(list)
         slots: list[int] = []
@@ -100,7 +102,10 @@ class Plan:
     def cost(self, sites: int, states: int = 1) -> tuple[float, float]:
         """Rough seconds and bytes for one run on dense arrays of floats."""
         held, touched, multiplied = (
-            sum(n * float(sites) ** axes.count(SITE) * states ** axes.count(STATE) for axes, n in tally.items())
+            sum(
+                n * float(sites) ** axes.count(SITE) * states ** axes.count(STATE)
+                for axes, n in tally.items()
+            )
             for tally in self._tally
         )
         return 2e-6 * len(self.steps) + 5e-10 * touched + 6e-11 * multiplied, 8 * held
@@ -184,7 +189,7 @@ class _Builder:
         def option(index: int) -> tuple[int, list[int], set[int], list[Tensor]]:
             touching = [tensor for tensor in tensors if index in tensor[1]]
             gone = {index}
-            if kind[index] == STATE:  # A site is summed together with the last of its states.
+            if kind[index] == STATE and len(touching) > 1:  # A site is summed with the last of its states.
                 gone = set(inner).intersection(*(axes for _, axes in touching))
                 gone = gone.difference(*(axes for _, axes in tensors if index not in axes))
             left = {i for _, axes in touching for i in axes} - gone
@@ -210,7 +215,8 @@ class _Builder:
 
     def summed(self, tensors: list[Tensor], indices: Axes, kind: str) -> Tensor:
         index = indices[0]
-        *others, last = tensors if len(tensors) == 2 else self.merged(tensors)
+        alike = len({frozenset(axes) for _, axes in tensors}) == 1
+        *others, last = sorted(tensors, reverse=True) if alike else self.merged(tensors)
         if not others:
             others = [(self.node(Input(("ones", kind), kind, constant=True), kind), (index,))]
         node, axes = self.contract(reduce(self.contract, others), last, indices)

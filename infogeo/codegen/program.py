@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from functools import lru_cache
 from math import prod
@@ -18,16 +19,123 @@ from infogeo.symbolic.networks import SITE, STATE, Input
 
 MAX_BYTES = 4e9
 MAX_SECONDS = 120.0  # For one run.
-MAX_SPARSE_PRODUCTS = 3e8
+MAX_OBJECT_SECONDS = 3600.0
+MAX_SPARSE_PRODUCTS = 6e8
 SPARSE_SECONDS = 1e-8  # For one product, with its share of the join.
 # Objects cost about this many times as much as floats in a matrix product.
 OBJECT_SLOWDOWN = 200
-OPERATIONS = {"float": dense.float_operation, "rational": dense.rational_operation, "object": dense.object_operation}
+OPERATIONS = {
+    "float": dense.float_operation,
+    "rational": dense.rational_operation,
+    "object": dense.object_operation,
+}
 Instruction = tuple[dense.Operation, Callable[[list[Any]], Any], int]
 
 
-class Program:
-    """Call it with the varying inputs, by name, to get the plan's outputs.
+class Program(ABC):
+    """Call it with the varying inputs, by name, to get the plan's outputs. A run takes about ``seconds``."""
+
+    instructions: list[Instruction]
+    seconds: float
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.slots: list[Any] = [None] * (max(plan.slots, default=0) + 1)
+        self.varying = [(plan.slots[n], given.name) for n, given in plan.inputs.items() if not given.constant]
+        self.results = [(output, plan.slots[output.node]) for output in plan.outputs]
+
+    def __call__(self, inputs: Mapping[Hashable, Any]) -> list[tuple[Output, Any]]:
+        slots = self.slots.copy()
+        for slot, name in self.varying:
+            slots[slot] = self._stored(inputs[name])
+        _run(self.instructions, slots)
+        return [(output, self._array(output.node, slots[slot])) for output, slot in self.results]
+
+    @abstractmethod
+    def _stored(self, tensor: Any) -> Any:
+        """An input as the instructions take it."""
+
+    @abstractmethod
+    def _array(self, node: int, value: Any) -> Any:
+        """A node's value as a dense array."""
+
+
+class DenseProgram(Program):
+    """Every tensor is a full array."""
+
+    def __init__(self, plan: Plan, tensors: Mapping[Hashable, Any], arithmetic: str, seconds: float) -> None:
+        super().__init__(plan)
+        self.rational, self.seconds = arithmetic == "rational", seconds
+        for node, given in plan.inputs.items():
+            if given.constant:
+                self.slots[plan.slots[node]] = self._stored(tensors[given.name])
+        once, self.instructions = _dense_instructions(plan, arithmetic)
+        _run(once, self.slots)
+
+    def _stored(self, tensor: Any) -> Any:
+        array = tensor.dense() if isinstance(tensor, Entries) else tensor
+        return dense.Scaled.of(array) if self.rational else array
+
+    def _array(self, node: int, value: Any) -> Any:
+        return value.fractions() if self.rational else value
+
+
+class SparseProgram(Program):
+    """Every tensor is a vector of floats, at the coordinates in ``patterns``."""
+
+    def __init__(
+        self, plan: Plan, tensors: Mapping[Hashable, Any], lengths: Mapping[str, int], products: float
+    ) -> None:
+        super().__init__(plan)
+        self.lengths, self.instructions = lengths, []
+        self.patterns: list[Any] = []
+        joiner = Joiner(products)
+        for node, step in enumerate(plan.steps):
+            if isinstance(step, Input):
+                self._add_input(joiner, node, step, tensors.get(step.name))
+            else:
+                self._add_step(joiner, node, step)
+        self.seconds = joiner.products * SPARSE_SECONDS + 1e-5 * len(self.instructions)
+
+    def _add_input(self, joiner: Joiner, node: int, given: Input, tensor: Any) -> None:
+        if isinstance(tensor, Entries):
+            coordinates = tensor.coordinates
+        else:
+            coordinates = np.indices(self._shape(node), dtype=np.int32).reshape(len(given.axes), -1)
+        self.patterns.append(joiner.pattern(coordinates))
+        if given.constant:
+            self.slots[self.plan.slots[node]] = self._stored(tensor)
+
+    def _add_step(self, joiner: Joiner, node: int, step: Contract | Combine) -> None:
+        known = [self.slots[self.plan.slots[operand]] for operand in step.operands]
+        operation, pattern = joiner.operation(step, [self.patterns[a] for a in step.operands], known)
+        self.patterns.append(pattern)
+        if self.plan.constant[node]:
+            self.slots[self.plan.slots[node]] = operation(*known)
+        else:
+            self.instructions.append(_instruction(self.plan, node, step, operation))
+
+    def _shape(self, node: int) -> tuple[int, ...]:
+        return tuple(self.lengths[kind] for kind in self.plan.axes[node])
+
+    def _stored(self, tensor: Any) -> Any:
+        return tensor.values if isinstance(tensor, Entries) else tensor.ravel()
+
+    def _array(self, node: int, value: Any) -> Any:
+        shape = self._shape(node)
+        whole = len(value) == prod(shape) and len(shape) < 2
+        return value.reshape(shape) if whole else Entries(self.patterns[node], value, shape).dense()
+
+
+def bind_plan(
+    plan: Plan,
+    tensors: Mapping[Hashable, Any],
+    sites: int,
+    states: int = 1,
+    arithmetic: str = "float",
+    seconds: float = MAX_SECONDS,
+) -> Program:
+    """The cheaper program for a plan.
 
     Parameters
     ----------
@@ -40,92 +148,35 @@ class Program:
     seconds
         The longest estimated run on floats that is accepted.
     """
-
-    def __init__(
-        self, plan: Plan, tensors: Mapping[Hashable, Any], sites: int, states: int = 1, arithmetic: str = "float", seconds: float = MAX_SECONDS
-    ) -> None:
-        self.plan, self.arithmetic = plan, arithmetic
-        self.lengths = {SITE: sites, STATE: states}
-        self.patterns: list[Any] | None = None
-        self.slots: list[Any] = [None] * (max(plan.slots, default=0) + 1)
-        self.varying = [(plan.slots[n], given.name) for n, given in plan.inputs.items() if not given.constant]
-        ones = {("ones", kind): np.ones(n, float if arithmetic == "float" else object) for kind, n in self.lengths.items()}
-        tensors = {**ones, **tensors}
-        self.seconds, size = _cost(plan, sites, states)
-        fits = size <= MAX_BYTES and self.seconds <= seconds
-        if arithmetic != "float":
-            slow = (self.seconds - plan.cost(0)[0]) * OBJECT_SLOWDOWN
-            self.seconds, fits = slow, size * 8 <= MAX_BYTES and slow <= 30 * MAX_SECONDS
-        elif self.seconds > 3 * _cost(plan, 0, 0)[0] + 1e-4 and _is_sparse(tensors):
-            try:
-                self._bind_sparse(tensors, min(MAX_SPARSE_PRODUCTS, (self.seconds if fits else seconds) / SPARSE_SECONDS))
-                return
-            except TooLargeError:
-                if not fits:
-                    raise
-        if not fits:
-            raise TooLargeError(
-                f"On {sites:,} sites these diagrams would take about {self.seconds:.2g} s and {size / 1e9:.2g} GB "
-                f"for one evaluation; the limits are {seconds:.0f} s and {MAX_BYTES / 1e9:.0f} GB. Use a lower order."
-            )
-        for node, given in plan.inputs.items():
-            if given.constant:
-                self.slots[plan.slots[node]] = self._stored(tensors[given.name])
-        once, self.instructions = _dense_instructions(plan, arithmetic)
-        _run(once, self.slots)
-
-    def __call__(self, inputs: Mapping[Hashable, Any]) -> list[tuple[Output, Any]]:
-        slots = self.slots.copy()
-        for slot, name in self.varying:
-            slots[slot] = self._stored(inputs[name])
-        _run(self.instructions, slots)
-        return [(output, self._array(output.node, slots[self.plan.slots[output.node]])) for output in self.plan.outputs]
-
-    def _bind_sparse(self, tensors: Mapping[Hashable, Any], budget: float) -> None:
-        plan, joiner, patterns = self.plan, Joiner(budget), []
-        instructions: list[Instruction] = []
-        slots: list[Any] = [None] * len(self.slots)
-        full = {axes: self._full_pattern(axes) for axes in {step.axes for step in plan.inputs.values() if len(step.axes) < 2 or step.axes == SITE + STATE}}
-        for node, step in enumerate(plan.steps):
-            if isinstance(step, Input):
-                tensor = tensors.get(step.name)
-                patterns.append(joiner.pattern(tensor.coordinates if isinstance(tensor, Entries) else full[step.axes]))
-                slots[plan.slots[node]] = _values(tensor) if step.constant else None
-                continue
-            known = [slots[plan.slots[operand]] for operand in step.operands]
-            operation, pattern = joiner.operation(step, [patterns[a] for a in step.operands], known)
-            patterns.append(pattern)
-            if plan.constant[node]:
-                slots[plan.slots[node]] = operation(*known)
-            else:
-                instructions.append(_instruction(plan, node, step, operation))
-        self.slots, self.instructions, self.patterns = slots, instructions, patterns
-        self.seconds = joiner.products * SPARSE_SECONDS + 1e-5 * len(instructions)
-
-    def _full_pattern(self, axes: str) -> Any:
-        return np.indices([self.lengths[kind] for kind in axes], dtype=np.int32).reshape(len(axes), -1)
-
-    def _stored(self, tensor: Any) -> Any:
-        if self.patterns is not None:
-            return _values(tensor)
-        array = tensor.dense() if isinstance(tensor, Entries) else tensor
-        return dense.Scaled.of(array) if self.arithmetic == "rational" else array
-
-    def _array(self, node: int, value: Any) -> Any:
-        if self.patterns is not None:
-            shape = tuple(self.lengths[kind] for kind in self.plan.axes[node])
-            whole = len(value) == prod(shape) and len(shape) < 2
-            return value.reshape(shape) if whole else Entries(self.patterns[node], value, shape).dense()
-        return value.fractions() if self.arithmetic == "rational" else value
-
-
-def _values(tensor: Any) -> Any:
-    return tensor.values if isinstance(tensor, Entries) else tensor.ravel()
+    lengths, floats = {SITE: sites, STATE: states}, arithmetic == "float"
+    tensors = {("ones", kind): np.ones(n, float if floats else object) for kind, n in lengths.items()} | {
+        **tensors
+    }
+    (estimate, size), overhead = _cost(plan, sites, states), _cost(plan, 0, 0)[0]
+    if not floats:
+        estimate, size, seconds = (estimate - overhead) * OBJECT_SLOWDOWN, 8 * size, MAX_OBJECT_SECONDS
+    fits = size <= MAX_BYTES and estimate <= seconds
+    if floats and estimate > 3 * overhead + 1e-4 and _is_sparse(tensors):
+        products = min(MAX_SPARSE_PRODUCTS, (estimate if fits else seconds) / SPARSE_SECONDS)
+        try:
+            return SparseProgram(plan, tensors, lengths, products)
+        except TooLargeError:
+            if not fits:
+                raise
+    if not fits:
+        raise TooLargeError(
+            f"On {sites:,} sites one evaluation of these diagrams would take about {estimate:.2g} s and "
+            f"{size / 1e9:.2g} GB; the limits are {seconds:.0f} s and {MAX_BYTES / 1e9:.0f} GB. "
+            "Use a lower order."
+        )
+    return DenseProgram(plan, tensors, arithmetic, estimate)
 
 
 def _is_sparse(tensors: Mapping[Hashable, Any]) -> bool:
     large = [tensor for tensor in tensors.values() if len(tensor.shape) > 1]
-    return all(isinstance(tensor, Entries) and len(tensor.values) < 0.2 * prod(tensor.shape) for tensor in large)
+    return all(
+        isinstance(tensor, Entries) and len(tensor.values) < 0.2 * prod(tensor.shape) for tensor in large
+    )
 
 
 _cost = lru_cache(maxsize=256)(Plan.cost)

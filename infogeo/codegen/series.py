@@ -14,13 +14,14 @@ import numpy as np
 from infogeo.cache.store import cached
 from infogeo.codegen.kernels import kernel
 from infogeo.codegen.plan import Output, Plan, make_plan
-from infogeo.codegen.program import MAX_BYTES, MAX_SECONDS, Program
+from infogeo.codegen.program import MAX_BYTES, MAX_SECONDS, Program, bind_plan
 from infogeo.codegen.sparse import Entries
 from infogeo.errors import TooLargeError
 from infogeo.progress import track
 from infogeo.symbolic.limits import require_order
 from infogeo.symbolic.networks import Network, diagram_networks
 
+HUB_DEGREE = 16
 VertexKeys = tuple[tuple[tuple[int, ...], int], ...]
 Vertices = Callable[[VertexKeys, Any], Sequence[Any]]
 
@@ -65,7 +66,9 @@ def compiled_vertices(site: Any) -> Vertices:
 
     def vertices(keys: VertexKeys, means: Any) -> list[Any]:
         factors = kernel("infogeo.symbolic.vertices.vertex_formula", site, keys)(means)
-        return [factor if type(factor) is np.ndarray else np.full(len(means), float(factor)) for factor in factors]
+        return [
+            factor if type(factor) is np.ndarray else np.full(len(means), float(factor)) for factor in factors
+        ]
 
     return vertices
 
@@ -73,8 +76,11 @@ def compiled_vertices(site: Any) -> Vertices:
 class Series(ABC):
     """A series with its couplings bound. ``shape`` is that of the means."""
 
-    def __init__(self, family: Family, tensors: Mapping[Hashable, Any], shape: tuple[int, ...], arithmetic: str) -> None:
+    def __init__(
+        self, family: Family, tensors: Mapping[Hashable, Any], shape: tuple[int, ...], arithmetic: str
+    ) -> None:
         self.family, self.tensors, self.shape, self.arithmetic = family, tensors, shape, arithmetic
+        self.lengths = (shape[0], prod(shape[1:]))
         self.dtype = float if arithmetic == "float" else object
         self._programs: dict[tuple[int, ...], Program] = {}
 
@@ -87,8 +93,9 @@ class Series(ABC):
                     f"The derivatives of rank {max(ranks)} on {self.shape[0]:,} sites would take "
                     f"{size / 1e9:,.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
                 )
-            sites, states = (*self.shape, 1)[:2]
-            self._programs[ranks] = Program(series_plan(self.family, ranks), self.tensors, sites, states, self.arithmetic, seconds)
+            self._programs[ranks] = bind_plan(
+                series_plan(self.family, ranks), self.tensors, *self.lengths, self.arithmetic, seconds
+            )
         return self._programs[ranks]
 
     def values(self, means: Any) -> Any:
@@ -158,7 +165,9 @@ class SiteSeries(Series):
         self, family: Family, couplings: Mapping[int, Any], vertices: Vertices, arithmetic: str = "float"
     ) -> None:
         sites = next(iter(couplings.values())).shape[0]
-        super().__init__(family, {("J", size): tensor for size, tensor in couplings.items()}, (sites,), arithmetic)
+        super().__init__(
+            family, {("J", size): tensor for size, tensor in couplings.items()}, (sites,), arithmetic
+        )
         self.vertices = vertices
 
     def lone_cumulants(self, means: Any, rank: int) -> Any:
@@ -167,6 +176,36 @@ class SiteSeries(Series):
     def _inputs(self, plan: Plan, means: Any) -> Mapping[Hashable, Any]:
         keys = vertex_keys(plan)
         return {("V", *key): factor for key, factor in zip(keys, self.vertices(keys, means), strict=True)}
+
+
+class SpinSeries(SiteSeries):
+    """±1 spins on a sparse graph, where each leaf of a hub gets its own copy of the hub.
+
+    Their free energy is additive over the blocks of the graph, so this changes no value. It spares the free
+    sums all the paths from one leaf to another, which would cancel anyway.
+    """
+
+    def __init__(self, family: Family, couplings: Entries, vertices: Vertices) -> None:
+        sites, ends = couplings.shape[0], couplings.coordinates[:, : len(couplings.values) // 2].copy()
+        degrees = np.bincount(ends.ravel(), minlength=sites)[ends]
+        spokes = (degrees > HUB_DEGREE) & (degrees[::-1] == 1)
+        self.originals = np.concatenate([np.arange(sites), ends[spokes]])
+        ends[spokes] = np.arange(sites, len(self.originals))
+        split = symmetric_entries(len(self.originals), ends.T, couplings.values[: ends.shape[1]])
+        super().__init__(family, {2: split}, vertices)
+        self.shape = (sites,)
+
+    def _run(self, means: Any, *ranks: int) -> list[tuple[Output, Any]]:
+        return [
+            (output, self._folded(value)) for output, value in super()._run(means[self.originals], *ranks)
+        ]
+
+    def _folded(self, value: Any) -> Any:
+        if value.ndim == 0 or len(self.originals) == self.shape[0]:
+            return value
+        total = np.zeros(self.shape * value.ndim)
+        np.add.at(total, np.ix_(*[self.originals] * value.ndim), value)
+        return total
 
 
 class PottsSeries(Series):

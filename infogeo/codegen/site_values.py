@@ -28,11 +28,21 @@ def interpreted_vertices(name: str | Site, arithmetic: str) -> Vertices:
 
     def vertices(keys: VertexKeys, means: Any) -> list[Any]:
         polynomials = [plain_terms(site_factor(site, (legs,), derivatives)) for legs, derivatives in keys]
-        count = max((n + 1 for terms in polynomials for powers, _ in terms for n, power in enumerate(powers) if power), default=1)
+        count = max(
+            (
+                n + 1
+                for terms in polynomials
+                for powers, _ in terms
+                for n, power in enumerate(powers)
+                if power
+            ),
+            default=1,
+        )
         variables = _variables(site, means, count, arithmetic)
         zero = variables[0] * 0
         return [
-            sum((_term(zero + 1, powers, number, variables) for powers, number in terms), zero) for terms in polynomials
+            sum((_term(zero + 1, powers, number, variables) for powers, number in terms), zero)
+            for terms in polynomials
         ]
 
     return vertices
@@ -47,7 +57,9 @@ def _variables(site: Site, means: Any, count: int, arithmetic: str) -> Any:
     """The mean, and the higher cumulants where they are not polynomials in it, as rows."""
     if site.cgf is None:
         if means.shape[1] < count:
-            raise InputError(f"This order needs {count} cumulants for each site, but means has {means.shape[1]}.")
+            raise InputError(
+                f"This order needs {count} cumulants for each site, but means has {means.shape[1]}."
+            )
         if count > 1 and (means[:, 1] == 0).any():
             raise InputError("Each site's second cumulant, its variance, must be positive.")
         return means.T
@@ -62,10 +74,14 @@ def _variables(site: Site, means: Any, count: int, arithmetic: str) -> Any:
 def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
     if isinstance(mean, sympy.Expr):
         if site.field is None:
-            raise InputError("This site's cumulants have no closed form in its mean. Use floats or mpmath numbers.")
+            raise InputError(
+                "This site's cumulants have no closed form in its mean. Use floats or mpmath numbers."
+            )
         return [cumulant.subs(FIELD, site.field.subs(MEAN, mean)) for cumulant in site.cumulants(count)]
     if site.values and not min(site.values) < sympy.sympify(mean, strict=True) < max(site.values):
-        raise InputError(f"This site's mean lies strictly between {min(site.values)} and {max(site.values)}, not at {mean}.")
+        raise InputError(
+            f"This site's mean lies between {min(site.values)} and {max(site.values)}, not at {mean}."
+        )
     if arithmetic == "rational":
         field = _exact_field(site, mean)
         exact = [cumulant.subs(FIELD, field) for cumulant in site.cumulants(count)]
@@ -81,12 +97,15 @@ def _exact_field(site: Site, mean: Fraction) -> sympy.Expr:
         unit = lcm(*(value.q for value in site.values))
         tilt = sympy.Symbol("tilt")
         balance = sum(
-            w * (x - mean) * tilt ** int((x - min(site.values)) * unit) for x, w in zip(site.values, site.weights, strict=True)
+            w * (x - mean) * tilt ** int((x - min(site.values)) * unit)
+            for x, w in zip(site.values, site.weights, strict=True)
         )
         for root in sympy.Poly(balance, tilt).ground_roots():
             if root > 0:
                 return unit * sympy.log(root)
-    raise InputError(f"At the mean {mean} this site's cumulants are not known to be rational. Use floats or mpmath numbers.")
+    raise InputError(
+        f"At the mean {mean} this site's cumulants are not known to be rational. Use floats or mpmath."
+    )
 
 
 @cache
@@ -105,7 +124,11 @@ def _field(site: Site, mean: Any) -> Any:
         if abs(mean - slope) <= tolerance * curvature:
             return field
         trial = local(field + step)
-        if all(mpmath.im(value) == 0 for value in trial) and trial[2] > 0 and trial[0] - mean * step <= cgf + tolerance:
+        if (
+            all(mpmath.im(value) == 0 for value in trial)
+            and trial[2] > 0
+            and trial[0] - mean * step <= cgf + tolerance
+        ):
             field, (cgf, slope, curvature) = field + step, trial
             step = (mean - slope) / curvature
             step /= max(1, abs(step) / (1 + abs(field)))

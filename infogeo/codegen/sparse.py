@@ -15,6 +15,8 @@ import numpy as np
 from infogeo.codegen.plan import Combine, Contract
 from infogeo.errors import TooLargeError
 
+LARGEST_JOIN = 6e7  # Working one out takes about 50 bytes for each product.
+
 
 @dataclass(frozen=True, eq=False)
 class Entries:
@@ -61,7 +63,9 @@ class Joiner:
         if key not in self._joins:
             self._joins[key] = self._join(step, *patterns)
         picks, starts, result = self._joins[key]
-        self._spend(max(result.shape[1], 0 if starts is None else starts[-1]))
+        products = result.shape[1] if starts is None else int(starts[-1])
+        self._require(products)
+        self.products += products
         if starts is None:
             return (lambda x, y: x[picks[0]] * y[picks[1]]), result
         from scipy.sparse import csr_array
@@ -82,28 +86,34 @@ class Joiner:
 
         return product, result
 
-    def _spend(self, products: int, commit: bool = True) -> None:
-        if self.products + products > self.budget:
+    def _require(self, products: int) -> None:
+        """Refuse a step that would pass the budget, or that is too large on its own."""
+        total = self.products + products
+        needed, limit = (products, LARGEST_JOIN) if products > LARGEST_JOIN else (total, self.budget)
+        if needed > limit:
             raise TooLargeError(
-                f"The diagrams would take over {self.products + products:.1e} products on this graph, whose "
-                f"sites have too many neighbours; the limit is {self.budget:.1e}. Use a lower order, or Bethe()."
+                f"The diagrams would take over {needed:.1e} products on this graph, which has too many "
+                f"short paths; the limit is {limit:.1e}. Use a lower order, or Bethe()."
             )
-        self.products += int(products) * commit
 
     def _join(self, step: Contract, first: Any, second: Any) -> tuple[list[Any], Any, Any]:
         """The entries that each product takes, where each sum starts, and the result's pattern."""
         shared = [index for index in step.first if index in step.second]
-        both = np.hstack([first[[step.first.index(i) for i in shared]], second[[step.second.index(i) for i in shared]]])
+        both = np.hstack(
+            [first[[step.first.index(i) for i in shared]], second[[step.second.index(i) for i in shared]]]
+        )
         left_keys, right_keys = np.split(_keys(both), [first.shape[1]])
         order = np.argsort(right_keys, kind="stable")
         low, high = (np.searchsorted(right_keys[order], left_keys, side) for side in ("left", "right"))
         counts = high - low
-        self._spend(counts.sum(), commit=False)
+        self._require(counts.sum())
         left = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         right = order[np.arange(len(left)) + np.repeat(high - counts.cumsum(), counts)]
         coordinates = np.empty((len(step.result), len(left)), dtype=np.int32)
         for axis, index in enumerate(step.result):
-            source, axes, picks = (first, step.first, left) if index in step.first else (second, step.second, right)
+            source, axes, picks = (
+                (first, step.first, left) if index in step.first else (second, step.second, right)
+            )
             coordinates[axis] = source[axes.index(index)][picks]
         keys = _keys(coordinates)
         order = np.argsort(keys, kind="stable")

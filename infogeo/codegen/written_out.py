@@ -20,7 +20,13 @@ MAX_POTTS_STATES = 24
 
 
 def written_out(
-    family: Family, rule: Rule | None, orders: Sequence[int], size: int, edges: Sequence[Edge], entropy: bool, states: Any
+    family: Family,
+    rule: Rule | None,
+    orders: Sequence[int],
+    size: int,
+    edges: Sequence[Edge],
+    entropy: bool,
+    states: Any,
 ) -> sympy.Expr:
     """The sum of the given orders. ``rule`` is ``None`` for Potts sites, which have ``states`` states."""
     if rule is None:
@@ -33,14 +39,24 @@ def written_out(
     return sympy.Add(*terms, *(rule.site.entropy.subs(MEAN, mean) for mean in means))  # type: ignore[union-attr]
 
 
-def _potts(family: Family, orders: Sequence[int], size: int, edges: Sequence[Edge], entropy: bool, states: Any) -> sympy.Expr:
-    counts = [require_count(count, "states") for count in (states if isinstance(states, Iterable) else [states] * size)]
+def _potts(
+    family: Family, orders: Sequence[int], size: int, edges: Sequence[Edge], entropy: bool, states: Any
+) -> sympy.Expr:
+    counts = [
+        require_count(count, "states")
+        for count in (states if isinstance(states, Iterable) else [states] * size)
+    ]
     if len(counts) != size:
         raise InputError(f"states lists {len(counts)} sites, but the graph has {size}.")
     if sum(counts) > MAX_POTTS_STATES:
-        raise TooLargeError(f"The graph has {sum(counts)} states in all; the limit for writing out is {MAX_POTTS_STATES}.")
+        raise TooLargeError(
+            f"The graph has {sum(counts)} states in all; the limit for writing out is {MAX_POTTS_STATES}."
+        )
     chances = [[symbol("p", site, state) for state in range(count)] for site, count in enumerate(counts)]
-    tables = {(i, j): np.array([[symbol("J", i, j, a, b) for b in range(counts[j])] for a in range(counts[i])]) for i, j in edges}
+    tables = {
+        (i, j): np.array([[symbol("J", i, j, a, b) for b in range(counts[j])] for a in range(counts[i])])
+        for i, j in edges
+    }
     series, means, _ = bind(family, "potts", chances, tables)
     values = series.values(means)
     lone = [-chance * sympy.log(chance) for vector in chances for chance in vector] if entropy else []

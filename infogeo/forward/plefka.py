@@ -52,8 +52,8 @@ def _failure(method: Plefka, branch: Branch, residual: float, settings: Settings
             f"{branch.ended:.3g} times these couplings. Use a lower order, Bethe() or TRW(), or give start=."
         )
     return (
-        f"{method.label} stopped after {branch.iterations} iterations with the residual {residual:.2g}, for a "
-        f"tolerance of {settings.tolerance:g}. Raise max_iterations or the tolerance, or use TRW()."
+        f"{method.label} stopped after {branch.iterations} iterations with the residual {residual:.2g}, "
+        f"for a tolerance of {settings.tolerance:g}. Raise max_iterations or the tolerance, or use TRW()."
     )
 
 
@@ -62,5 +62,7 @@ def _covariance(model: Model, weights: Array, means: Array) -> Array:
     try:
         covariance = landscape.series(len(weights)).correlations(means, 2, weights)
     except np.linalg.LinAlgError:
-        raise DomainError("The linear response diverges: this is a critical point of the approximation.") from None
+        raise DomainError(
+            "The linear response diverges: this is a critical point of the approximation."
+        ) from None
     return covariance[landscape.kept][:, landscape.kept]

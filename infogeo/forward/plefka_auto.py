@@ -1,5 +1,6 @@
 """``Plefka("auto")``: the highest affordable order, resummed, with an estimate of its error."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -55,9 +56,13 @@ def resummed(landscape: Landscape, settings: Settings) -> Resummed:
             "These couplings are outside the range of the Plefka series: even resummed, its terms through "
             f"order {len(terms)} do not settle. Use Exact(), Bethe() or TRW()."
         )
-        return Resummed(weights, branch._replace(converged=False), point.energy, max(final.error, abs(terms[1])), remark)
+        return Resummed(
+            weights, branch._replace(converged=False), point.energy, max(final.error, abs(terms[1])), remark
+        )
     energy = point.energy + weights.dot(point.terms) - final.weights.dot(terms)
-    remark = f"Means through order {order} and ln Z through order {len(terms)}, resummed with a = {final.cut:.2g}."
+    remark = (
+        f"Means through order {order} and ln Z through order {len(terms)}, resummed with a = {final.cut:.2g}."
+    )
     rounding = 1e-15 * abs(energy)
     error = final.error + _mirror_share(landscape, weights, point) + rounding
     return Resummed(weights, branch, energy, error, remark if branch.converged else "")
@@ -73,9 +78,10 @@ def _minimise(landscape: Landscape, order: int, settings: Settings) -> tuple[Arr
         hopeless = not chosen.error <= abs(terms[1]) + 1e-9
         if hopeless or (len(weights) == order and np.abs(chosen.weights - weights).max() < 0.1):
             break
-        weights, used = chosen.weights, branch.iterations
-        branch = follow(landscape, weights, settings)
-        branch = branch._replace(iterations=branch.iterations + used)
+        weights = chosen.weights
+        # Near a critical point a high order may stray, where TAP's branch leads safely past it.
+        onward = follow(landscape, weights, replace(settings, start=branch.point.means[landscape.kept]))
+        branch = onward._replace(iterations=onward.iterations + branch.iterations, ended=branch.ended)
     return weights, branch
 
 
@@ -105,7 +111,9 @@ def _conformal(order: int) -> Array:
 
 def _affordable(landscape: Landscape) -> int:
     """Orders up to 4 are taken whenever they fit at all, since fewer terms say little about the error."""
-    highest = 8 if landscape.is_simple else 5 if landscape.sizes[-1] < 4 else 4 if landscape.sizes[-1] == 4 else 3
+    highest = (
+        8 if landscape.is_simple else 5 if landscape.sizes[-1] < 4 else 4 if landscape.sizes[-1] == 4 else 3
+    )
     order = 2
     for trial in [k for k in (3, 4, 5, 6, 8) if k <= highest]:
         try:
@@ -131,7 +139,11 @@ def _further_terms(landscape: Landscape, order: int, point: Point) -> Array:
 
 def _mirror_share(landscape: Landscape, weights: Array, point: Point) -> float:
     """What the flipped state adds to ln Z, if it is a minimum of its own. No order of the series sees it."""
-    if not landscape.is_simple or np.abs(point.means).max(initial=0) < 0.2 or landscape.fields.dot(point.means) > 20:
+    if (
+        not landscape.is_simple
+        or np.abs(point.means).max(initial=0) < 0.2
+        or landscape.fields.dot(point.means) > 20
+    ):
         return 0.0
     mirror = Descent(landscape, weights).run(landscape.at(-point.fields, weights), 1e-3, 30).point
     return float(np.logaddexp(0, point.energy - mirror.energy)) if mirror.means.dot(point.means) < 0 else 0.0

@@ -40,19 +40,27 @@ def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
         target = min(1.0, strength + step)
         scaled = weights * target**powers
         tolerance = settings.tolerance if target == 1 else WAYPOINT_TOLERANCE
-        outcome = Descent(landscape, scaled).run(landscape.at(point.fields, scaled, point), tolerance, budget - used, JUMP)
+        outcome = Descent(landscape, scaled).run(
+            landscape.at(point.fields, scaled, point), tolerance, budget - used, JUMP
+        )
         used += max(outcome.iterations, 1)
         if target == 1 and (outcome.converged or used >= budget):
             return Branch(outcome.point, outcome.converged, used)
-        step = (target - strength) * (2 if outcome.converged and outcome.firm else 1 if outcome.converged else 1 / 2)
+        step = (target - strength) * (
+            2 if outcome.converged and outcome.firm else 1 if outcome.converged else 1 / 2
+        )
         if outcome.converged:
             point, strength = outcome.point, target
     ended = strength if strength < 1 and used < budget else None
     # Off the branch, cooling slowly still gives naive mean field a better bound than a sudden quench.
     while len(weights) == 1 and ended and (strength := 1.5 * strength) < 1:
         scaled = weights * strength
-        cooled = Descent(landscape, scaled).run(landscape.at(point.fields, scaled, point), 1e-3, min(50, (budget - used) // 2))
+        cooled = Descent(landscape, scaled).run(
+            landscape.at(point.fields, scaled, point), 1e-3, min(50, (budget - used) // 2)
+        )
         point, used = cooled.point, used + cooled.iterations
     remaining = max(0, budget - used if ended is None or len(weights) == 1 else min(100, budget - used))
-    outcome = Descent(landscape, weights).run(landscape.at(point.fields, weights, point), settings.tolerance, remaining)
+    outcome = Descent(landscape, weights).run(
+        landscape.at(point.fields, weights, point), settings.tolerance, remaining
+    )
     return Branch(outcome.point, outcome.converged, used + outcome.iterations, ended)

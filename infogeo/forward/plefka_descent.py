@@ -105,8 +105,8 @@ class Descent:
 
     def _direction(self, point: Point, curvature: Curvature) -> Array:
         """The two-loop recursion of L-BFGS, with inner products in the metric at this point."""
-        direction, passes = -point.gradient, []
-        scale = 1.0
+        direction, scale = -point.gradient, 1.0
+        passes: list[tuple[Array, Array, float, float]] = []
         for step, change in reversed(self.history):
             moved = self.landscape.metric(point, step)
             bend = moved.dot(change)
@@ -149,7 +149,9 @@ class Descent:
         return bool(np.abs(self.landscape.lone(fields)[0] - point.means).max() <= LONGEST_MOVE)
 
     def _rounding(self, point: Point) -> float:
-        return ROUNDING * (abs(point.energy) + np.abs(self.weights).dot(np.abs(point.terms)) + len(point.means))
+        return ROUNDING * (
+            abs(point.energy) + np.abs(self.weights).dot(np.abs(point.terms)) + len(point.means)
+        )
 
     def _remember(self, point: Point, following: Point) -> bool:
         """Keep a step's curvature, and tell whether it is firm."""

@@ -12,7 +12,16 @@ import numpy as np
 
 from infogeo.codegen.binding import coupling_tensors
 from infogeo.codegen.kernels import kernel
-from infogeo.codegen.series import Family, PottsSeries, Series, SiteSeries, compiled_vertices, padded_tables
+from infogeo.codegen.series import (
+    Family,
+    PottsSeries,
+    Series,
+    SiteSeries,
+    SpinSeries,
+    compiled_vertices,
+    padded_tables,
+)
+from infogeo.codegen.sparse import Entries
 from infogeo.errors import DomainError
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.potts import Potts
@@ -114,7 +123,10 @@ class Spins(Landscape):
         return vectors * np.sqrt(point.variances)
 
     def _compile(self, order: int) -> Series:
-        return SiteSeries(Family(order, self.sizes), self.tensors, compiled_vertices("ising"))
+        family, vertices = Family(order, self.sizes), compiled_vertices("ising")
+        if self.is_simple and order > 2 and isinstance(self.tensors[2], Entries):
+            return SpinSeries(family, self.tensors[2], vertices)
+        return SiteSeries(family, self.tensors, vertices)
 
 
 class Categories(Landscape):
@@ -126,7 +138,9 @@ class Categories(Landscape):
         fields = np.full(self.kept.shape, -np.inf)
         fields[self.kept] = np.concatenate([np.zeros(0), *model.fields])
         self.ends, tables = padded_tables(model.couplings, self.shape[1])
-        self.allowed = _allowed(model, np.isfinite(fields).reshape(self.shape), self.ends, np.isfinite(tables))
+        self.allowed = _allowed(
+            model, np.isfinite(fields).reshape(self.shape), self.ends, np.isfinite(tables)
+        )
         self.tables = np.where(np.isfinite(tables), tables, 0)
         super().__init__(np.where(self.allowed.ravel(), fields, 0))
 
@@ -172,7 +186,9 @@ def _allowed(model: Potts, allowed: Any, ends: Any, finite: Any) -> Any:
             break
         allowed = supported
     if not allowed.any(axis=1).all():
-        raise DomainError(f"No state of site {model.names[allowed.any(axis=1).argmin()]} is allowed, so Z is 0.")
+        raise DomainError(
+            f"No state of site {model.names[allowed.any(axis=1).argmin()]} is allowed, so Z is 0."
+        )
     for edge, a, b in np.argwhere(possible & ~finite)[:1]:
         i, j = (model.names[site] for site in ends[edge])
         raise DomainError(

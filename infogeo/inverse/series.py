@@ -11,7 +11,7 @@ import numpy as np
 from infogeo.cache.store import cached
 from infogeo.codegen.kernels import kernel
 from infogeo.codegen.plan import Plan, make_plan
-from infogeo.codegen.program import Program
+from infogeo.codegen.program import bind_plan
 from infogeo.errors import TooLargeError
 from infogeo.inverse.kernels import free_fields
 from infogeo.inverse.problem import Problem
@@ -46,7 +46,7 @@ def entropy_derivatives(means: Array, covariance: Array, order: int) -> tuple[Ar
     """The derivatives of S_2 … S_{order+1} by each C_ij and by each m_i, along a leading axis."""
     require_series_order(order)
     plan, size = _plan(order), len(means)
-    program = Program(plan, {coupling(2).name: covariance - np.diag(covariance.diagonal())}, size)
+    program = bind_plan(plan, {coupling(2).name: covariance - np.diag(covariance.diagonal())}, size)
     names: list[Any] = [given.name for given in plan.inputs.values() if not given.constant]
     factors = kernel("infogeo.symbolic.correlations.vertex_formula", tuple(names))(means)
     derivatives = {1: np.zeros((order, size)), 2: np.zeros((order, size, size))}

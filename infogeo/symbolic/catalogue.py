@@ -6,7 +6,7 @@ cut, unless that leg's vertex has no other. For pairs these are the bridgeless m
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, pairwise
 
 from infogeo.cache.store import cached
 from infogeo.progress import track
@@ -91,7 +91,7 @@ def _extensions(parent: Skeleton, cost: int) -> Iterator[tuple[int, Skeleton]]:
         ]
     for a, b in ends:
         path = [a, *range(size, size + cost - 1)]
-        ear = [*zip(path, path[1:], strict=False), (min(b, path[-1]), max(b, path[-1]))]
+        ear = [*pairwise(path), (min(b, path[-1]), max(b, path[-1]))]
         yield size + cost - 1, (*parent, *ear)
 
 
@@ -116,7 +116,9 @@ def _connected(order: int, sizes: Sizes) -> list[Diagram]:
         for old in _subsets(inseparable(parent.skeleton), max(sizes)):
             for size in sizes:
                 if 0 < len(old) <= size:
-                    found.add(Diagram.of([*edges, (*old, *range(parent.size, parent.size + size - len(old)))]))
+                    found.add(
+                        Diagram.of([*edges, (*old, *range(parent.size, parent.size + size - len(old)))])
+                    )
     return sorted(found)
 
 

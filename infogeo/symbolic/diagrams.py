@@ -86,7 +86,10 @@ class Diagram:
         """For each vertex, how many edges lead into each piece that removing it leaves."""
         count = self.multiplicities.__getitem__
         return tuple(
-            [tuple(sorted([sum(map(count, group)) for group in groups])) for groups in branches(self.skeleton)]
+            [
+                tuple(sorted([sum(map(count, group)) for group in groups]))
+                for groups in branches(self.skeleton)
+            ]
         )
 
     @property
@@ -115,7 +118,9 @@ class Diagram:
     def is_triangle_free(self) -> bool:
         """Whether no three vertices are all adjacent."""
         adjacent = {pair for edge in self.skeleton for pair in combinations(edge, 2)}
-        return not any(adjacent.issuperset(combinations(trio, 2)) for trio in combinations(range(self.size), 3))
+        return not any(
+            adjacent.issuperset(combinations(trio, 2)) for trio in combinations(range(self.size), 3)
+        )
 
     @property
     def name(self) -> str:
@@ -250,5 +255,9 @@ def _shape(size: int, skeleton: Skeleton) -> str:
         return f"{'path' if degrees[-1] == 2 else 'star' if degrees[-2] == 1 else 'tree'} of {size} sites"
     if degrees[0] == degrees[-1] == 2:
         return "triangle" if size == 3 else f"{size}-cycle"
-    known = {(1, 2, 2, 3): "tailed triangle", (2, 2, 3, 3): "diamond", (3, 3, 3, 3): "tetrahedron"}
+    known: dict[tuple[int, ...], str] = {
+        (1, 2, 2, 3): "tailed triangle",
+        (2, 2, 3, 3): "diamond",
+        (3, 3, 3, 3): "tetrahedron",
+    }
     return known.get(tuple(degrees), f"graph of {len(skeleton)} links on {size} sites")

@@ -63,10 +63,13 @@ def _svg(term: Term) -> str:
         return f"{40 * point[0]:.1f} {-40 * point[1]:.1f}"
 
     path = "".join(f"M{at(start)}Q{at(control)} {at(end)}" for start, control, end in picture.arcs)
-    hubs = "".join(f"<rect transform='translate({at(hub)})' x='-3' y='-3' width='6' height='6'/>" for hub in picture.hubs)
+    hubs = "".join(
+        f"<rect transform='translate({at(hub)})' x='-3' y='-3' width='6' height='6'/>" for hub in picture.hubs
+    )
     vertices = "".join(
         f"<g transform='translate({at(point)})'><circle r='7.5' fill='#0072B2'/>"
-        f"<text y='3.5' fill='white' font-size='11' font-style='italic' text-anchor='middle'>{letter}</text></g>"
+        "<text y='3.5' fill='white' font-size='11' font-style='italic' text-anchor='middle'>"
+        f"{letter}</text></g>"
         for point, letter in zip(picture.vertices, index_letters(term), strict=True)
     )
     return (
@@ -107,4 +110,6 @@ def _crosses(points: Any, first: tuple[int, ...], second: tuple[int, ...]) -> An
     def side(edge: tuple[int, ...], vertex: int) -> Any:
         return np.linalg.det(points[:, [edge[1], vertex]] - points[:, [edge[0]]])
 
-    return np.logical_and(*(side(a, b[0]) * side(a, b[1]) < -1e-9 for a, b in ((first, second), (second, first))))
+    return np.logical_and(
+        *(side(a, b[0]) * side(a, b[1]) < -1e-9 for a, b in ((first, second), (second, first)))
+    )

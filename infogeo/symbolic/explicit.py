@@ -41,12 +41,17 @@ def coefficients(rule: Rule, order: int, edges: Sequence[Edge]) -> dict[Index, s
     for diagram in track(placeable(rule, order, edges), f"Order {order}: placing diagrams"):
         legs, own = diagram.legs, diagram.edges
         counts = Counter(
-            (tuple(sorted([tuple(sorted([sites[v] for v in edge])) for edge in own])), tuple(sorted([(site, legs[v]) for v, site in sites.items()])))
+            (
+                tuple(sorted([tuple(sorted([sites[v] for v in edge])) for edge in own])),
+                tuple(sorted([(site, legs[v]) for v, site in sites.items()])),
+            )
             for sites in _placements(diagram, edges)
         )
         for (index, placed), count in counts.items():
             used = _sites(index)
-            places = placement([item[1] for item in placed], [used.index(item[0]) for item in placed], len(used))
+            places = placement(
+                [item[1] for item in placed], [used.index(item[0]) for item in placed], len(used)
+            )
             gathered[index][places] += Fraction(count, diagram.symmetry_factor)
     factored = {index: rule.coefficient(gathered[index], _sites(index), {}) for index in sorted(gathered)}
     return {index: product_of(*parts, rule.site.variance) for index, parts in factored.items() if parts[0]}
@@ -81,12 +86,19 @@ class Tensors:
     @property
     def difference(self) -> dict[Index, sympy.Expr]:
         """−derivative − cumulant, for the components where it is not zero."""
-        gaps = {index: sympy.factor(-value - self.cumulant[index]) for index, value in self.derivative.items()}
+        gaps = {
+            index: sympy.factor(-value - self.cumulant[index]) for index, value in self.derivative.items()
+        }
         return {index: gap for index, gap in gaps.items() if gap != 0}
 
     def _repr_latex_(self) -> str:
         rows = [
-            " & ".join([",".join("".join(map(str, edge)) for edge in index), *map(sympy.latex, (-value, self.cumulant[index]))])
+            " & ".join(
+                [
+                    ",".join("".join(map(str, edge)) for edge in index),
+                    *map(sympy.latex, (-value, self.cumulant[index])),
+                ]
+            )
             for index, value in self.derivative.items()
             if value != 0 or self.cumulant[index] != 0
         ]
@@ -94,7 +106,9 @@ class Tensors:
         return r"$$\begin{array}{lll}" + head + r" \\ ".join(rows) + r"\end{array}$$"
 
     def __repr__(self) -> str:
-        return f"Tensors(order {self.order}: {len(self.derivative)} components, {len(self.difference)} differ)"
+        return (
+            f"Tensors(order {self.order}: {len(self.derivative)} components, {len(self.difference)} differ)"
+        )
 
 
 def tensors(rule: Rule, order: int, edges: Sequence[Edge]) -> Tensors:
@@ -121,22 +135,34 @@ def _cumulant(rule: Rule, index: Index) -> sympy.Expr:
 
     @cache
     def central_moment(power: int) -> PolyElement:
-        parts = (comb(power - 1, n - 1) * rule.factor(((n,),)) * central_moment(power - n) for n in range(2, power + 1))
+        parts = (
+            comb(power - 1, n - 1) * rule.factor(((n,),)) * central_moment(power - n)
+            for n in range(2, power + 1)
+        )
         return sum(parts, mean.ring.zero) if power else mean.ring.one
 
     if len(index) == 1:
-        return product_of(*factorise(rule.site, [(Fraction(1), [mean] * len(sites))], sites), rule.site.variance)
-    scores = [[part for size in range(2, len(edge) + 1) for part in combinations(edge, size)] for edge in index]
+        return product_of(
+            *factorise(rule.site, [(Fraction(1), [mean] * len(sites))], sites), rule.site.variance
+        )
+    scores = [
+        [part for size in range(2, len(edge) + 1) for part in combinations(edge, size)] for edge in index
+    ]
     products = []
     for parts, blocks in product(product(*scores), multiset_partitions(len(index))):
         factors = [
-            prod([mean] * sum(site in edge and site not in part for edge, part in zip(index, parts, strict=True)))
+            prod(
+                [mean]
+                * sum(site in edge and site not in part for edge, part in zip(index, parts, strict=True))
+            )
             * prod(central_moment(sum(site in parts[n] for n in block)) for block in blocks)
             for site in sites
         ]
         if all(factors):
             products.append((Fraction((-1) ** (len(blocks) - 1) * factorial(len(blocks) - 1)), factors))
-    return product_of(*factorise(rule.site, products, sites), rule.site.variance) if products else sympy.S.Zero
+    return (
+        product_of(*factorise(rule.site, products, sites), rule.site.variance) if products else sympy.S.Zero
+    )
 
 
 def _sites(index: Index) -> list[int]:
@@ -161,6 +187,10 @@ def _placements(diagram: Diagram, edges: Sequence[Edge]) -> Iterator[dict[int, i
     for step, vertex in enumerate(order[1:], start=1):
         placed = own[vertex].intersection(order[:step])
         partial = [
-            {**sites, vertex: site} for sites in partial for site in set.intersection(*(near[sites[v]] for v in placed))
+            {**sites, vertex: site}
+            for sites in partial
+            for site in set.intersection(*(near[sites[v]] for v in placed))
         ]
-    return (s for s in partial if all(tuple(sorted([s[v] for v in edge])) in present for edge in diagram.skeleton))
+    return (
+        s for s in partial if all(tuple(sorted([s[v] for v in edge])) in present for edge in diagram.skeleton)
+    )

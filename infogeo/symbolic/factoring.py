@@ -41,9 +41,9 @@ def factorise(
         weight, rest = number / scale, [(polynomial, 1)] * (len(polynomial) > 1)
     factors: list[Factor] = []
     for content, label in zip(contents, labels, strict=True):
-        number, found = _one_site(site, content, label)
-        if number != 1:
-            weight *= number
+        constant, found = _one_site(site, content, label)
+        if constant != 1:
+            weight *= constant
         factors += found
     return weight, (*factors, *rest)
 
@@ -80,6 +80,7 @@ def _split_off(site: Site, expanded: Expanded, place: int) -> tuple[PolyElement,
         rows[key[:place] + key[place + 1 :]][key[place]] = value
     normal = {others: _normalised(row) for others, row in rows.items()}
     shapes = {shape for _, shape in normal.values()}
+    quotients: dict[Univariate, Univariate]
     if len(shapes) == 1:
         (content,) = shapes
         one = (0,) * len(content[0][0])

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple
 
 import sympy
 
-from infogeo.symbolic.notation import latex_rows, latex_text, one_line, text_line
-from infogeo.symbolic.sites import FIELD, MEAN, Site
+from infogeo.symbolic.notation import latex_rows, latex_sum, latex_text, one_line, text_line
+from infogeo.symbolic.sites import BUILT_IN, FIELD, MEAN, Site, resolve
 from infogeo.symbolic.terms import Term
 
 TermSource = Callable[[int, tuple[int, ...]], Sequence[Term]]
@@ -29,6 +30,22 @@ class Statement(NamedTuple):
 
     text: str
     latex: str = ""
+
+
+_POTTS_DEFINITIONS = (
+    Statement(
+        "site = potts  # State indices a, b, ... are summed, except outer ones.",
+        r"&\text{State indices are summed, except outer ones}",
+    ),
+    Statement(
+        "# kappa[i,a,b,...] is a cumulant tensor of site i, and ginv = diag(1/p) its inverse metric.",
+        r"&\kappa_i^{ab\dots} \text{: cumulant tensors; } (g^{-1})_i^{ab} = \delta^{ab}/p_i^a",
+    ),
+    Statement(
+        "# Jc is the table J, centred under p along both axes.",
+        r"&\tilde J \text{: the table } J \text{, centred under } p \text{ along both axes}",
+    ),
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +77,18 @@ class Formulas:
         return self.text()
 
 
+def polynomials(title: str, values: Sequence[sympy.Expr]) -> Formulas:
+    """A_1 … A_n where each is a plain polynomial."""
+    statements = [
+        Statement(
+            f"A_{k} = {_text(value)}",
+            " \\\\\n".join(latex_sum(f"A_{{{k}}}", map(sympy.latex, value.as_ordered_terms()))),
+        )
+        for k, value in enumerate(values, start=1)
+    ]
+    return Formulas((Statement(f"# {title}.", _remark(title)),), (), tuple(statements))
+
+
 @dataclass(frozen=True)
 class Printout:
     """What the printouts of one expansion share. ``site`` is ``None`` for Potts sites."""
@@ -68,13 +97,17 @@ class Printout:
     order: int
     distinct: bool
     terms: TermSource
-    remarks: tuple[str, ...] = ()
+    many_body: bool = False
+    graphs: str | None = None
+    zero_means: bool = False
 
     def free_energy(self) -> Formulas:
         """A_1 … A_n."""
         lines = [Line(f"A_{k}", f"A_{{{k}}}", self.terms(k, ())) for k in self._orders]
         title = f"ln Z ~ max over m of sum(i, H(m[i]) + h[i]*m[i]) + {self._sum('A_{}')}, with H the entropy"
-        return self._formulas(title if self.site else title.replace("m[i]", "p[i]").replace("over m", "over p"), lines)
+        return self._formulas(
+            title if self.site else title.replace("m[i]", "p[i]").replace("over m", "over p"), lines
+        )
 
     def equations(self) -> Formulas:
         """The gradient of each A_k, and the equation that the means solve."""
@@ -87,27 +120,62 @@ class Printout:
         latex_field = rf"{by.replace(by[0], 'h')} + \sum_{{k=1}}^{{{self.order}}} \frac{{\partial A_k}}{{\partial {by}}}"
         text, latex = self._mean_function()
         equation = Statement(text.format(field), rf"{by} &{latex}\Bigl({latex_field}\Bigr)")
-        return self._formulas("The mean-field equations; dA_k is the derivative of A_k by the mean", lines, equation)
+        return self._formulas(
+            "The mean-field equations; dA_k is the derivative of A_k by the mean", lines, equation
+        )
 
     def response(self, rank: int) -> Formulas:
         """The second or third derivatives of each A_k, for each way in which the sites can coincide."""
         patterns = [(1, 1), (2,)] if rank == 2 else [(1, 1, 1), (2, 1), (3,)]
-        lines = []
-        for k in self._orders:
-            for pattern in patterns:
-                sites = ["ijk"[place] for place, times in enumerate(pattern) for _ in range(times)]
-                means = [f"m_{i}" if self.site else f"p_{i}^{a}" for i, a in zip(sites, "abc", strict=False)]
-                at = ",".join(sites if self.site else [*sites, *"abc"[:rank]])
-                by = "".join(rf"\partial {mean}" for mean in means)
-                name = rf"\frac{{\partial^{rank} A_{{{k}}}}}{{{by}}}"
-                lines.append(Line(f"d{rank}A_{k}[{at}]", name, self.terms(k, pattern)))
         title = (
             f"Linear response: Cinv = -H'' - ({self._sum('d2A_{}')}), with H'' the entropy's Hessian"
             if rank == 2
-            else f"Three-point response: C3 = C*C*C*(H''' + {self._sum('d3A_{}')}), with one C on each index"
+            else f"Three-point response: C3 = C C C (H''' + {self._sum('d3A_{}')}), a C per index"
         )
-        coincide = "Outer indices differ" if self.distinct else "Where outer indices coincide, add all the lines that fit"
-        return self._formulas(title, lines, Statement(f"# {coincide}.", _remark(coincide)))
+        if self.distinct:
+            lines = [
+                Line(*self._derivative(k, "".join(map(mul, "ijk", pattern))), self.terms(k, pattern))
+                for k in self._orders
+                for pattern in patterns
+            ]
+            return self._formulas(
+                title, lines, Statement("", _remark("Different letters are different sites"))
+            )
+        states = "" if self.site else "abc"[:rank]
+        lines = [
+            Line(*_part(letter, k, "ijk"[: len(pattern)], states), self.terms(k, pattern))
+            for k in self._orders
+            for letter, pattern in zip("PQR", patterns, strict=False)
+        ]
+        return self._formulas(title, lines, *(self._assembled(k, rank) for k in self._orders))
+
+    def _derivative(self, order: int, sites: str) -> tuple[str, str]:
+        """The name of a derivative of A_order by the means of these sites."""
+        states = "" if self.site else "abc"[: len(sites)]
+        means = [f"p_{i}^{a}" for i, a in zip(sites, states, strict=False)] or [f"m_{i}" for i in sites]
+        by = "".join(rf"\partial {mean}" for mean in means)
+        rank = len(sites)
+        return (
+            f"d{rank}A_{order}[{','.join(sites + states)}]",
+            rf"\frac{{\partial^{rank} A_{{{order}}}}}{{{by}}}",
+        )
+
+    def _assembled(self, order: int, rank: int) -> Statement:
+        """With free sums, derivatives that fall on one vertex add to the diagonal."""
+        parts = [([], "P", "ij", "ab"), (["ij"], "Q", "i", "ab")]
+        if rank == 3:
+            parts = [([], "P", "ijk", "abc"), (["ij"], "Q", "ik", "abc"), (["ik"], "Q", "ij", "acb")]
+            parts += [(["jk"], "Q", "ji", "bca"), (["ij", "ik"], "R", "i", "abc")]
+        texts, latexes = [], []
+        for equal, letter, sites, states in parts:
+            text, latex = _part(letter, order, sites, "" if self.site else states)
+            texts.append("".join(f"delta[{i},{j}]*" for i, j in map(tuple, equal)) + text)
+            latexes.append("".join(rf"\delta_{{{pair}}} " for pair in equal) + latex)
+        text, latex = self._derivative(order, "ijk"[:rank])
+        rows = r" \\ &\quad + ".join(
+            " + ".join(latexes[start : start + 3]) for start in range(0, len(parts), 3)
+        )
+        return Statement(f"{text} = {' + '.join(texts)}", f"{latex} &= {rows}")
 
     @property
     def _orders(self) -> range:
@@ -118,7 +186,16 @@ class Printout:
         return " + ".join(names if len(names) < 4 else [names[0], "...", names[-1]])
 
     def _formulas(self, title: str, lines: list[Line], *after: Statement) -> Formulas:
-        notes = [Statement(f"# {remark}.", _remark(remark)) for remark in self.remarks]
+        notes = []
+        if self.graphs:
+            notes.append(
+                Statement(f"graphs = {self.graphs.replace('-', '_')}", _remark(f"On {self.graphs} graphs"))
+            )
+        if self.zero_means:
+            notes.append(Statement("zero_means = true", _remark("At zero magnetisation")))
+        if self.many_body:
+            symmetric = "Every J is symmetric, and zero where two indices agree"
+            notes.append(Statement(f"# {symmetric}.", _remark(symmetric)))
         counting = r"&\textstyle\sum_{(\dots)} \text{: over distinct sites, each copy of the diagram once}"
         if self.distinct and self.order > 2:
             notes.append(Statement("", counting))
@@ -127,34 +204,54 @@ class Printout:
     def _definitions(self) -> list[Statement]:
         site = self.site
         if site is None:
-            return [
-                Statement("# Potts sites. State indices a, b, ... are summed, except outer ones.", _remark("State indices are summed, except outer ones")),
-                Statement("# kappa[i,a,b,...] is a cumulant tensor of site i, and ginv its inverse metric.", r"&\kappa_i^{ab\dots} \text{: cumulant tensors; } g_i^{-1} \text{: the inverse metric}"),
-                Statement("# Jc is the table J, centred under p along both axes.", r"&\tilde J \text{: the table } J \text{, centred under } p \text{ along both axes}"),
-            ]  # fmt: skip
-        named = [Statement(f"site = {site.name}")] if site.name in ("ising", "binary") and site.is_two_valued else []
-        if not named and site.cgf is not None:
-            text = f"# Site {one_line(site.name)}: psi(h) = {_text(site.cgf)}."
-            named = [Statement(text, rf"\psi(h) &= {sympy.latex(site.cgf)} \quad\text{{({latex_text(site.name)})}}")]
+            return list(_POTTS_DEFINITIONS)
+        built_in = site.name if site.name in BUILT_IN and site == resolve(site.name) else "custom"
+        named = [Statement(f"site = {built_in}")]
+        if built_in not in ("ising", "binary", "generic"):
+            text = f"site = {built_in}  # {one_line(site.name)}: psi(h) = {_text(site.cgf)}"
+            named = [
+                Statement(
+                    text, rf"\psi(h) &= {sympy.latex(site.cgf)} \quad\text{{({latex_text(site.name)})}}"
+                )
+            ]
         if site.variance is None:
             text = "# kappaN[i] is the N-th cumulant of site i on its own, at the mean m[i]."
-            return [*named, Statement(text, r"&\kappa_{n,i} \text{: the } n\text{-th cumulant of site } i \text{ at the mean } m_i")]
+            return [
+                *named,
+                Statement(
+                    text,
+                    r"&\kappa_{n,i} \text{: the } n\text{-th cumulant of site } i \text{ at the mean } m_i",
+                ),
+            ]
         if len(site.variance.args) < 2 or not site.variance.is_Add:
             return named
         variance = site.variance if site.variance.coeff(MEAN, 0) else sympy.factor_terms(site.variance)
         text = _text(variance.subs(MEAN, sympy.Symbol("m[i]")))
-        return [*named, Statement(f"L[i] = {text}", f"L_i &= {sympy.latex(variance.subs(MEAN, sympy.Symbol('m_i')))}")]
+        return [
+            *named,
+            Statement(f"L[i] = {text}", f"L_i &= {sympy.latex(variance.subs(MEAN, sympy.Symbol('m_i')))}"),
+        ]
 
     def _mean_function(self) -> tuple[str, str]:
         """How the mean follows from the local field."""
         if self.site is None:
             return "p[i,a] ~ exp({})", r"\propto \exp"
         mean = None if self.site.cgf is None else self.site.cgf.diff(FIELD)
-        known = [(sympy.tanh(FIELD), "tanh", r"\tanh"), (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}")]
+        known = [
+            (sympy.tanh(FIELD), "tanh", r"\tanh"),
+            (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}"),
+        ]
         for function, name, latex in known if self.site.is_two_valued else ():
             if sympy.simplify((mean - function).rewrite(sympy.exp)) == 0:
                 return f"m[i] = {name}({{}})", f"= {latex}"
         return "m[i] = psi'({})", r"= \psi'"
+
+
+def _part(letter: str, order: int, sites: str, states: str) -> tuple[str, str]:
+    return (
+        f"{letter}_{order}[{','.join(sites + states)}]",
+        f"{letter}_{{{order},{sites}}}" + f"^{{{states}}}" * bool(states),
+    )
 
 
 def _remark(text: str) -> str:

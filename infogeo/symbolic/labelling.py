@@ -23,7 +23,7 @@ class Labelling(NamedTuple):
 
 def canonical_labelling(size: int, edges: Sequence[Edge]) -> Labelling:
     """Label the vertices 0 … size−1 of distinct, sorted edges so that isomorphic inputs agree."""
-    pairs = [edge for edge in edges if len(edge) == 2]
+    pairs: list[Edge] = [edge for edge in edges if len(edge) == 2]
     others = [edge for edge in edges if len(edge) != 2]
     colours = _refine([0] * size, pairs, others)
     twins = _twins(colours, edges) if len(set(colours)) < size else []
@@ -109,4 +109,6 @@ def _leaves(
         for rank, vertex in enumerate(cell):
             # Ordering a cell of twins tells nothing about any other vertex.
             split[vertex] += rank if len(choices) == 1 else vertex != chosen
-        yield from _leaves(split if len(choices) == 1 else _refine(split, pairs, others), pairs, others, twin_of)
+        yield from _leaves(
+            split if len(choices) == 1 else _refine(split, pairs, others), pairs, others, twin_of
+        )

@@ -54,7 +54,13 @@ def _per_site(rule: Rule, order: int, lattice: Lattice) -> sympy.Expr:
     as_polynomial = cache(lambda block: counts(walks(block, lattice)))
     total: dict[tuple[int, ...], sympy.Expr] = defaultdict(lambda: ring.zero)
     for legs, shares in weights.items():
-        count = sum((prod(map(as_polynomial, blocks)) * sympy.QQ(*share.as_integer_ratio()) for blocks, share in shares.items()), counts.zero)
+        count = sum(
+            (
+                prod(map(as_polynomial, blocks)) * sympy.QQ(*share.as_integer_ratio())
+                for blocks, share in shares.items()
+            ),
+            counts.zero,
+        )
         factor = prod(rule.factor((vertex,)) for vertex in legs)
         for powers, number in count.items():
             total[powers] += factor * number
@@ -89,7 +95,9 @@ def walks(skeleton: Skeleton, lattice: Lattice) -> int | sympy.Expr:
         for state, count in states.items():
             for step, used in lattice.steps(state[0]):
                 point = state[anchor + 1] + step
-                if all((most > 1 or point != state[n]) and length(point - state[n]) <= most for n, most in limits):
+                if all(
+                    (most > 1 or point != state[n]) and length(point - state[n]) <= most for n, most in limits
+                ):
                     points = (*state[1:], point)
                     following[(used, *[points[n] - points[kept[0]] for n in kept])] += count
         states = following
@@ -115,7 +123,10 @@ def _placing_order(distance: list[list[int]]) -> Iterator[tuple[int, list[int], 
 
 def _distances(skeleton: Skeleton) -> list[list[int]]:
     vertices = range(vertex_count(skeleton))
-    distance = [[0 if a == b else 1 if (min(a, b), max(a, b)) in skeleton else len(vertices) for b in vertices] for a in vertices]
+    distance = [
+        [0 if a == b else 1 if (min(a, b), max(a, b)) in skeleton else len(vertices) for b in vertices]
+        for a in vertices
+    ]
     for via in vertices:
         distance = [[min(row[b], row[via] + distance[via][b]) for b in vertices] for row in distance]
     return distance

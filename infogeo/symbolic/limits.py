@@ -1,41 +1,61 @@
 """The highest orders that are derived, and what going past them would cost."""
 
 from math import log10
+from typing import NamedTuple
 
 from infogeo.errors import TooLargeError
 
-# For the largest interaction size: the highest order, its rough seconds, and the growth per order.
-Limit = tuple[int, float, float]
-FREE: dict[int, Limit] = {2: (14, 60, 4.5), 3: (6, 30, 15), 4: (5, 90, 50), 5: (4, 20, 150), 6: (4, 120, 400)}
-DISTINCT: dict[int, Limit] = {2: (10, 10, 7), 3: (5, 20, 30), 4: (4, 60, 200), 5: (3, 5, 1000), 6: (3, 60, 5000)}
-POTTS: Limit = (6, 20, 15)
-# Each derivative multiplies the work by the number of vertices, which costs about this many orders.
-ORDERS_LOST = (0, 2, 4, 6)
+
+class Limit(NamedTuple):
+    """The highest order for A_k and for its first three derivatives, its rough cost, and how that grows."""
+
+    orders: tuple[int, int, int, int]
+    seconds: float
+    growth: float
 
 
-def highest_order(sizes: tuple[int, ...], *, distinct: bool = False, potts: bool = False, rank: int = 0) -> int:
+# By the size of the largest interaction.
+FREE = {
+    2: Limit((14, 12, 10, 8), 60, 4.5),
+    3: Limit((6, 6, 5, 4), 20, 15),
+    4: Limit((5, 4, 4, 3), 60, 50),
+    5: Limit((4, 4, 3, 2), 12, 150),
+    6: Limit((4, 3, 3, 2), 100, 400),
+}
+DISTINCT = {
+    2: Limit((10, 10, 8, 6), 10, 7),
+    3: Limit((5, 5, 4, 3), 4, 30),
+    4: Limit((4, 4, 3, 3), 10, 200),
+    5: Limit((3, 3, 2, 2), 2, 1000),
+    6: Limit((3, 2, 2, 2), 10, 5000),
+}
+POTTS = Limit((6, 6, 6, 5), 4, 15)
+
+
+def highest_order(
+    sizes: tuple[int, ...], *, distinct: bool = False, potts: bool = False, rank: int = 0
+) -> int:
     """The limit for formulas with these interaction sizes, or for their derivatives of a given rank."""
-    highest = _limit(sizes, distinct, potts)[0]
-    if potts or sizes[-1] > 2:
-        return min(highest, max(4, highest - max(0, rank - potts))) if sizes[-1] < 5 else highest - (rank > 1)
-    return min(highest, FREE[2][0] - ORDERS_LOST[rank])
+    return _limit(sizes, distinct, potts).orders[rank]
 
 
 def require_order(
     order: int, sizes: tuple[int, ...], *, distinct: bool = False, potts: bool = False, rank: int = 0
 ) -> None:
     """Refuse an order past the limit at once, with an estimate of its cost."""
-    highest = highest_order(sizes, distinct=distinct, potts=potts, rank=rank)
+    limit = _limit(sizes, distinct, potts)
+    highest = limit.orders[rank]
     if order <= highest:
         return
-    _, seconds, growth = _limit(sizes, distinct, potts)
-    what = "Potts sites" if potts else f"interactions of {sizes[-1]} sites" if sizes[-1] > 2 else "pair couplings"
-    form = ", in textbook form," if distinct else f", differentiated {rank} times," if rank > 1 else ", with its gradient," if rank else ""
+    what = ("the terms", "the gradient", "the linear response", "the three-point response")[rank]
+    what += " for Potts sites" if potts else f" for interactions of {sizes[-1]} sites" * (sizes[-1] > 2)
     free = highest_order(sizes, potts=potts, rank=rank)
-    remedy = f' Free sums (sums="free", or --sums free) reach order {free}.' if free > highest else ""
-    duration = _duration(log10(seconds) + min(order - highest, 10**6) * log10(growth))
+    duration = _duration(log10(limit.seconds) + min(order - highest, 10**6) * log10(limit.growth))
     raise TooLargeError(
-        f"Order {order} for {what}{form} would take about {duration} to derive; the limit is order {highest}.{remedy}"
+        f"Deriving {what} at order {order}{' in textbook form' * distinct} would take about {duration}; "
+        f"the limit is order {highest}."
+        + f' Free sums (sums="free", or --sums free) reach order {free}.'
+        * (free > highest)
     )
 
 

@@ -49,7 +49,9 @@ def distinct_weights(order: int, sizes: Sizes, irreducible_only: bool) -> dict[D
             legs = diagram.legs
             for merged, sites, count in merges(diagram):
                 if not irreducible_only or merged.is_irreducible:
-                    found[merged][placement(legs, sites, merged.size)] += Fraction(count, diagram.symmetry_factor)
+                    found[merged][placement(legs, sites, merged.size)] += Fraction(
+                        count, diagram.symmetry_factor
+                    )
         return {merged: _symmetrised(merged, found[merged]) for merged in sorted(found, key=reading_order)}
 
     return cached((__name__,), (order, sizes, irreducible_only), derive)

@@ -48,10 +48,14 @@ def text_line(left: str, terms: Sequence[Term], letter: str = "J") -> str:
     lines = []
     for place, term in enumerate(terms):
         negative, pieces = _Text(term, letter).spelling()
-        lead = f"{left} = {'-' * negative}" if place == 0 else f"{' ' * len(left)} {'-' if negative else '+'} "
+        lead = (
+            f"{left} = {'-' * negative}" if place == 0 else f"{' ' * len(left)} {'-' if negative else '+'} "
+        )
         pieces[0] = lead + pieces[0]
         rows = _wrapped(pieces, map(len, pieces), TEXT_WIDTH, len(left) + 7)
-        lines.append(f"\n{' ' * (len(left) + 7)}".join(row.rstrip() for row in rows) + f"  # {term.diagram.name}")
+        lines.append(
+            f"\n{' ' * (len(left) + 7)}".join(row.rstrip() for row in rows) + f"  # {term.diagram.name}"
+        )
     return "\n".join(lines) or f"{left} = 0"
 
 
@@ -67,13 +71,11 @@ def latex_rows(left: str, terms: Sequence[Term], letter: str = "J") -> list[str]
     return rows or [f"{left} &= 0"]
 
 
-def latex_coefficient(term: Term) -> list[str]:
-    """The coefficient of one copy of the diagram (of one tuple, with free sums), in short rows."""
-    printer = _Latex(term, "J")
-    weight = printer.weight()
-    pieces = [*printer.number(abs(weight)), *printer.factors(term.factors)] or ["1"]
-    pieces[0] = "-" * (weight < 0) + pieces[0]
-    return _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH, 0)
+def latex_sum(left: str, summands: Iterable[str]) -> list[str]:
+    """As ``latex_rows``, for summands that are LaTeX already."""
+    pieces = [f"{'+ ' * (place > 0 and piece[0] != '-')}{piece} " for place, piece in enumerate(summands)]
+    first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 2)
+    return [f"{left} &= {first.strip()}", *(rf"&\quad {row.strip()}" for row in others)]
 
 
 def latex_text(text: str) -> str:
@@ -133,9 +135,11 @@ class _Printer(ABC):
             degree = len(monomial) if negative else sum(power.exponent for power in monomial)
             return degree, len(monomial), self.monomial(monomial)
 
-        pieces = []
+        pieces: list[str] = []
         for number, monomial in sorted(polynomial, key=degree_then_letters):
-            body = "".join([*self.number(abs(number)), *(p + self.times for p in self.monomial(monomial))])
+            body = "".join(
+                [*self.number(abs(Fraction(number))), *(p + self.times for p in self.monomial(monomial))]
+            )
             sign = ("-" if number < 0 else "") if not pieces else ("- " if number < 0 else "+ ")
             pieces.append(sign + (body.removesuffix(self.times) or "1") + " ")
         pieces[0] = "(" + pieces[0]
@@ -223,7 +227,11 @@ class _Latex(_Printer):
         base = f"{_LATEX_NAMES.get(name, name)}_{{{number + ',' if number else ''}{sites}}}"
         if not states:
             return base + self.exponent(power.exponent)
-        return f"{base}^{{{states}}}" if power.exponent == 1 else f"({base}^{{{states}}}){self.exponent(power.exponent)}"
+        return (
+            f"{base}^{{{states}}}"
+            if power.exponent == 1
+            else f"({base}^{{{states}}}){self.exponent(power.exponent)}"
+        )
 
     def exponent(self, exponent: int) -> str:
         return "" if exponent == 1 else f"^{{{exponent}}}"

@@ -59,7 +59,10 @@ class Rule:
     ) -> tuple[Fraction, tuple[Factor, ...]]:
         """Σ weight · Π V, differentiated at some of its sites, and factored."""
         products = [
-            (weight, [self.factor(vertices, derivatives.get(place, 0)) for place, vertices in enumerate(sites)])
+            (
+                weight,
+                [self.factor(vertices, derivatives.get(place, 0)) for place, vertices in enumerate(sites)],
+            )
             for sites, weight in weights.items()
         ]
         return factorise(self.site, products, labels)

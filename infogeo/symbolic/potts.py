@@ -105,6 +105,7 @@ def potts_terms(
 ) -> Iterator[Term]:
     """As ``Rule.terms``. A_k comes in cumulant tensors, and its derivatives in centred tables."""
     diagrams = free_diagrams(order)
+    terms: Iterator[Term]
     if derivatives:
         terms = (term for diagram in diagrams for term in _derivative_terms(diagram, derivatives))
     else:
@@ -121,7 +122,10 @@ def state_name(number: int, letters: str = "abcdefgh") -> str:
 def _leg_edges(diagram: Diagram) -> list[list[int]]:
     """For each vertex, the positions in ``diagram.edges`` of its legs, in the order of ``legs``."""
     copies = [[n for n, edge in enumerate(diagram.edges) if edge == bond] for bond in diagram.skeleton]
-    grouped = ([[n for place in group for n in copies[place]] for group in groups] for groups in branches(diagram.skeleton))
+    grouped = (
+        [[n for place in group for n in copies[place]] for group in groups]
+        for groups in branches(diagram.skeleton)
+    )
     return [[n for group in sorted(groups, key=len) for n in group] for groups in grouped]
 
 
@@ -185,21 +189,29 @@ def _vertex_tensors(diagram: Diagram, sites: Sequence[int], target: Diagram) -> 
     for vertex, (legs, places) in enumerate(zip(diagram.legs, _leg_edges(diagram), strict=True)):
         states = [names[vertex, n] for n in places]
         tensors.append(
-            tuple(((-1) ** (len(tree) - 1), _tree_tensor(tree, sites[vertex], states, bonds_used)) for tree in trees(legs))
+            tuple(
+                ((-1) ** (len(tree) - 1), _tree_tensor(tree, sites[vertex], states, bonds_used))
+                for tree in trees(legs)
+            )
         )
         bonds_used += max(map(len, trees(legs))) - 1
     return tensors
 
 
 def _tree_tensor(tree: Tree, site: int, states: list[str], bonds_used: int) -> Monomial:
-    ends = {-1 - n: [state_name(2 * (bonds_used + n) + side, "uv") for side in (0, 1)] for n in range(len(tree) - 1)}
+    ends = {
+        -1 - n: [state_name(2 * (bonds_used + n) + side, "uv") for side in (0, 1)]
+        for n in range(len(tree) - 1)
+    }
     metrics = [Power("ginv", (site, *pair)) for pair in ends.values()]
     nodes = [sorted(states[leg] if leg >= 0 else ends[leg].pop() for leg in node) for node in tree]
     return (*(Power("kappa" if len(node) > 1 else "p", (site, *node)) for node in nodes), *metrics)
 
 
 def _tables(diagram: Diagram) -> Monomial:
-    return tuple(Power("J", (*edge, state_name(2 * n), state_name(2 * n + 1))) for n, edge in enumerate(diagram.edges))
+    return tuple(
+        Power("J", (*edge, state_name(2 * n), state_name(2 * n + 1))) for n, edge in enumerate(diagram.edges)
+    )
 
 
 def _free_term(diagram: Diagram) -> Term:
@@ -214,7 +226,9 @@ def _distinct_terms(diagrams: Sequence[Diagram]) -> Iterator[Term]:
             if merged.is_irreducible:
                 for choice in product(*_vertex_tensors(diagram, sites, merged)):
                     monomial = tuple(sorted(power for _, powers in choice for power in powers))
-                    found[merged][monomial] += Fraction(times * prod(sign for sign, _ in choice), diagram.symmetry_factor)
+                    found[merged][monomial] += Fraction(
+                        times * prod(sign for sign, _ in choice), diagram.symmetry_factor
+                    )
     for merged in sorted(found, key=reading_order):
         weight = Fraction(1, merged.symmetry_factor)
         polynomial = tuple((value / weight, monomial) for monomial, value in found[merged].items())

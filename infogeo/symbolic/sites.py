@@ -14,6 +14,8 @@ import sympy
 from infogeo.errors import InputError
 
 MEAN, FIELD = sympy.symbols("m h")
+_VALUES = {"ising": (-1, 1), "binary": (0, 1), "spin1": (-1, 0, 1)}
+BUILT_IN = (*_VALUES, "gaussian", "generic")
 
 
 @dataclass(frozen=True, init=False)
@@ -85,7 +87,10 @@ class Site:
     @property
     def is_symmetric(self) -> bool:
         """Whether x and −x weigh the same. A generic site is taken to be so."""
-        return self.cgf is None or sympy.simplify(self.cgf.diff(FIELD) + self.cgf.diff(FIELD).subs(FIELD, -FIELD)) == 0
+        return (
+            self.cgf is None
+            or sympy.simplify(self.cgf.diff(FIELD) + self.cgf.diff(FIELD).subs(FIELD, -FIELD)) == 0
+        )
 
     @cached_property
     def field(self) -> sympy.Expr | None:
@@ -149,7 +154,7 @@ def resolve(site: str | Site) -> Site:
         return generic
     if site == "gaussian":
         return Site(cgf=FIELD**2 / 2, name=site)
-    return Site({"ising": (-1, 1), "binary": (0, 1), "spin1": (-1, 0, 1)}[site], name=site)
+    return Site(_VALUES[site], name=site)
 
 
 def _measure(values: Iterable[Any], weights: Iterable[Any] | None) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -175,7 +180,9 @@ def _function_of_field(cgf: Any) -> sympy.Expr:
     if not isinstance(expression, sympy.Expr) or len(expression.free_symbols) != 1:
         raise InputError(f"cgf must be a SymPy expression in exactly one symbol, not {expression!r}.")
     expression = expression.xreplace({expression.free_symbols.pop(): FIELD})
-    expression = expression.xreplace({x: _rationals([float(x)], "cgf")[0] for x in expression.atoms(sympy.Float)})
+    expression = expression.xreplace(
+        {x: _rationals([float(x)], "cgf")[0] for x in expression.atoms(sympy.Float)}
+    )
     curvature = expression.diff(FIELD, 2)
     at_zero = curvature.subs(FIELD, 0)
     if not (at_zero if at_zero.is_finite else sympy.limit(curvature, FIELD, 0)).is_positive:

@@ -90,7 +90,9 @@ def _expression(factor: Factor, variance: sympy.Expr | None) -> sympy.Expr:
 
     polynomial, exponent = factor
     summands = (
-        sympy.Mul(sympy.Rational(number), *(base(name, indices) ** power for name, indices, power in monomial))
+        sympy.Mul(
+            sympy.Rational(number), *(base(name, indices) ** power for name, indices, power in monomial)
+        )
         for number, monomial in polynomial
     )
     return sympy.Add(*summands) ** exponent

@@ -73,9 +73,9 @@ def vertex_formula(site: str | Site, keys: tuple[tuple[Legs, int], ...]) -> Form
 
 def spin_formula() -> Formula:
     """A lone ±1 spin's mean, variance and entropy in a field h, in forms that cannot overflow."""
-    cgf = resolve("ising").cgf
+    cgf: sympy.Expr = resolve("ising").cgf
     size, decay = sympy.symbols("size decay", positive=True)
-    mean = cgf.diff(FIELD)
+    mean = sympy.diff(cgf, FIELD)
     # The variance and entropy are even in h, so both are functions of |h| and exp(−2|h|).
     in_decay = {FIELD: -sympy.log(decay) / 2}
     variance = sympy.factor(sympy.simplify(mean.diff(FIELD).subs(in_decay)))
@@ -87,7 +87,7 @@ def spin_formula() -> Formula:
 
 def spin_field_formula() -> Formula:
     """The field that gives a lone ±1 spin the mean m."""
-    return Formula((MEAN,), -resolve("ising").entropy.diff(MEAN))
+    return Formula((MEAN,), -sympy.diff(resolve("ising").entropy, MEAN))
 
 
 def _chain_rule(polynomial: PolyElement, derivative_of: Callable[[int], PolyElement]) -> PolyElement:
