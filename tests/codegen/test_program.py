@@ -1,0 +1,111 @@
+"""Plans give what einsum gives, on dense and on sparse tensors."""
+
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from infogeo import TooLargeError, ensembles
+from infogeo.codegen.kernels import kernel
+from infogeo.codegen.plan import make_plan
+from infogeo.codegen.program import SparseProgram, bind_plan
+from infogeo.codegen.series import (
+    Family,
+    PottsSeries,
+    SiteSeries,
+    compiled_vertices,
+    series_plan,
+    symmetric_entries,
+)
+from infogeo.symbolic.catalogue import free_diagrams
+from infogeo.symbolic.networks import SITE, Input, Network, coupling
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(free_diagrams(9) + free_diagrams(4, (2, 3))), st.data())
+def test_a_plan_equals_einsum(diagram, data):
+    random, vertices = np.random.default_rng(0), range(diagram.size)
+    outputs = tuple(data.draw(st.lists(st.sampled_from(vertices), unique=True, max_size=3)))
+    scopes = {2: np.array([[0, 1], [0, 2], [1, 2], [2, 3]]), 3: np.array([[0, 1, 2], [1, 2, 3]])}
+    tensors = {
+        ("J", n): symmetric_entries(4, rows, random.normal(size=len(rows))).dense()
+        for n, rows in scopes.items()
+    }
+    vectors = {name: random.normal(size=4) for name in "uv"}
+    factors = [(coupling(len(edge)), edge) for edge in diagram.edges]
+    factors += [(Input(data.draw(st.sampled_from("uv")), SITE), (vertex,)) for vertex in vertices]
+    ((output, value),) = bind_plan(
+        make_plan([(0, Network(Fraction(2, 3), tuple(factors), outputs))]), tensors, 4
+    )(vectors)
+    operands = [item for given_, axes in factors for item in ((tensors | vectors)[given_.name], axes)]
+    expected = 2 / 3 * np.einsum(*operands, outputs, optimize="greedy")
+    np.testing.assert_allclose(value.transpose(output.pattern), expected, atol=1e-10)
+
+
+def both_ways(build, monkeypatch, *ranks):
+    sparse = build()
+    assert all(isinstance(sparse.program(*group), SparseProgram) for group in ranks)
+    monkeypatch.setattr("infogeo.codegen.program._is_sparse", lambda tensors: False)
+    return sparse, build()
+
+
+@pytest.mark.parametrize(
+    "model", [ensembles.grid(12), ensembles.random_graph(150, 4), ensembles.tree(150)], ids=repr
+)
+def test_sparse_and_dense_agree(model, monkeypatch):
+    entries = symmetric_entries(model.size, np.stack(model.edges[:2], axis=1), model.edges.weights)
+    means = np.random.default_rng(0).uniform(-1, 1, model.size)
+    sparse, dense = both_ways(
+        lambda: SiteSeries(Family(6), {2: entries}, compiled_vertices("ising")), monkeypatch, (0, 1), (2,)
+    )
+    for ours, theirs in zip(sparse.with_gradients(means), dense.with_gradients(means), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-12)
+    np.testing.assert_allclose(sparse.derivative(means, 2), dense.derivative(means, 2), atol=1e-12)
+
+
+def test_sparse_and_dense_agree_for_potts_sites(monkeypatch):
+    random, ends = np.random.default_rng(0), np.stack(ensembles.grid(14).edges[:2], axis=1)
+    tables, chances = random.normal(size=(len(ends), 3, 3)), random.dirichlet([1] * 3, 196)
+    sparse, dense = both_ways(
+        lambda: PottsSeries(Family(4, potts=True), 196, ends, tables), monkeypatch, (0, 1)
+    )
+    for ours, theirs in zip(sparse.with_gradients(chances), dense.with_gradients(chances), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-10)
+
+
+def test_sparse_work_is_linear_in_the_edges():
+    def work_per_edge(side):
+        edges = ensembles.grid(side, periodic=True).edges
+        entries = symmetric_entries(side**2, np.stack(edges[:2], axis=1), edges.weights)
+        program = SiteSeries(Family(5), {2: entries}, compiled_vertices("ising")).program(0, 1)
+        return sum(pattern.shape[1] for pattern in program.patterns) / len(edges.weights)
+
+    assert work_per_edge(60) == pytest.approx(work_per_edge(20), rel=0.01)
+
+
+def test_order_4_and_its_gradient_take_two_matrix_products():
+    steps = [step for step in series_plan(Family(4), (0, 1)).steps if hasattr(step, "result")]
+    assert sum(len({*step.first, *step.second}) == 3 for step in steps) == 2
+
+
+def test_a_graph_with_too_many_paths_is_refused_before_they_are_listed():
+    spokes = np.arange(2, 100_000)
+    hubs = np.concatenate([np.stack([np.full_like(spokes, hub), spokes], axis=1) for hub in (0, 1)])
+    entries = symmetric_entries(100_000, hubs, np.ones(len(hubs)))
+    with pytest.raises(TooLargeError, match="products"):
+        SiteSeries(Family(6), {2: entries}, compiled_vertices("ising")).program(0, 1)
+
+
+@pytest.mark.parametrize("field", [-800.0, -3.0, 0.0, 1e-3, 20.0])
+def test_one_expression_gives_the_same_numbers_in_numpy_numba_and_mpmath(field):
+    with mpmath.workdps(800):
+        h = mpmath.mpf(field)
+        expected = [mpmath.tanh(h), mpmath.sech(h) ** 2, mpmath.log(2 * mpmath.cosh(h)) - h * mpmath.tanh(h)]
+    for backend in ("numpy", "numba", "mpmath"):
+        found = kernel("infogeo.symbolic.vertices.spin_formula", backend=backend)(field)
+        assert [float(value) for value in found] == pytest.approx(
+            [float(value) for value in expected], rel=1e-13, abs=1e-17
+        )
