@@ -6,8 +6,6 @@ diagonal is left over, and matching it too fixes ρ.
 
 from __future__ import annotations
 
-from functools import partial
-
 import numpy as np
 
 from infogeo.inverse.kernels import derived, variances
@@ -29,7 +27,13 @@ def optimal_rho(problem: Problem, inverse: Array) -> float:
     least = (len(np.union1d(*problem.pairs.ends)) - 1) / len(problem.pairs)
     if least >= 1:
         return 1.0
-    mismatch = partial(_mismatch, problem, inverse)
+    unavoidable = _mismatch(problem, inverse, 1.0)[0]
+
+    def mismatch(rho: float) -> float:
+        """The domain only shrinks as ρ falls, and no ρ is taken that loses more pairs than Bethe's."""
+        failures, value = _mismatch(problem, inverse, rho)
+        return value if failures <= unavoidable and value < OUT_OF_DOMAIN else OUT_OF_DOMAIN * (2 - rho)
+
     trials = np.geomspace(1, least, TRIALS)
     values = [mismatch(rho) for rho in trials]
     best = int(np.argmin(values))
@@ -38,14 +42,13 @@ def optimal_rho(problem: Problem, inverse: Array) -> float:
     return float(refined.x if refined.fun < values[best] else trials[best])
 
 
-def _mismatch(problem: Problem, inverse: Array, rho: float) -> float:
-    """Σ_i (L_i (Hessian − C⁻¹)_ii)², or a huge value if the formula leaves its domain on some pair."""
+def _mismatch(problem: Problem, inverse: Array, rho: float) -> tuple[int, float]:
+    """The number of pairs on which the formula leaves its domain, and Σ_i (L_i (Hessian − C⁻¹)_ii)²."""
     means, size = problem.moments.means, problem.pairs.size
-    diagonal = 1 / variances(means)
+    diagonal, failures = 1 / variances(means), 0
     for _, i, j in problem.pairs.blocks():
         with np.errstate(divide="ignore", invalid="ignore"):
             on_i, on_j, least_cell = derived("diagonal")(means[i], means[j], inverse[i, j], rho)
-        if not least_cell.min() > EMPTY:
-            return OUT_OF_DOMAIN * (2 - rho)
+        failures += int(np.count_nonzero(least_cell <= EMPTY))
         diagonal += np.bincount(i, on_i, size) + np.bincount(j, on_j, size)
-    return float(np.sum((variances(means) * (diagonal - inverse.diagonal())) ** 2))
+    return failures, float(np.sum((variances(means) * (diagonal - inverse.diagonal())) ** 2))

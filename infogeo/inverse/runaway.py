@@ -68,8 +68,8 @@ def tamed(result: Fit, moments: Moments) -> Fit:
             break
         shift *= GROWTH
     note = (
-        f"Couplings were shifted by up to {shift * np.abs(direction).max():.2g} to remove a phase far from the "
-        f"data, and the fields set again. {result.method.label}() gives them unshifted."
+        f"Couplings were shifted by up to {shift * np.abs(direction).max():.2g} to remove a phase far from "
+        f"the data, and the fields set again. {result.method.label}() gives them unshifted."
     )
     return replace(result, model=trial, notes=(*result.notes, note))
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from infogeo.cli.methods import INVERSE, Rho, methods_named
+from infogeo.cli.options import PICTURE_SUFFIXES, Json, Picture
 from infogeo.errors import DomainError, InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ Columns = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="Fit only these: names, or indices from 0.")
 ]
 Excluded = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Leave these columns out.")]
-PICTURES = (".png", ".pdf", ".svg")
 LISTED = 15
 
 
@@ -49,13 +49,11 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save as .csv, .npz, .uai or .fg.")
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(help="Save a picture of the couplings: .png, .pdf or .svg.")
-    ] = None,
+    plot: Picture = None,
     agreement: Annotated[
         bool, typer.Option("--agreement", help="Compare the moments with the data's.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Fit a pairwise model to samples.
 
@@ -70,7 +68,7 @@ def command(
 
     (chosen,) = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size) or [None]
     _require_destination(output, tuple(WRITERS), file, edges)
-    _require_destination(plot, PICTURES, file)
+    _require_destination(plot, PICTURE_SUFFIXES)
     reading: dict[str, Any] = {"columns": _names(columns), "exclude": _names(exclude), "weights": weights}
     samples = read_samples(
         file, transpose=transpose, missing=missing, site=site, header=header, key=key, **reading

@@ -1,0 +1,115 @@
+"""Fitting, beside scikit-learn and beside the linear algebra that a closed form cannot avoid."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Row, best_time, command, in_new_process, once
+from infogeo import (
+    TRW,
+    Bethe,
+    CorrelationSeries,
+    Exact,
+    Moments,
+    Neighbourhood,
+    Plefka,
+    Pseudolikelihood,
+    SessakMonasson,
+    ensembles,
+    fit,
+    sample,
+)
+
+
+def logistic_regressions(spins: np.ndarray) -> np.ndarray:
+    """The usual recipe: one unpenalised regression for each spin, with the two ends averaged."""
+    from sklearn.linear_model import LogisticRegression
+
+    size = spins.shape[1]
+    couplings = np.zeros((size, size))
+    for spin in range(size):
+        others = np.arange(size) != spin
+        couplings[spin, others] = (
+            LogisticRegression(C=np.inf).fit(spins[:, others], spins[:, spin]).coef_[0] / 2
+        )
+    return (couplings + couplings.T) / 2
+
+
+def pseudolikelihood() -> Iterator[Row]:
+    for name, model in (
+        ("SK", ensembles.sk(100, 0.7)),
+        ("grid", ensembles.grid(10, coupling=0.7, field=0.3)),
+    ):
+        spins, found = sample(model, 20_000, method="gibbs").astype(float), []
+        theirs = once(lambda spins=spins, found=found: found.append(logistic_regressions(spins)))
+        ours = best_time(lambda spins=spins: fit(spins, Pseudolikelihood()), budget=1)
+        work = f"Pseudolikelihood, {name}, 100 spins × 20,000"
+        yield Row(work, ours, "scikit-learn", theirs, "5×")
+        found.append(fit(spins, Pseudolikelihood()).model.couplings)
+        their_error, our_error = (
+            np.linalg.norm(each - model.dense()) / np.linalg.norm(model.dense()) for each in found
+        )
+        yield Row(f"{work}: error in J", our_error, "scikit-learn", their_error, "1×", unit="")
+
+
+def closed_forms() -> Iterator[Row]:
+    spins = np.random.default_rng(0).choice([-1.0, 1.0], (5000, 2000))
+    theirs = best_time(lambda: np.linalg.inv(np.cov(spins, rowvar=False, bias=True)), repeats=1)
+    for method in (Plefka(2), SessakMonasson(), Bethe(), TRW()):
+        ours = best_time(lambda method=method: fit(spins, method, strict=False), repeats=1)
+        yield Row(f"{method.label}, 2000 spins × 5000", ours, "np.cov and inv", theirs, "0.5×")
+
+
+def spike_trains(rows: int, size: int) -> np.ndarray:
+    """Rare spikes, with rates from 0.001 to 0.08 that share four fluctuating drives."""
+    random = np.random.default_rng(0)
+    drives, loads = (
+        random.standard_normal((rows, 4), np.float32),
+        0.4 * np.abs(random.standard_normal((4, size), np.float32)),
+    )
+    rates = np.geomspace(0.001, 0.08, size, dtype=np.float32) * np.exp(
+        drives @ loads - (loads**2).sum(axis=0) / 2
+    )
+    return random.random((rows, size), np.float32) < rates
+
+
+def default_fit() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        large, small = Path(folder, "large.npy"), Path(folder, "small.npy")
+        np.save(large, spikes := spike_trains(300_000, 160))
+        np.save(small, spikes[:1000, -10:])
+        fit(spikes[:3000, -40:])
+        seconds, megabytes = in_new_process(f"import numpy, infogeo; infogeo.fit(numpy.load({str(large)!r}))")
+        yield Row("Default fit, 160 spins × 300,000 spike words, in a new process", seconds, target="30 s")
+        yield Row("The same: peak memory", megabytes, target="1000 MB", unit="MB")
+        yield Row("infogeo fit, 10 spins × 1000", command("fit", small))
+
+
+def others() -> Iterator[Row]:
+    def moments(model: object) -> Moments:
+        return Moments.from_samples(sample(model, 20_000))
+
+    ten, twenty, grid = (
+        moments(ensembles.sk(10, 0.5)),
+        moments(ensembles.sk(20)),
+        ensembles.grid(7, coupling=1),
+    )
+    sparse, dense = moments(ensembles.random_graph(1000, coupling=0.4)), moments(ensembles.sk(50, 0.4))
+    cases = {
+        "Bethe, 10 spins": (ten, Bethe()),
+        "Exact, 10 spins": (ten, Exact()),
+        "Exact, 20 spins": (twenty, Exact()),
+        "Exact, known 7×7 grid": (moments(grid), Exact(), grid),
+        "Neighbourhood, unknown sparse graph of 1000 spins": (sparse, Neighbourhood()),
+        "Plefka(4), 50 spins": (dense, Plefka(4)),
+        "CorrelationSeries(6), 50 spins": (dense, CorrelationSeries(6)),
+    }
+    for work, arguments in cases.items():
+        yield Row(work, best_time(lambda arguments=arguments: fit(*arguments), budget=0.5))
+
+
+def rows() -> Iterator[Row]:
+    for part in (pseudolikelihood, closed_forms, default_fit, others):
+        yield from part()
