@@ -47,6 +47,20 @@ def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) ->
     return Minimum(best, best.residual <= tolerance, taken + more)
 
 
+def _best_phase(problem: Pairwise, rho: Array, minimum: Minimum, settings: Settings) -> Minimum:
+    """Messages from zero can settle in domains, or in the metastable phase of a ferromagnet."""
+    best, taken = minimum.point, minimum.iterations
+    for start in problem.phases():
+        point, more = problem.iterate(
+            rho, start, settings.tolerance, (settings.max_iterations or sys.maxsize) - taken
+        )
+        taken += more
+        better = point.log_z > best.log_z + 1e-10 * (1 + abs(best.log_z))
+        if better and point.residual <= settings.tolerance and point.is_minimum():
+            best = point
+    return Minimum(best, True, taken)
+
+
 def as_solution(
     model: Model, method: Method, minimum: Minimum, log_z: float, bound: Bound, rho: Array, remark: str = ""
 ) -> Solution:
@@ -93,5 +107,7 @@ def solve_bethe(model: Model, method: Method, settings: Settings) -> Solution:
     problem = pairwise(model, method.label)
     rho, forest = np.ones(problem.graph.edge_count), problem.graph.is_forest
     minimum = minimise(problem, rho, forest, settings)
+    if minimum.converged and settings.start is None and not forest:
+        minimum = _best_phase(problem, rho, minimum, settings)
     bound: Bound = "exact" if forest and minimum.converged else None
     return as_solution(model, method, minimum, minimum.point.log_z, bound, rho)

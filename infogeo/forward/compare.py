@@ -17,8 +17,8 @@ from infogeo.models.base import Model
 from infogeo.models.ising import Ising
 from infogeo.progress import track
 
-# The most spins at which each order of the expansion takes about a second at worst.
-ORDER_LIMITS = {3: 1000, 4: 400, 6: 40}
+ORDERS = (3, 4, 6)
+SMALL_STATES = 100  # Beyond this, following order 4 from weak coupling is slow unless the model is Ising.
 QUICK_SECONDS, QUICK_SIZE = 1.5, 20
 
 
@@ -60,13 +60,15 @@ def compare(
 
 
 def _suitable(model: Model) -> list[Method]:
-    higher: list[Method] = []
-    if isinstance(model, Ising):
-        higher = [
-            *(Plefka(order) for order, most in ORDER_LIMITS.items() if model.size <= most),
-            Plefka("auto"),
-        ]
-    return [Plefka(1), Plefka(2), *higher, Bethe(), TRW()]
+    from infogeo.forward.plefka_auto import affordable_order
+
+    try:
+        highest = affordable_order(model)
+    except InfogeoError:
+        highest = 0  # The rows of the first two orders show the cause.
+    fixed = highest if isinstance(model, Ising) or model.states.sum() <= SMALL_STATES else min(highest, 3)
+    higher = [Plefka(order) for order in ORDERS if order <= fixed]
+    return [Plefka(1), Plefka(2), *higher, *[Plefka("auto")] * (highest >= 4), Bethe(), TRW()]
 
 
 def _exact_row(model: Model, patience: float) -> Row:
@@ -79,15 +81,15 @@ def _exact_row(model: Model, patience: float) -> Row:
         return Row(
             Exact(), "skipped", f"It would take about {seconds:.2g} s, and {patience:g} s are allowed."
         )
-    return _row(model, Exact(), possible=True)
+    return _row(model, Exact())
 
 
-def _row(model: Model, method: Method, possible: bool = False) -> Row:
-    """One method's row. With ``possible``, bad input is the model's fault, and is raised."""
+def _row(model: Model, method: Method) -> Row:
+    """One method's row. A model that allows no state, or a bad ρ, is the caller's mistake and is raised."""
     try:
         solution, seconds = _timed(model, method)
     except InfogeoError as error:
-        if possible and isinstance(error, InputError):
+        if isinstance(error, InputError) and (method == Exact() or getattr(method, "rho", None) is not None):
             raise
         return Row(method, "too large" if isinstance(error, TooLargeError) else "failed", str(error))
     # The first call in a process also loads or compiles code, which is no part of the method's cost.

@@ -68,7 +68,7 @@ def opposites(places: Indices) -> Indices:
 
 @jit
 def satisfy(size: int, ends: Indices, signs: Array) -> Array:
-    """The spins that satisfy every coupling of a forest, with +1 at each component's first site."""
+    """Spins that satisfy the couplings of a spanning forest, with +1 at each component's first site."""
     starts, places = incidence(size, ends)
     edge_at = np.empty(places.size, np.int64)
     for edge in range(len(signs)):

@@ -11,6 +11,8 @@ import numpy as np
 from infogeo.forward import forests
 from infogeo.models.validation import Array, Indices
 
+SAMPLE = 5000
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
@@ -55,6 +57,16 @@ class Graph:
     def heaviest_forest(self, weights: Array) -> Indices:
         """The edges of a spanning forest of the greatest weight."""
         return forests.kruskal(self.size, self.ends, np.argsort(-weights, kind="stable"))[0]
+
+    def unfrustrated_spins(self, couplings: Array) -> Array | None:
+        """A state that satisfies every coupling, if there is one."""
+        # The first edges nearly always settle it for couplings of random sign.
+        for count in sorted({min(self.edge_count, SAMPLE), self.edge_count}):
+            ends, signs = np.ascontiguousarray(self.ends[:, :count]), np.sign(couplings[:count])
+            spins = forests.satisfy(self.size, ends, signs)
+            if (spins[ends[0]] * spins[ends[1]] != signs).any():
+                return None
+        return spins
 
     def aligned_spins(self, couplings: Array, fields: Array) -> Array:
         """The state that satisfies the strongest forest of couplings, turned to suit the fields.

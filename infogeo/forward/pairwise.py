@@ -64,6 +64,10 @@ class Pairwise(ABC):
     def magnitude(self) -> float:
         """The sum of the sizes of the log-weights, which sets the rounding error in ln Z."""
 
+    def phases(self) -> list[Array]:
+        """The two ordered states of a model without frustration, if it is cold enough to have them."""
+        return []
+
 
 class _Ising(Pairwise):
     def __init__(self, model: Ising) -> None:
@@ -90,6 +94,14 @@ class _Ising(Pairwise):
 
     def magnitude(self) -> float:
         return float(np.abs(self._model.edges.weights).sum() + np.abs(self._model.fields).sum())
+
+    def phases(self) -> list[Array]:
+        couplings = self._model.edges.weights
+        spins = self.graph.unfrustrated_spins(couplings)
+        # A message's slope is below |J|, so where these add up to less than 1 the fixed point is unique.
+        if spins is None or self.graph.degrees(np.abs(couplings)).max(initial=0) < 1:
+            return []
+        return [spins, -spins]
 
 
 class _Potts(Pairwise):

@@ -34,7 +34,7 @@ class Block(NamedTuple):
 
     def sides(self, values: np.ndarray) -> list[np.ndarray]:
         """This block's part of a vector over the constraints, for the first ends and the second."""
-        return np.split(values[self.constraints].reshape(len(self.edges), -1), [self.shape[1]], axis=1)
+        return np.split(values[self.constraints].reshape(-1, sum(self.shape[1:])), [self.shape[1]], axis=1)
 
 
 class Groups:

@@ -1,0 +1,78 @@
+"""``compare``: its rows, its failures and its bracket."""
+
+import json
+import pickle
+from functools import partial
+
+import pytest
+
+from infogeo import TRW, Bethe, BoltzmannMachine, Exact, InputError, Plefka, compare, ensembles, plot, solve
+
+GRID = ensembles.grid(3, coupling=0.4, field=0.4)
+CHEAP = [Plefka(1), Bethe(), TRW()]
+
+
+def test_errors_are_taken_against_the_exact_answer():
+    table, exact, bethe = compare(GRID, [Exact(), *CHEAP]), solve(GRID), solve(GRID, Bethe())
+    assert [(row.label, row.bound) for row in table] == [
+        ("Exact", "exact"),
+        ("Naive", "lower"),
+        ("Bethe", None),
+        ("TRW", "upper"),
+    ]
+    assert table["bethe"].log_z_error == bethe.log_z - exact.log_z
+    assert table["Bethe"].means_error == abs(bethe.means - exact.means).max()
+    assert f"{exact.log_z:.8f}" in repr(table)
+    assert f"{bethe.log_z:.8f}</td>" in table._repr_html_()
+
+
+def test_a_failure_is_shown_in_its_row_and_the_rest_go_on():
+    table = compare(BoltzmannMachine({(0, 1, 2): 0.3}, [0.1, 0.2, 0.3]), [Bethe(), Plefka(1)])
+    assert (table["Bethe"].converged, table["Bethe"].log_z) == (False, None)
+    assert "pairwise" in repr(table)
+    assert table["Naive"].log_z_error < 0
+
+
+def test_an_unconverged_iterate_is_not_shown_as_an_answer(monkeypatch):
+    monkeypatch.setattr("infogeo.forward.compare.solve", partial(solve, max_iterations=1))
+    row = compare(GRID, [Bethe()])[1]
+    assert (row.failure, row.log_z, row.log_z_error) == ("not converged", None, None)
+
+
+def test_the_printed_bracket_holds():
+    table = compare(GRID, CHEAP, exact_seconds=0)
+    lower, upper = map(float, repr(table).split("bracket: ")[1].split("\n")[0].split(" <= ln Z <= "))
+    assert lower <= table.bracket[0] < solve(GRID).log_z < table.bracket[1] <= upper
+    assert (table.exact, table["Exact"].failure) == (None, "skipped")
+
+
+def test_a_model_out_of_exact_reach_is_bracketed():
+    table = compare(ensembles.sk(80, 0.3), CHEAP)
+    assert table["Exact"].failure == "too large"
+    assert table.bracket[0] < table["Bethe"].log_z < table.bracket[1]
+
+
+def test_rows_tell_choices_of_rho_apart():
+    table = compare(GRID, [TRW(0.5), TRW("optimal"), TRW([0.5] * 12)])
+    assert [row.label for row in table][1:] == ["TRW(0.5)", "TRW(optimal)", "TRW(given)"]
+
+
+def test_a_comparison_pickles_and_becomes_json():
+    table = compare(GRID, CHEAP)
+    assert json.loads(json.dumps(pickle.loads(pickle.dumps(table)).records())) == table.records()
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"methods": ["tap"]}, {"methods": "tap"}, {"exact_seconds": -1}, {"model": 3}]
+)
+def test_bad_arguments_are_refused(arguments):
+    with pytest.raises(InputError):
+        compare(**{"model": GRID} | arguments)
+
+
+def test_the_picture_shows_errors_or_else_the_bracket():
+    table = compare(GRID, CHEAP)
+    dots = [line.get_xdata()[0] for line in table.plot().axes[0].lines if line.get_marker() == "o"]
+    assert dots == [abs(row.log_z_error) for row in table.rows[1:]]
+    (axes,) = plot.comparison(compare(GRID, CHEAP, exact_seconds=0)).axes
+    assert axes.patches[0].get_x() == table.bracket[0]

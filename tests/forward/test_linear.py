@@ -1,0 +1,41 @@
+"""Dense, factorised and iterative solves agree."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from infogeo import ensembles
+from infogeo.forward import linear
+
+
+def matrix_with_least_eigenvalue(model, least):
+    lowest = np.linalg.eigvalsh(model.dense())[0]
+    return linear.assemble(
+        np.full(model.size, least - lowest), np.array(model.edges[:2]), model.edges.weights
+    )
+
+
+@pytest.mark.parametrize(
+    "model", [ensembles.grid(5), ensembles.grid(20), ensembles.chain(900, coupling=(1, 1))], ids=repr
+)
+@pytest.mark.parametrize("least", [1e-2, 1e-7, -1e-7, -1e-2])
+def test_one_negative_eigenvalue_is_found(model, least):
+    assert linear.is_definite(matrix_with_least_eigenvalue(model, least)) == (least > 0)
+
+
+@pytest.mark.parametrize("factorise", [False, True])
+def test_definite_systems_are_solved_and_others_refused(factorise):
+    model, right = ensembles.random_graph(400), np.random.default_rng(0).normal(size=(400, 2))
+    matrix = matrix_with_least_eigenvalue(model, 0.1)
+    assert_allclose(matrix @ linear.solve_definite(matrix, right, factorise), right, atol=1e-4)
+    assert linear.solve_definite(matrix_with_least_eigenvalue(model, -0.1), right, factorise) is None
+
+
+@pytest.mark.parametrize(
+    ("model", "thin"),
+    [(ensembles.grid(150), True), (ensembles.tree(30_000), True), (ensembles.random_graph(30_000, 5), False)],
+    ids=repr,
+)
+def test_only_graphs_with_little_fill_are_factorised(model, thin):
+    matrix = linear.assemble(np.ones(model.size), np.array(model.edges[:2]), model.edges.weights)
+    assert linear.is_thin(matrix) == thin

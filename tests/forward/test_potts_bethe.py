@@ -1,0 +1,110 @@
+"""Bethe and TRW with unequal alphabets and forbidden states."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from infogeo import TRW, Bethe, InputError, Potts, ensembles, solutions, solve
+from infogeo.forward.pairwise import pairwise
+from tests.strategies import isings
+
+BOTH = pytest.mark.parametrize("method", [Bethe(), TRW()], ids=repr)
+DIFFERENT = np.where(np.eye(3), -np.inf, 0)
+
+
+@st.composite
+def potts_models(draw, tree=False):
+    """Warm or cold, with or without zero weights. One planted state stays allowed."""
+    sizes = draw(st.lists(st.integers(1, 4), min_size=1, max_size=6))
+    scale, zeros = draw(st.sampled_from([1, 10, 1000])), draw(st.sampled_from([0, 0.3]))
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    planted = random.integers(sizes)
+
+    def table(*sites):
+        shape = [sizes[site] for site in sites]
+        forbidden = random.random(shape) < zeros
+        forbidden[tuple(planted[list(sites)])] = False
+        return np.where(forbidden, -np.inf, scale * random.uniform(-1, 1, shape))
+
+    sites = range(len(sizes))
+    pairs = [(child, int(random.integers(child))) for child in sites[1:]] if tree else combinations(sites, 2)
+    return Potts({pair: table(*pair) for pair in pairs}, [table(site) for site in sites])
+
+
+@BOTH
+@given(potts_models(tree=True))
+def test_exact_on_every_tree(method, model):
+    solution, exact = solve(model, method), solve(model)
+    assert solution.log_z == pytest.approx(exact.log_z, abs=1e-8)
+    assert_allclose(solution.means, exact.means, atol=1e-9)
+    assert_allclose(solution.covariance, exact.covariance, atol=1e-7)
+
+
+@given(potts_models(), st.sampled_from([1, 5, None]))
+def test_trw_is_a_bound_at_every_iteration(model, iterations):
+    solution = solve(model, TRW(), max_iterations=iterations, strict=iterations is None)
+    assert solution.bound == "upper"
+    assert solve(model).log_z <= solution.log_z < np.inf
+
+
+@given(potts_models())
+def test_bethe_always_converges_and_respects_forbidden_states(model):
+    solution = solve(model, Bethe())
+    assert not solution.means[np.isinf(np.concatenate(model.fields))].any()
+    assert_allclose([marginal.sum() for marginal in solution.marginals], 1)
+
+
+@BOTH
+@given(isings(coupling=0.3))
+def test_two_states_are_spins(method, model):
+    factors = list(model.factors())
+    potts = Potts(dict(factors[model.size :]), [table for _, table in factors[: model.size]])
+    spins, states = solve(model, method), solve(potts, method)
+    assert states.log_z == pytest.approx(spins.log_z, abs=1e-8)
+    assert_allclose(states.marginals, spins.marginals, atol=1e-8)
+    assert_allclose(4 * states.covariance[1::2, 1::2], spins.covariance, atol=1e-7)
+
+
+@given(potts_models())
+def test_descent_reaches_the_same_bound(model):
+    solution = solve(model, TRW())
+    point, _ = pairwise(model, "TRW").descend(solution.rho, None, 1e-10, 200)
+    assert point.upper_bound == pytest.approx(solution.log_z, abs=1e-6)
+
+
+def test_optimal_rho_tightens_the_bound():
+    random = np.random.default_rng(1)
+    model = Potts({pair: random.normal(size=(3, 3)) * (1 + pair[0]) for pair in combinations(range(5), 2)})
+    assert solve(model).log_z < solve(model, TRW("optimal")).log_z < solve(model, TRW()).log_z - 0.1
+
+
+def test_a_ferromagnet_has_one_solution_for_each_state():
+    edges = ensembles.grid(4, periodic=True).interactions()
+    found = solutions(Potts({pair: 1.5 * np.eye(3) for pair, _ in edges}), Bethe(), starts=4)
+    assert sorted(solution.marginals[0].argmax() for solution in found) == [0, 1, 2]
+    assert min(solution.marginals[5].max() for solution in found) > 0.9
+
+
+def test_colourings_of_a_cycle():
+    model = Potts({(i, (i + 1) % 5): DIFFERENT for i in range(5)})
+    assert solve(model, Bethe()).log_z == pytest.approx(5 * np.log(2))
+    assert solve(model, TRW()).log_z >= np.log(30)
+
+
+@BOTH
+def test_contradictory_constraints_are_named(method):
+    only_first = [0, -np.inf, -np.inf]
+    with pytest.raises(InputError, match="allows no state.*'[ab]'"):
+        solve(Potts({(0, 1): DIFFERENT}, [only_first, only_first], names="ab"), method)
+
+
+@pytest.mark.parametrize(
+    "start", [0.5, [[0.5, 0.5], [1, 0, 0, 0]], [1, 1, 1, 1, 0, 0], [[2, -1, 0], [1, 0, 0]]]
+)
+def test_a_start_must_be_marginals(start):
+    with pytest.raises(InputError, match="marginal"):
+        solve(Potts({(0, 1): DIFFERENT}), Bethe(), start=start)
