@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
 from benchmarks.harness import Row, best_time, command, in_new_process, once
 from infogeo import (
@@ -25,8 +26,6 @@ from infogeo import (
 
 def logistic_regressions(spins: np.ndarray) -> np.ndarray:
     """The usual recipe: one unpenalised regression for each spin, with the two ends averaged."""
-    from sklearn.linear_model import LogisticRegression
-
     size = spins.shape[1]
     couplings = np.zeros((size, size))
     for spin in range(size):

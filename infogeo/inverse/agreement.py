@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,16 +59,23 @@ def agreement(model: Model, data: Any, samples: int, seed: int) -> Agreement:
     if exact_seconds(model) <= EXACT_SECONDS:
         found, source = solve(model, Exact()), "computed exactly"
     else:
-        drawn, source = np.asarray(sample(model, samples, seed=seed)), f"from {samples:,} samples of it"
-        if isinstance(model, SpinModel):
-            found = Moments.from_samples(drawn)
-        else:
-            levels = tuple(tuple(range(count)) for count in model.states)
-            found = Indicators.of(Samples(drawn.astype(np.int8), levels=levels))
+        found, source = _sampled(model, samples, seed)
     covariances = (found.covariance - data.covariance)[np.triu_indices(len(data.means), 1)]
     return Agreement(
         *_sizes(found.means - data.means), *_sizes(covariances), source, found.means, found.covariance
     )
+
+
+def _sampled(model: Model, count: int, seed: int) -> tuple[Any, str]:
+    """The moments of draws from the model. Chains that do not mix are part of the finding, not an error."""
+    with warnings.catch_warnings(record=True) as unmixed:
+        warnings.simplefilter("always", RuntimeWarning)
+        drawn = sample(model, count, seed=seed, strict=False)
+    source = f"from {count:,} samples of it" + ", by chains that did not mix" * bool(unmixed)
+    if isinstance(model, SpinModel):
+        return Moments.from_samples(drawn), source
+    levels = tuple(tuple(range(states)) for states in model.states)
+    return Indicators.of(Samples(drawn.astype(np.int8), levels=levels)), source
 
 
 def _sizes(errors: Array) -> tuple[float, float]:

@@ -10,7 +10,6 @@ from infogeo.inverse import families, pseudolikelihood
 from infogeo.inverse.dispatch import constant_variables, run
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.kernels import free_fields
-from infogeo.inverse.neighbourhood import KNOWN_SIZE
 from infogeo.inverse.problem import Problem, apparent_count
 from infogeo.inverse.result import Fit
 from infogeo.inverse.runaway import tamed
@@ -76,8 +75,6 @@ def _method(problem: Problem) -> Method:
 def _penalised(problem: Problem, method: Method, count: float) -> Fit:
     """The fit under a prior that gives a coupling at most unit variance, and keeps local fields moderate."""
     degree = 2 * len(problem.pairs) / problem.pairs.size
-    if isinstance(method, Neighbourhood):
-        degree = min(degree, KNOWN_SIZE)
     penalty = max(1.0, degree / LOCAL_FIELD_VARIANCE) * problem.moments.count / count
     return run(replace(problem, penalty=penalty), method)
 

@@ -120,10 +120,10 @@ def _regularised(
 def _require_varying(problem: Problem) -> None:
     constant = [problem.moments.names[i] for i in np.flatnonzero(constant_variables(problem.moments))]
     if constant:
+        smoothing = "pass pseudocount=0.5 (--pseudocount), " * isinstance(problem.moments, Moments)
         raise InputError(
-            f"Constant columns have no finite field: {listed(map(repr, constant))}. Leave them out with "
-            "exclude= (--exclude), pass pseudocount=0.5 (--pseudocount), or use fit(data) with no method, "
-            "which leaves them uncoupled."
+            f"Constant columns have no finite fit: {listed(map(repr, constant))}. Leave them out with "
+            f"exclude= (--exclude), {smoothing}or use fit(data) with no method, which leaves them uncoupled."
         )
 
 

@@ -181,11 +181,13 @@ def _preconditioner(regression: Regression, covariance: Array) -> Map:
         return regression.diagonal_preconditioner(spread, conditional)
     curvatures, root = regression.curvatures(spread, conditional), np.sqrt(conditional)
     values, vectors = np.linalg.eigh(covariance / np.outer(root, root))
+    # An estimate needs no more than single precision, which halves the cost.
+    sums, vectors = (values[:, None] + values).astype(np.float32), vectors.astype(np.float32)
     scale = np.sqrt(curvatures / (curvatures + 2 * regression.precision)) / (root[first] * root[second])
 
     def precondition(slope: Array) -> Array:
-        rotated = vectors.T @ pairs.matrix(scale * slope[size:]) @ vectors
-        step = vectors @ (rotated / (values[:, None] + values)) @ vectors.T
+        rotated = vectors.T @ pairs.matrix(scale * slope[size:]).astype(np.float32) @ vectors
+        step = vectors @ (rotated / sums) @ vectors.T
         return np.concatenate([slope[:size] / conditional, scale * step[first, second]])
 
     return precondition

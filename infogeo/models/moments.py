@@ -13,7 +13,7 @@ from infogeo.models.cells import listed
 from infogeo.models.samples import Samples, as_samples
 from infogeo.models.validation import Array, checked_names, real_array, real_number
 
-MAX_SIZE = 20_000
+MAX_SIZE = 10_000
 ROUNDING = 1e-9
 BLOCK_CELLS = 2**23  # Sums of this many ±1 are exact in single precision.
 

@@ -66,7 +66,8 @@ def command(
     from infogeo.io.models import WRITERS, write_model
     from infogeo.io.samples import read_samples
 
-    (chosen,) = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size) or [None]
+    named = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size)
+    chosen = named[0] if named else None
     _require_destination(output, tuple(WRITERS), file, edges)
     _require_destination(plot, PICTURE_SUFFIXES)
     reading: dict[str, Any] = {"columns": _names(columns), "exclude": _names(exclude), "weights": weights}
