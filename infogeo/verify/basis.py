@@ -154,10 +154,12 @@ def _by_order(
     if not any(parts):
         return [(tuple(range(size)), parts.get(frozenset(), {}))]
     # Parts with equal coefficients share a number, so that equal totals are seldom added up twice.
-    kinds = [list(parts.values()).index(coefficient) for coefficient in parts.values()]
-    values = list(parts.values())
+    values, numbers = list(parts.values()), dict[frozenset[object], int]()
+    kinds = [numbers.setdefault(frozenset(value.items()), n) for n, value in enumerate(values)]
     totals: dict[tuple[int, ...], tuple[Order, Coefficient]] = {}
-    for satisfied, order in _satisfied_sets(size, list(parts), budget).items():
+    cases = _satisfied_sets(size, list(parts), budget)
+    budget.spend(len(cases) * len(kinds) / 20)
+    for satisfied, order in cases.items():
         chosen = tuple(sorted(kind for n, kind in enumerate(kinds) if satisfied >> n & 1))
         if chosen not in totals:
             budget.spend(sum(len(values[kind]) for kind in chosen) / 4)
@@ -177,6 +179,7 @@ def _satisfied_sets(size: int, precedences: list[Precedences], budget: Budget) -
         broken = [any(b == site and a not in placed for a, b in before) for before in precedences]
         return sum(1 << n for n, fails in enumerate(broken) if not fails)
 
+    budget.spend(len(precedences) * 2**size / 2)
     states: dict[tuple[frozenset[int], int], Order] = {(frozenset(), (1 << len(precedences)) - 1): ()}
     for _ in range(size):
         budget.spend(len(states) * size / 2)

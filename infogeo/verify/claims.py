@@ -147,6 +147,7 @@ def _claims(text: str, site: str) -> Iterator[_Claim]:
     definitions: Definitions = {}
     settings = _DEFAULTS | {"site": Name(site)}
     unused: dict[Definition, Statement] = {}
+    solved_for_couplings = False
     for statement in parse(text, definitions):
         name = statement.definition.name if statement.definition else ""
         kind, order = _kind(statement)
@@ -160,7 +161,8 @@ def _claims(text: str, site: str) -> Iterator[_Claim]:
             for node in walk(statement.left, statement.right):
                 if isinstance(node, Use):
                     unused.pop(node.definition, None)
-        elif statement.definition:
+            solved_for_couplings |= kind == "inverse"
+        elif statement.definition and not solved_for_couplings:
             unused[statement.definition] = statement
     # A claim under a name that is not recognised would otherwise pass unchecked.
     for definition, statement in unused.items():

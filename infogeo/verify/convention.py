@@ -25,9 +25,9 @@ _QUANTITIES = {"m": 1, "h": 1, "J": 2, "beta": 0, "T": 0}
 def require_site(site: Any) -> str:
     """The name of a coding that the checker knows."""
     name = getattr(site, "name", site)
-    if not isinstance(name, str) or name not in STATES:
+    if not isinstance(name, str) or name.lower() not in STATES:
         raise InputError(f"the checker knows the sites 'ising' (±1) and 'binary' (0/1), not {site!r:.40}")
-    return name
+    return name.lower()
 
 
 def option(name: str, node: Node) -> Any:

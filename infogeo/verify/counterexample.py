@@ -6,11 +6,11 @@ from typing import Any
 
 import sympy
 
-from infogeo.errors import InfogeoError
+from infogeo.errors import InfogeoError, InputError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import Graph, Order, as_free_sum, reduced, root
 from infogeo.verify.coefficients import Lookup
-from infogeo.verify.differences import Comparer, Difference
+from infogeo.verify.differences import SINGULAR, Comparer, Difference
 from infogeo.verify.expander import Budget
 from infogeo.verify.pointwise import Ranges, range_of
 from infogeo.verify.sums import DiagramSum
@@ -49,6 +49,7 @@ def counterexample(
     """Numbers on the sites and edges of the difference at which the two sides disagree."""
     graph, generator = found.graph, random.Random(0)
     places = [found.order.index(number) for number in range(graph.roots)]
+    finite = False
     for attempt in range(_ATTEMPTS):
         # A wrong constant has no sites, and on a few sites another mistake may hide it.
         size = graph.size or 1 + attempt // 3
@@ -58,12 +59,15 @@ def counterexample(
         except ZeroDivisionError:
             continue
         gap = (claimed - right).n(20, maxn=400, chop=False)
-        if gap.is_finite and gap.is_comparable and gap != 0:
+        finite |= bool(gap.is_finite)
+        if gap.is_finite and abs(gap).is_comparable and gap != 0:
             rows = [*zip(labels, map(_shown, (claimed, right)), strict=True), ("difference", f"{gap.n(3)}")]
             point = {**dict(zip(roots, places, strict=True)), **model.point()}
             heading = f"Smallest counterexample: {size} site{'s' * (size > 1)}"
             others = "; any other coupling is 0" * (size > 2)
             return Counterexample(point, claimed, right, size, heading + others, tuple(rows))
+    if not finite:
+        raise InputError(SINGULAR)
     raise InfogeoError("the diagrams differ, but no counterexample confirms it; please report this formula")
 
 

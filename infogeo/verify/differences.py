@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 
 import sympy
 
+from infogeo.errors import InputError
 from infogeo.verify import coefficients
 from infogeo.verify.basis import Graph, Order, Reduced
 from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.pointwise import DIGITS, POINTS, Ranges, compare_at_points
 from infogeo.verify.to_sympy import symbol
 from infogeo.verify.verdict import Verdict
+
+SINGULAR = "the formula has no finite value where two indices agree; sum over distinct ones"
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,10 @@ class Comparer:
         gap = coefficients.subtract(left, right)
         if coefficients.is_polynomial(gap):
             return not gap
-        verdict = compare_at_points("", coefficients.to_sympy(gap, symbol), sympy.S.Zero, self.ranges)
+        expression = coefficients.to_sympy(gap, symbol)
+        if expression.has(sympy.zoo, sympy.nan):
+            raise InputError(SINGULAR)
+        verdict = compare_at_points("", expression, sympy.S.Zero, self.ranges)
         self.exact &= verdict.status != "consistent"
         return verdict.holds
 

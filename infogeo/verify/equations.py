@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import product
 from typing import Any
 
 import sympy
@@ -11,7 +12,7 @@ from infogeo.verify.identity import identity_verdict
 from infogeo.verify.interpreter import Scope
 from infogeo.verify.pointwise import compare_at_points
 from infogeo.verify.survey import survey
-from infogeo.verify.syntax import Call, Multiply, Name, Node, Number, Place, Use, children, names_in
+from infogeo.verify.syntax import Call, Multiply, Node, Number, Place, Use, children, names_in
 from infogeo.verify.target import response
 from infogeo.verify.to_sympy import Symbolic, symbol
 
@@ -19,32 +20,29 @@ _RATES = [Fraction(sign * rate) for rate in (1, 2, Fraction(1, 2)) for sign in (
 
 
 def has_field_in_function(node: Node) -> bool:
-    """Whether J stands inside a function, as it does in tanh(h[i] + ...)."""
+    """Whether J or h stands inside a function, as they do in tanh(h[i] + ...)."""
     return next(_fields(node), None) is not None
 
 
-def effective_field(side: Node, index: str, site: str, place: Place) -> tuple[Node, str]:
-    """The x for which ``side`` is the mean of one unit in the field x, and that unit's coding."""
-    survey(side, None, [index])
-    fields = list(_fields(side))
-    outline = _Outline(fields).value(side, {index: index})
-    for coding in sorted(STATES, key=lambda coding: coding != site):
-        for rate in _RATES:
-            if compare_at_points("", outline, response(coding, sympy.S(rate) * _FIELD), {}):
-                return Multiply((Number(rate), fields[0])), coding
+def effective_field(residual: Node, index: str, site: str, place: Place) -> Node:
+    """The x for which ``residual = 0`` says that m[index] is the mean of one unit in the field x."""
+    survey(residual, None, [index])
+    fields, mean = list(_fields(residual)), symbol("m", [index])
+    outline = _Outline(fields).value(residual, {index: index})
+    for coding, rate in product(sorted(STATES, key=lambda coding: coding != site), _RATES):
+        solution = response(coding, sympy.S(rate) * _FIELD)
+        is_linear = outline.has(mean) and not outline.diff(mean).has(mean)
+        if is_linear and compare_at_points("", outline.xreplace({mean: solution}), sympy.S.Zero, {}):
+            if coding != site:
+                raise place.error(f"this is an equation for {UNITS[coding]}; state site = {coding}")
+            return Multiply((Number(rate), fields[0]))
     usual = "tanh" if site == "ising" else "sigmoid"
     raise place.error(f"for {UNITS[site]}, write the equation as m[i] = {usual}(...), or solve it for h[i]")
 
 
-def is_mean(node: Node) -> bool:
-    return isinstance(node, Name) and node.name == "m" and len(node.indices) == 1
-
-
 def _fields(node: Node) -> Iterator[Node]:
-    if isinstance(node, Call) and "J" in names_in(node.argument):
-        yield node.argument
-    elif isinstance(node, Use) and node.arguments and "J" in names_in(*node.arguments):
-        yield from node.arguments
+    if isinstance(node, Call | Use) and names_in(*children(node)) & {"J", "h"}:
+        yield from children(node)
     else:
         for child in children(node):
             yield from _fields(child)

@@ -17,7 +17,7 @@ from infogeo.verify.to_sympy import Symbolic
 
 _FIRST_SUMMED_SITE = -100
 # Work allowed for any formula, and more for each of its nodes, in products of two monomials.
-_ALLOWANCE, _ALLOWANCE_PER_NODE = 400_000, 400
+_ALLOWANCE, _ALLOWANCE_PER_NODE = 250_000, 400
 _MAX_FUNCTION_TERMS = 2000
 
 

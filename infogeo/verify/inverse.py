@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 from mpmath import mp
 
-from infogeo.errors import InputError, TooLargeError
+from infogeo.errors import InputError
 from infogeo.verify import trials
 from infogeo.verify.convention import UNITS, require_site, stated
 from infogeo.verify.from_sympy import from_sympy
@@ -22,7 +22,6 @@ from infogeo.verify.to_sympy import Symbolic, as_text
 from infogeo.verify.verdict import Counterexample, Status, Verdict
 
 _VOCABULARY = {"m": 1, "C": 2, "Cinv": 2}
-_MAX_OPERATIONS = 100_000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -154,13 +153,7 @@ def _validate(formula: Node, error_order: Any, exact_on_trees: Any) -> None:
         raise InputError(f"error_order must be a number, not {error_order!r:.40}")
     if exact_on_trees is not None and not isinstance(exact_on_trees, bool):
         raise InputError(f"exact_on_trees must be true or false, not {exact_on_trees!r:.40}")
-    extent = survey(formula, _VOCABULARY, ("i", "j"))
-    operations = extent.operations * trials.LARGEST_SIZE**extent.indices
-    if operations > _MAX_OPERATIONS:
-        raise TooLargeError(
-            f"on {trials.LARGEST_SIZE} sites the formula takes about {operations:,} operations; "
-            f"the limit is {_MAX_OPERATIONS:,}. Use fewer summation indices"
-        )
+    survey(formula, _VOCABULARY, ("i", "j"), trials.LARGEST_SIZE)
 
 
 def _on_trees(on_edge: Counterexample | None, off_edge: Counterexample | None) -> str:

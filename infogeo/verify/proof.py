@@ -69,6 +69,23 @@ def proves_zero(expression: Any, ranges: Mapping[Any, tuple[Any, Any]]) -> bool:
     return False
 
 
+def lowest_terms(expression: Any) -> tuple[Any, Any] | None:
+    """The numerator and denominator of a rational function, or None if that is not quick to find.
+
+    SymPy's ``cancel`` can take minutes on a sum of fractions in five variables.
+    """
+    with suppress(_GaveUp):
+        algebra = _Algebra(expression, {}, len(expression.free_symbols) + 1)
+        numerator, denominator = algebra.quotient(expression)
+        below = algebra.ring.one
+        for factor in denominator.elements():
+            divided, remainder = numerator.div(factor)
+            numerator, below = (numerator, below * factor) if remainder else (divided, below)
+        symbols = [*algebra.positions, *algebra.ring.symbols[len(algebra.positions) :]]
+        return numerator.as_expr(*symbols), below.as_expr(*symbols)
+    return None
+
+
 def _in_exp_and_log(expression: Any) -> Any:
     done: dict[Any, tuple[Any, int]] = {}
 

@@ -33,9 +33,14 @@ class Extent:
     operations: int = 1
 
 
-def survey(node: Node, vocabulary: Mapping[str, int] | None, indices: Sequence[str] = ()) -> Extent:
-    """Measure a formula. ``vocabulary`` gives each known name's number of indices; ``None`` allows any."""
-    return _Survey(node, vocabulary).value(node, {index: index for index in indices})
+def survey(
+    node: Node, vocabulary: Mapping[str, int] | None, indices: Sequence[str] = (), size: int = 1
+) -> Extent:
+    """Measure a formula whose sums will run over ``size`` sites.
+
+    ``vocabulary`` gives each known name's number of indices; ``None`` allows any name.
+    """
+    return _Survey(node, vocabulary, size).value(node, {index: index for index in indices})
 
 
 def constant(node: Node, what: str, place: Place = NOWHERE) -> Fraction:
@@ -69,9 +74,9 @@ def _bits(value: Fraction) -> int:
 
 
 class _Survey(Interpreter[Extent]):
-    def __init__(self, root: Node, vocabulary: Mapping[str, int] | None) -> None:
+    def __init__(self, root: Node, vocabulary: Mapping[str, int] | None, size: int) -> None:
         super().__init__()
-        self.root, self.vocabulary, self.calls = root, vocabulary, 0
+        self.root, self.vocabulary, self.size, self.calls = root, vocabulary, size, 0
 
     def _use(self, node: Use, scope: Scope) -> Extent:
         self.calls += bool(node.arguments)
@@ -159,5 +164,9 @@ class _Survey(Interpreter[Extent]):
             raise node.place.error("every index of this sum is bound outside it; give them new names")
         _within_limits(Extent(indices=len(bound)), node.place)
         body = self.value(node.body, {**scope, **{index: index for index in bound}})
-        extent = Extent(None, body.bits, body.degree, body.indices + len(bound), 1 + body.operations)
+        tuples = self.size ** len(bound)
+        kept = math.ceil(tuples / math.factorial(len(bound))) if node.conditions else tuples
+        extent = Extent(
+            None, body.bits, body.degree, body.indices + len(bound), tuples + kept * body.operations
+        )
         return _within_limits(extent, node.place)

@@ -11,6 +11,7 @@ import sympy
 
 from infogeo.verify import functions
 from infogeo.verify.interpreter import Interpreter, Scope
+from infogeo.verify.proof import lowest_terms
 from infogeo.verify.syntax import Call, Name, Power, Sum
 
 _MAX_OPERATIONS = 2000
@@ -106,14 +107,10 @@ class Taylor(Interpreter[Series]):
 
 def _normal(term: Any) -> Any:
     """A fraction in lowest terms, with roots and logarithms left whole."""
-    whole = term.atoms(sympy.Function) | {part for part in term.atoms(sympy.Pow) if not part.exp.is_Integer}
+    roots = {part for part in term.atoms(sympy.Pow) if not part.exp.is_Integer}
+    whole = roots | term.atoms(sympy.Function, sympy.NumberSymbol, type(sympy.I))
     names = {part: sympy.Dummy() for part in whole}
-    hidden = term.xreplace(names)
-    ring = sympy.ring(sorted(hidden.free_symbols, key=str) or [sympy.Dummy()], sympy.QQ)[0]
-    numerator, denominator = map(ring, hidden.as_numer_denom())
-    if not denominator:
+    fraction = lowest_terms(term.xreplace(names))
+    if not fraction:
         raise NoSeries
-    numerator, denominator = numerator.cancel(denominator)
-    return (numerator.as_expr() / denominator.as_expr()).xreplace(
-        {name: part for part, name in names.items()}
-    )
+    return (fraction[0] / fraction[1]).xreplace({name: part for part, name in names.items()})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -9,12 +10,12 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import reduced, root
 from infogeo.verify.comparison import compare_with_target
-from infogeo.verify.convention import UNITS, Request, Setting, stated
-from infogeo.verify.equations import effective_field, has_field_in_function, is_mean
+from infogeo.verify.convention import Request, Setting, stated
+from infogeo.verify.equations import effective_field, has_field_in_function
 from infogeo.verify.parser import Statement
 from infogeo.verify.reading import Definitions, expression_of, read, read_definitions, read_expression
 from infogeo.verify.sums import NO_SUM, DiagramSum
-from infogeo.verify.syntax import Definition, difference, free_indices
+from infogeo.verify.syntax import Definition, Name, Relation, difference, free_indices, walk
 from infogeo.verify.target import MAX_ORDER, Target
 from infogeo.verify.verdict import Verdict
 
@@ -96,14 +97,32 @@ def check_field(
 def term_verdict(
     statement: Statement, definitions: Definitions, request: Request, by: Sequence[str] = ()
 ) -> Verdict:
-    """The verdict on part of the free energy, or on its derivative ``by`` the means at some indices."""
+    """The verdict on part of the free energy, or on its derivative ``by`` the means at some indices.
+
+    Different indices are different sites, unless the formula has a delta: then they may be equal too.
+    """
     orders, formula = _orders(request), expression_of(statement)
     setting = Setting([formula], definitions, request)
-    roots = list(dict.fromkeys(by))
-    claim = setting.expand(formula, {index: root(number) for number, index in enumerate(roots)})
-    target = Target(setting.convention, orders, tuple(map(roots.index, by)))
-    target = _with_site_terms(target, claim, setting, request)
-    return compare_with_target(str(target), claim, target, roots, setting.budget)
+
+    def verdict(equal: Sequence[str]) -> Verdict:
+        roots = list(dict.fromkeys(equal))
+        claim = setting.expand(
+            formula, {index: root(roots.index(to)) for index, to in zip(by, equal, strict=True)}
+        )
+        target = Target(setting.convention, orders, tuple(map(roots.index, equal)))
+        target = _with_site_terms(target, claim, setting, request)
+        return compare_with_target(str(target), claim, target, roots, setting.budget)
+
+    has_delta = any(isinstance(node, Relation) and node.kind == "==" for node in walk(formula))
+    verdicts = [verdict(equal) for equal in (_coincidences(by) if has_delta else [by])]
+    return next((each for each in verdicts if not each), verdicts[0])
+
+
+def _coincidences(indices: Sequence[str]) -> list[Sequence[str]]:
+    """The indices as they are, and with some made equal in each possible way."""
+    names = list(dict.fromkeys(indices))
+    ways = (dict(zip(names, way, strict=True)) for way in product(*(names[n::-1] for n in range(len(names)))))
+    return [[way[index] for index in indices] for way in ways if all(way[to] == to for to in way.values())]
 
 
 def field_verdict(statement: Statement, definitions: Definitions, request: Request) -> Verdict:
@@ -118,19 +137,15 @@ def field_verdict(statement: Statement, definitions: Definitions, request: Reque
 def _equation_verdict(
     statement: Statement, index: str, definitions: Definitions, request: Request
 ) -> Verdict:
-    left, right = sorted((statement.left, statement.right), key=has_field_in_function)
-    setting, scope = Setting([left, right], definitions, request), {index: root(0)}
+    is_equation = statement.relation and not statement.definition
+    residual = difference(statement.left if is_equation else Name("m", (index,)), statement.right)
+    setting, scope = Setting([residual], definitions, request), {index: root(0)}
     convention = replace(setting.convention, scale=coefficients.of_number(1))
-    solved_for_mean = has_field_in_function(right) and (
-        is_mean(left) or left is right or bool(statement.definition)
-    )
+    solved_for_mean = has_field_in_function(residual)
     if solved_for_mean:
-        field, coding = effective_field(right, index, convention.site, statement.place)
-        if coding != convention.site:
-            raise statement.place.error(f"this is an equation for {UNITS[coding]}; state site = {coding}")
-        claim = setting.expand(field, scope)
+        claim = setting.expand(effective_field(residual, index, convention.site, statement.place), scope)
     else:
-        claim = _normalised(setting.expand(difference(right, left), scope), setting, statement)
+        claim = _normalised(setting.expand(residual, scope), setting, statement)
     degree = max((len(shape.edges) for shape in claim), default=0)
     last = next(order for order in (request.order, request.through, max(degree, 1)) if order is not None)
     orders = _orders(replace(request, order=None, through=last))
@@ -140,11 +155,16 @@ def _equation_verdict(
 
 
 def _normalised(residual: DiagramSum, setting: Setting, statement: Statement) -> DiagramSum:
-    """An equation's residual, scaled so that the field enters as beta h[i]."""
-    slope = coefficients.derivative(residual.get(NO_SUM, {}), ("h", (root(0),)))
+    """An equation's residual, scaled so that it holds beta h[i], or at zero field -atanh(m[i])."""
+    local = residual.get(NO_SUM, {})
+    slope = coefficients.derivative(local, ("h", (root(0),)))
+    wanted = setting.convention.beta
+    if not slope and len(local) == 1:
+        function = max(coefficients.quantities_of(local), key=lambda each: each[1], default=("m", ()))
+        slope, wanted = coefficients.derivative(local, function), coefficients.of_number(-1)
     if len(slope) != 1 or coefficients.has_sites(slope):
         raise statement.place.error("write the equation as m[i] = tanh(...), or solve it for h[i]")
-    factor = coefficients.multiply(setting.convention.beta, coefficients.reciprocal(slope))
+    factor = coefficients.multiply(wanted, coefficients.reciprocal(slope))
     return sums.multiply(residual, sums.plain(factor))
 
 

@@ -13,6 +13,7 @@ from infogeo.verify import coefficients
 from infogeo.verify.basis import Graph, symmetry_factor
 from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.differences import Difference
+from infogeo.verify.proof import lowest_terms
 from infogeo.verify.survey import spelled
 from infogeo.verify.target import variance
 from infogeo.verify.to_sympy import as_text, is_rational, symbol
@@ -68,12 +69,10 @@ class Wording:
 
     def text(self, expression: Any, enclosed: bool = False) -> str:
         """A coefficient, with the variances and means of its sites taken out. Sums may be ``enclosed``."""
-        rational = is_rational(expression) and not expression.is_polynomial()
-        numerator, denominator = (
-            sympy.fraction(sympy.cancel(expression)) if rational else (expression, sympy.S.One)
-        )
-        if numerator == 0 or not is_rational(expression):
+        fraction = lowest_terms(expression) if is_rational(expression) else None
+        if not fraction or fraction[0] == 0:
             return f"({as_text(expression)})" if enclosed else as_text(expression)
+        numerator, denominator = fraction
         number, above = self._factors(numerator)
         divisor, below = self._factors(denominator)
         number /= divisor
@@ -121,10 +120,10 @@ class Wording:
         return Discrepancy(kind, _name(graph), self.term(graph), claimed, right, *texts, remark)
 
     def _remark(self, claimed: Any, right: Any) -> str:
-        if not (is_rational(claimed) and is_rational(right)):
+        ratio = lowest_terms(claimed / right) if is_rational(claimed / right) else None
+        if not ratio:
             return ""
-        ratio = sympy.sfield([claimed, right], domain=sympy.QQ)[1] if (claimed / right).free_symbols else None
-        has, wants = sympy.fraction((ratio[0] / ratio[1]).as_expr() if ratio else claimed / right)
+        has, wants = ratio
         if not any("[" in each.name for each in (has / wants).free_symbols):
             return ratio_in_words(has / wants)
         if sympy.count_ops(has / wants) > _MAX_SWAP_OPERATIONS:

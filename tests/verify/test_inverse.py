@@ -117,4 +117,4 @@ def test_bad_input_is_explained():
     with pytest.raises(InputError, match="no finite value"):
         check_inverse("1/(m[i] - m[i])")
     with pytest.raises(TooLargeError):
-        check_inverse("sum(a, b, c, d, e, f, g, C[a,b])")
+        check_inverse("sum(a, b, c, d, e, f, g, k, C[a,b])")

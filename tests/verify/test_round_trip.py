@@ -10,8 +10,8 @@ SLOW = pytest.mark.slow
 PRINTOUTS = {
     "terms": lambda expansion, sums: expansion.text(sums),
     "equations": lambda expansion, sums: expansion.equations(sums).text(),
-    "response": lambda expansion, sums: expansion.response(2, "distinct").text(),
-    "third": lambda expansion, sums: expansion.response(3, "distinct").text(),
+    "response": lambda expansion, sums: expansion.response(2, sums).text(),
+    "third": lambda expansion, sums: expansion.response(3, sums).text(),
 }
 EVERY_FORM = pytest.mark.parametrize(
     ("site", "sums"), [(site, sums) for site in ("ising", "binary") for sums in ("distinct", "free")]
@@ -36,11 +36,11 @@ def test_what_is_derived_through_order_six_is_proved(site, sums, printout):
     assert [verdict.status for verdict in report] == ["proved"] * (6 + (printout == "equations"))
 
 
-@pytest.mark.parametrize("site", ["ising", "binary"])
+@EVERY_FORM
 @pytest.mark.parametrize("printout", ["response", "third"])
 @pytest.mark.parametrize("order", [4, pytest.param(6, marks=SLOW)])
-def test_derived_responses_are_proved(site, printout, order):
-    assert check_claims(PRINTOUTS[printout](expand(order, site), None))
+def test_derived_responses_are_proved(site, sums, printout, order):
+    assert check_claims(PRINTOUTS[printout](expand(order, site), sums))
 
 
 @EVERY_FORM
@@ -57,7 +57,7 @@ def test_every_change_of_one_coefficient_is_refuted(site, sums, printout, order)
 def test_interactions_of_three_sites(printout, sums):
     text = PRINTOUTS[printout](expand(2, bodies=3), sums)
     assert check_claims(text)
-    assert not check_claims(list(changes(text))[-1])
+    assert not check_claims(text.replace("L[i] = ", "L[i] = 1e-30 + ").replace("*m[", "*(1 + 1e-30)*m["))
 
 
 @pytest.mark.parametrize(
@@ -74,3 +74,20 @@ def test_a_restricted_formula_holds_only_under_its_restriction(restriction, sett
     assert check_claims(f"{setting}\n{text}")
     assert not check_claims(text)
     assert not check_claims(f"{setting}\n{list(changes(text))[-1]}")
+
+
+@pytest.mark.parametrize(
+    ("rank", "delta"), [(2, "delta[i,j]"), (3, "delta[j,k]"), (3, "delta[i,j]*delta[i,k]")]
+)
+def test_a_response_with_deltas_must_hold_for_equal_indices(rank, delta):
+    text = expand(3).response(rank, "free").text()
+    assert not check_claims(text.replace(f"+ {delta}*", f"+ 2*{delta}*"))
+
+
+@pytest.mark.parametrize(
+    "options", [["--inverse", "tap"], ["--inverse", "series", "--order", 2], ["--zero-means"]]
+)
+def test_the_command_checks_what_derive_prints(cli, tmp_path, options):
+    path = tmp_path / "derived.txt"
+    path.write_text(cli("derive", *options).out, encoding="utf-8")
+    assert cli("check", path).status == 0

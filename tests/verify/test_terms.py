@@ -170,6 +170,10 @@ def test_a_whole_free_energy_in_any_convention(formula, options):
     assert not check_term(formula, through=3, definitions=L + ENTROPY, **options)
 
 
+def test_a_formula_that_is_not_real_is_refuted():
+    assert check_term(f"sqrt(-1)*{A1}", 1).status == "refuted"
+
+
 def test_a_wrong_entropy_fails_on_one_site():
     verdict = check_term(f"{ENTROPY}sum(i, H(m[i]) - log(2)) + {A1}", through=1)
     assert (verdict.status, verdict.counterexample.size) == ("refuted", 1)
@@ -185,6 +189,8 @@ def test_a_wrong_entropy_fails_on_one_site():
         (f"m[i] = tanh(h[i] + {MEAN_FIELD} - {REACTION})", {}),
         (f"tanh({MEAN_FIELD} - {REACTION})", {"order": 2}),
         (f"-tanh(beta*({MEAN_FIELD} - h[i]) + beta^2*{REACTION}) = m[i]", {"coupling_sign": -1}),
+        (f"m[i] - tanh(h[i] + {MEAN_FIELD}) = 0", {}),
+        (f"T*atanh(m[i]) = {MEAN_FIELD}", {}),
         (f"h[i] = T*atanh(m[i]) - {MEAN_FIELD} + {REACTION}/T", {}),
         (f"log((1 + m[i])/(1 - m[i])) = 2*(h[i] + {MEAN_FIELD} - {REACTION})", {"order": 2}),
         (f"x[i] = h[i] + {MEAN_FIELD}\nm[i] = exp(x[i])/(1 + exp(x[i]))", {"site": "binary"}),
@@ -250,6 +256,7 @@ def test_sympy_sums_that_leave_out_sites_are_refused(limits):
         (A1, {"order": 1, "scale": 0}, "other than 0"),
         (A1, {"order": 1, "coupling_sign": 2}, "1 or -1"),
         ("sum(i<j, tanh(J[i,j]))", {"order": 1}, "powers of J"),
+        ("sum(i, j, 1/(m[i] - m[j]))", {"order": 1}, "where two indices agree"),
         ("J[i,j]", {"order": 1}, "no sum binds the index i"),
         ("sum(i, 1/(m[i] - m[i]))", {"order": 1}, "division by zero"),
         (None, {"order": 1}, "must be text"),

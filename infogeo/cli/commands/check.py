@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from infogeo.cli.options import Json
 from infogeo.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ def command(
     beta: Annotated[str | None, typer.Option(help="The inverse temperature.")] = None,
     scale: Annotated[str | None, typer.Option(help="A factor in front, such as -1 or -1/beta.")] = None,
     coupling_sign: Annotated[int | None, typer.Option(help="-1 if the energy is +sum J s s.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the verdicts as JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Check formulas, and show where a wrong one fails.
 
