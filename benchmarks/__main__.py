@@ -1,4 +1,4 @@
-"""Run the named benchmarks, or all but the long ``order14``, on one core, and print their tables as Markdown."""
+"""Run the named benchmarks, or all but the long ``order14``, on one core, and print Markdown tables."""
 
 import os
 import pkgutil

@@ -16,18 +16,20 @@ for order in itertools.count(2):
     m = sympy.symbols(f"m:{order}")
     J = {pair: sympy.Symbol(f"J{pair}") for pair in itertools.combinations(range(order), 2)}
     states = list(itertools.product((-1, 1), repeat=order))
+    chances = [sympy.prod((1 + a * b) / 2 for a, b in zip(m, s)) for s in states]
     def mean(f):
-        return sympy.expand(sum(sympy.prod((1 + a * b) / 2 for a, b in zip(m, s)) * v for s, v in zip(states, f)))
+        return sympy.expand(sum(p * value for p, value in zip(chances, f)))
     exponent, weights, terms = [], [[1] * len(states)], []
     for k in range(1, order + 1):
         fresh = [sum(c * s[i] * s[j] for (i, j), c in J.items()) if k == 1 else 0 for s in states]
         partial = [
-            sympy.expand(new + sum(n * exponent[n - 1][x] * weights[k - n][x] for n in range(1, k)) / sympy.S(k))
+            sympy.expand(new + sum(n * exponent[n - 1][x] * weights[k - n][x] / k for n in range(1, k)))
             for x, new in enumerate(fresh)
         ]
         terms.append(mean(partial))
         if k < order:
-            shift = [-terms[-1] - sum((s[i] - m[i]) * terms[-1].diff(m[i]) for i in range(order)) for s in states]
+            slopes = [terms[-1].diff(a) for a in m]
+            shift = [-terms[-1] - sum((b - a) * d for a, b, d in zip(m, s, slopes)) for s in states]
             exponent.append([sympy.expand(a + b) for a, b in zip(fresh, shift)])
             weights.append([sympy.expand(a + b) for a, b in zip(partial, shift)])
     print(order, flush=True)

@@ -68,7 +68,7 @@ def _suitable(model: Model) -> list[Method]:
         highest = 0  # The rows of the first two orders show the cause.
     fixed = highest if isinstance(model, Ising) or model.states.sum() <= SMALL_STATES else min(highest, 3)
     higher = [Plefka(order) for order in ORDERS if order <= fixed]
-    return [Plefka(1), Plefka(2), *higher, *[Plefka("auto")] * (highest >= 4), Bethe(), TRW()]
+    return [Plefka(1), Plefka(2), *higher, *[Plefka("auto")] * (highest > 0), Bethe(), TRW()]
 
 
 def _exact_row(model: Model, patience: float) -> Row:

@@ -15,9 +15,11 @@ from infogeo.forward.solution import Settings
 from infogeo.models.base import Model
 from infogeo.models.validation import Array
 
-STEP_SECONDS = 0.05  # The estimated cost of one gradient, beyond which the order stops rising past 4.
-VALUE_SECONDS = 0.3
+# The estimated costs that are accepted: of one gradient, of one through order 4, and of the final value.
+# Orders up to 4 get more, since fewer terms say little about the error.
+STEP_SECONDS, LOW_ORDER_SECONDS, VALUE_SECONDS = 0.025, 3.0, 0.3
 CUTS = np.append(0, np.geomspace(0.01, 3, 120))  # Candidates for a: the cuts start at λ = ±i/a.
+ROUGH, NEGLIGIBLE = 1e-3, 1e-9
 TRUSTED = 0.1  # The largest error, as a share of the second-order term, that counts as in range.
 
 
@@ -40,49 +42,65 @@ class Estimate(NamedTuple):
 
 
 def affordable_order(model: Model) -> int:
-    """The order through which ``Plefka("auto")`` would minimise. It depends on the graph alone."""
-    return _affordable(landscape_of(model))
+    """The highest order that is quick on this model's graph."""
+    return _affordable(landscape_of(model), STEP_SECONDS)
 
 
 def resummed(landscape: Landscape, settings: Settings) -> Resummed:
     """Minimise the resummed series, and then add the further orders whose value alone is affordable."""
-    order = _affordable(landscape)
-    weights, branch = _minimise(landscape, order, settings)
+    order = _affordable(landscape, LOW_ORDER_SECONDS)
+    weights, branch, unseen = _minimise(landscape, order, settings)
     point = branch.point
-    terms = _further_terms(landscape, order, point)
+    reached = branch.ended is None and len(weights) == order
+    terms = _further_terms(landscape, order, point) if reached else point.terms
     final = estimate(terms)
-    if branch.ended is not None or len(weights) < order or not final.error <= TRUSTED * abs(terms[1]) + 1e-9:
+    if not (reached and final.error <= TRUSTED * abs(terms[1]) + NEGLIGIBLE):
         remark = (
-            "These couplings are outside the range of the Plefka series: even resummed, its terms through "
-            f"order {len(terms)} do not settle. Use Exact(), Bethe() or TRW()."
+            "These couplings are outside the range of the Plefka series: even resummed, its terms do not "
+            "settle. Use Exact(), Bethe() or TRW()."
         )
-        return Resummed(
-            weights, branch._replace(converged=False), point.energy, max(final.error, abs(terms[1])), remark
-        )
+        error = max(final.error, abs(terms[1])) + unseen
+        return Resummed(weights, branch._replace(converged=False), point.energy, error, remark)
     energy = point.energy + weights.dot(point.terms) - final.weights.dot(terms)
     remark = (
         f"Means through order {order} and ln Z through order {len(terms)}, resummed with a = {final.cut:.2g}."
     )
-    rounding = 1e-15 * abs(energy)
-    error = final.error + _mirror_share(landscape, weights, point) + rounding
+    error = final.error + unseen + 1e-15 * abs(energy)
     return Resummed(weights, branch, energy, error, remark if branch.converged else "")
 
 
-def _minimise(landscape: Landscape, order: int, settings: Settings) -> tuple[Array, Branch]:
-    """The best map depends on the means, and they on the map. Starting from TAP, two rounds settle both."""
-    weights = np.ones(2)
-    branch = follow(landscape, weights, settings)
-    for _ in range(2):
+def _minimise(landscape: Landscape, order: int, settings: Settings) -> tuple[Array, Branch, float]:
+    """The weights, their minimum, and what a rival minimum adds to ln Z, which no order of the series sees.
+
+    Near a critical point a high order may stray, so it starts from TAP, whose branch leads safely past.
+    The best map depends on the means and they on the map; two rounds settle both.
+    """
+    weights, rough = np.ones(2), replace(settings, tolerance=max(settings.tolerance, ROUGH))
+    tap = branch = follow(landscape, weights, rough)
+    rival = _rival(landscape, weights, -tap.point.fields, tap.point) if landscape.is_simple else None
+    used = tap.iterations
+    for stage in (rough, settings):
         terms = landscape.series(order).with_gradients(branch.point.means)[0]
         chosen = estimate(terms)
-        hopeless = not chosen.error <= abs(terms[1]) + 1e-9
-        if hopeless or (len(weights) == order and np.abs(chosen.weights - weights).max() < 0.1):
-            break
-        weights = chosen.weights
-        # Near a critical point a high order may stray, where TAP's branch leads safely past it.
-        onward = follow(landscape, weights, replace(settings, start=branch.point.means[landscape.kept]))
-        branch = onward._replace(iterations=onward.iterations + branch.iterations, ended=branch.ended)
-    return weights, branch
+        if tap.ended is not None or not chosen.error <= abs(terms[1]) + NEGLIGIBLE:
+            return weights, branch._replace(iterations=used, ended=tap.ended or 1.0), 0.0
+        weights, point = chosen.weights, branch.point
+        if rival is not None and stage is settings:
+            point = landscape.at(point.fields, weights)
+            rival = _rival(landscape, weights, rival.fields, point)
+            if rival is not None and rival.energy < point.energy - ROUGH and settings.start is None:
+                point, rival = rival, point
+        branch = follow(landscape, weights, replace(stage, start=point.means[landscape.kept]))
+        used += branch.iterations
+    unseen = 0.0 if rival is None else float(np.logaddexp(0, branch.point.energy - rival.energy))
+    return weights, branch._replace(iterations=used), unseen
+
+
+def _rival(landscape: Landscape, weights: Array, fields: Array, known: Point) -> Point | None:
+    """The minimum below these fields, unless it is the known one."""
+    outcome = Descent(landscape, weights).run(landscape.at(fields, weights), ROUGH / 10, 100)
+    apart = np.abs(outcome.point.means - known.means).max(initial=0) > 0.3
+    return outcome.point if outcome.converged and apart else None
 
 
 def estimate(terms: Array) -> Estimate:
@@ -109,15 +127,18 @@ def _conformal(order: int) -> Array:
     return np.stack(np.broadcast_arrays(CUTS, *entries)[1:], axis=1).reshape(-1, order, order)
 
 
-def _affordable(landscape: Landscape) -> int:
-    """Orders up to 4 are taken whenever they fit at all, since fewer terms say little about the error."""
+def _affordable(landscape: Landscape, low_order_seconds: float) -> int:
     highest = (
         8 if landscape.is_simple else 5 if landscape.sizes[-1] < 4 else 4 if landscape.sizes[-1] == 4 else 3
     )
     order = 2
     for trial in [k for k in (3, 4, 5, 6, 8) if k <= highest]:
         try:
-            cost = landscape.series(trial).program(0, 1, seconds=STEP_SECONDS if trial > 4 else 3.0).seconds
+            cost = (
+                landscape.series(trial)
+                .program(0, 1, seconds=STEP_SECONDS if trial > 4 else low_order_seconds)
+                .seconds
+            )
         except TooLargeError:
             break
         order = trial
@@ -135,15 +156,3 @@ def _further_terms(landscape: Landscape, order: int, point: Point) -> Array:
             continue
         return landscape.series(higher).values(point.means)
     return landscape.series(order).with_gradients(point.means)[0]
-
-
-def _mirror_share(landscape: Landscape, weights: Array, point: Point) -> float:
-    """What the flipped state adds to ln Z, if it is a minimum of its own. No order of the series sees it."""
-    if (
-        not landscape.is_simple
-        or np.abs(point.means).max(initial=0) < 0.2
-        or landscape.fields.dot(point.means) > 20
-    ):
-        return 0.0
-    mirror = Descent(landscape, weights).run(landscape.at(-point.fields, weights), 1e-3, 30).point
-    return float(np.logaddexp(0, point.energy - mirror.energy)) if mirror.means.dot(point.means) < 0 else 0.0

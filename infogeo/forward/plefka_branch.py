@@ -12,7 +12,7 @@ from infogeo.models.validation import Array
 
 ITERATIONS = 3000
 JUMP = 0.2  # A mean that moves further in the shortest step has left its branch.
-SHORTEST_STEP = 1 / 512  # Relative to the strength reached.
+SHORTEST_STEP = 1 / 256  # Relative to the strength reached.
 WAYPOINT_TOLERANCE = 1e-5
 
 

@@ -9,16 +9,19 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from infogeo.errors import TooLargeError
 from infogeo.forward.plefka_landscape import Landscape, Point
 from infogeo.models.validation import Array
 
 NEWTON_SIZE = 64
 NEWTON_ORDER = 4
 MEMORY = 8
+PATIENCE = 40  # Iterations before a slow descent gets a better Hessian, or a stalled one stops.
 FIRM = 0.05  # A path with at least this curvature throughout stayed inside one basin.
 SADDLE = -1e-7
 LONGEST_MOVE = 0.3  # In any mean. Longer steps can clear a ridge, into the false minima of high orders.
@@ -48,17 +51,29 @@ class Descent:
 
     def __init__(self, landscape: Landscape, weights: Array) -> None:
         self.landscape, self.weights = landscape, weights
-        self.small = len(landscape.fields) <= NEWTON_SIZE
+        self.history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
+        # The order of the Hessian that is formed in full, or 0.
         self.low_order = min(len(weights), NEWTON_ORDER if landscape.is_simple else 2)
-        self.exact = self.small and len(weights) == self.low_order
-        self.history: deque[tuple[Array, Array]] = deque(maxlen=0 if self.exact else MEMORY)
+        self.low_order *= 0 < len(landscape.fields) <= NEWTON_SIZE
+
+    @property
+    def exact(self) -> bool:
+        """Whether the steps are Newton's."""
+        return self.low_order == len(self.weights)
 
     def run(self, point: Point, tolerance: float, budget: int, leash: float = np.inf) -> Outcome:
         """Descend, giving up once the path is not firm and a mean has moved further than ``leash``."""
-        origin, firm = point.means, True
+        origin, firm, mark = point.means, True, (np.inf, np.inf)
         # Naive mean field has no false minima, so off a leash its steps need no limit.
         self.unbridled = len(self.weights) == 1 and leash == np.inf
         for iteration in range(budget + 1):
+            if iteration == PATIENCE and not self.exact:
+                self._sharpen()
+            if iteration % PATIENCE == 0:
+                residual = self.landscape.residual(point) if iteration else np.inf
+                if residual > mark[1] / 2 and point.energy > mark[0] - self._rounding(point):
+                    break
+                mark = point.energy, residual
             curvature = self._curvature(point)
             firm &= curvature.least >= FIRM
             if not firm and np.abs(point.means - origin).max() > leash:
@@ -77,13 +92,24 @@ class Descent:
             point = following
         return Outcome(point, False, firm, iteration)
 
+    def _sharpen(self) -> None:
+        """Form the Hessian of more orders, if that costs no more than a few gradients."""
+        landscape, order = self.landscape, len(self.weights)
+        allowed = 20 * landscape.series(order).program(0, 1).seconds - 2e-10 * len(landscape.fields) ** 3
+        if allowed > 0:
+            better = min(order, 2 if not landscape.is_simple else 8 if self.low_order else 4)
+            with suppress(TooLargeError):
+                landscape.series(better).program(2, seconds=allowed)
+                self.low_order = better
+                self.history.clear()
+
     def _is_stationary(self, point: Point, tolerance: float) -> bool:
         if np.abs(self.landscape.metric(point, point.gradient)).max(initial=0) > 2 * tolerance:
             return False
         return self.landscape.residual(point) <= tolerance
 
     def _curvature(self, point: Point) -> Curvature:
-        if not self.small or not len(point.means):
+        if not self.low_order:
             return Curvature(None)
         landscape, order = self.landscape, self.low_order
         hessian = landscape.series(order).derivative(point.means, 2, self.weights[:order])

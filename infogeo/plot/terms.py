@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-ROW_INCHES, LINE_INCHES = 1.05, 0.3
+ROW_INCHES, LINE_INCHES = 1.05, 0.33
 
 
 def diagrams(terms: Sequence[Term]) -> Figure:
@@ -35,9 +35,14 @@ def diagrams(terms: Sequence[Term]) -> Figure:
     for place, (term, rows) in enumerate(zip(terms, formulas, strict=True)):
         _draw(figure.add_subplot(grid[place, 0]), term)
         axes = figure.add_subplot(grid[place, 1])
-        lines = [row.removeprefix(" &= ").lstrip("&").replace(r"\qquad\quad {}", r"\qquad ") for row in rows]
-        text = "\n".join([term.diagram.name, *(f"${line}$" for line in lines)])
-        axes.text(0, 0.5, text, va="center", fontsize=11, linespacing=1.4, math_fontfamily="cm")
+        lines = [
+            row.removeprefix(" &= ").lstrip("&").replace(r"\qquad\quad {}", r"\qquad\qquad ") for row in rows
+        ]
+        axes.text(0, -0.75, term.diagram.name, va="center", fontsize=9, color="0.35")
+        for number, line in enumerate(lines):
+            axes.text(0, number + 0.3, f"${line}$", fontsize=12, math_fontfamily="cm")
+        margin = (heights[place] / LINE_INCHES - len(lines) - 1) / 2
+        axes.set_ylim(len(lines) - 0.2 + margin, -1.2 - margin)
         axes.axis("off")
     return figure
 
@@ -55,5 +60,5 @@ def _draw(axes: Axes, term: Term) -> None:
         axes.text(
             point[0], point[1], letter, color="white", ha="center", va="center", style="italic", fontsize=8
         )
-    axes.set(xlim=(-1.3, 1.3), ylim=(-1.3, 1.3), aspect="equal")
+    axes.set(xlim=(-1.4, 1.4), ylim=(-1.4, 1.4), aspect="equal")
     axes.axis("off")

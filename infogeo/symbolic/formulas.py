@@ -117,7 +117,7 @@ class Printout:
             for k in self._orders
         ]
         field = " + ".join([f"h[{at}]", *(line.name for line in lines)])
-        latex_field = rf"{by.replace(by[0], 'h')} + \sum_{{k=1}}^{{{self.order}}} \frac{{\partial A_k}}{{\partial {by}}}"
+        latex_field = rf"h{by[1:]} + \sum_{{k=1}}^{{{self.order}}} \frac{{\partial A_k}}{{\partial {by}}}"
         text, latex = self._mean_function()
         equation = Statement(text.format(field), rf"{by} &{latex}\Bigl({latex_field}\Bigr)")
         return self._formulas(
