@@ -9,6 +9,7 @@ parser.add_argument("name", nargs="*", help=f"any of {', '.join(names())} (defau
 chosen = parser.parse_args().name or names()
 if unknown := set(chosen) - set(names()):
     parser.error(f"no derivation is called {', '.join(sorted(unknown))}; choose from {', '.join(names())}")
-for name in chosen:
+# The index is read from the other pages.
+for name in sorted(chosen, key="index".__eq__):
     build(name).write(path_of(name))
-    print(f"{path_of(name).name}: {len(build(name).steps)} steps checked")
+    print(f"{path_of(name).name}: {build(name).checked} steps checked")

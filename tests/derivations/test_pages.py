@@ -1,6 +1,7 @@
 import pytest
 import sympy
 
+from derivations import index
 from derivations.catalogue import FOLDER, build, is_slow, names, path_of
 from derivations.page import FailedStep, Page
 from infogeo.verify.identity import check_identity
@@ -34,3 +35,9 @@ def test_a_step_shows_its_equation_and_verdict():
     page = Page("Title")
     page.identity("The square $(x+1)^2$.", (x + 1) ** 2, x**2 + 2 * x + 1, equation="7")
     assert "> **(7)** The square $`(x+1)^2`$.\n>\n> *Proved" in page.markdown()
+
+
+def test_the_index_needs_every_equation(monkeypatch):
+    monkeypatch.setitem(index.EQUATIONS, "Tanaka", 14)
+    with pytest.raises(FailedStep, match=r"Tanaka's equations \[14\]"):
+        index.page()
