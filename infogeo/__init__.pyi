@@ -43,3 +43,4 @@ from .models.samples import Samples as Samples
 from .models.samples import as_samples as as_samples
 from .forward.comparison import Comparison as Comparison
 from .forward.search import solutions as solutions
+from .methods import EdgeApproximation as EdgeApproximation

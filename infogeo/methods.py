@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
@@ -72,6 +73,26 @@ class TRW(Method):
     """
 
     rho: Any = None
+
+
+@dataclass(frozen=True)
+class EdgeApproximation(Method):
+    """Your own approximation for ±1 spins: −φ(m) = Σ H(m_i) + Σ_edges term(m_i, m_j, J_ij).
+
+    ``term`` takes three SymPy symbols and returns an expression that vanishes with J. The mean-field
+    equations, the linear response and the inverse problem are derived from it.
+    """
+
+    term: Callable[[Any, Any, Any], Any]
+    name: str = "EdgeApproximation"
+
+    def __post_init__(self) -> None:
+        if not callable(self.term):
+            raise InputError(f"term must be a function of m_i, m_j and J, not {self.term!r}.")
+
+    @property
+    def label(self) -> str:
+        return str(self.name)
 
 
 @dataclass(frozen=True)

@@ -87,16 +87,23 @@ class Series(ABC):
     def program(self, *ranks: int, seconds: float = MAX_SECONDS) -> Program:
         """The bound plan for derivatives of these ranks, unless one run would take over ``seconds``."""
         if ranks not in self._programs:
-            size = 32 * prod(self.shape) ** max(ranks)  # The tensor and its working copies.
-            if size > MAX_BYTES:
-                raise TooLargeError(
-                    f"The derivatives of rank {max(ranks)} on {self.shape[0]:,} sites would take "
-                    f"{size / 1e9:,.0f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
-                )
+            self._require_room(max(ranks))
             self._programs[ranks] = bind_plan(
                 series_plan(self.family, ranks), self.tensors, *self.lengths, self.arithmetic, seconds
             )
         return self._programs[ranks]
+
+    def seconds(self, *ranks: int, limit: float = MAX_SECONDS) -> float:
+        """The estimated time for one evaluation of these ranks. Past the limit, it is refused."""
+        return self.program(*ranks, seconds=limit).seconds
+
+    def _require_room(self, rank: int) -> None:
+        size = 32 * prod(self.shape) ** rank  # The tensor and its working copies.
+        if size > MAX_BYTES:
+            raise TooLargeError(
+                f"The derivatives of rank {rank} on {self.shape[0]:,} sites would take "
+                f"{size / 1e9:,.1f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
+            )
 
     def values(self, means: Any) -> Any:
         """A_1 … A_n."""

@@ -1,5 +1,7 @@
 """``solve`` with the Plefka expansion: naive mean field, TAP and every higher order."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +10,7 @@ from infogeo.errors import DomainError
 from infogeo.forward.plefka_branch import Branch, follow
 from infogeo.forward.plefka_landscape import Landscape, landscape_of
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import Plefka
+from infogeo.methods import Method, Plefka
 from infogeo.models.base import Model
 from infogeo.models.validation import Array
 
@@ -22,43 +24,53 @@ def solve_plefka(model: Model, method: Plefka, settings: Settings) -> Solution:
             from infogeo.forward.plefka_auto import resummed
 
             weights, branch, energy, error, remark = resummed(landscape, settings)
-        else:
-            landscape.series(method.order).program(0, 1)
-            weights, error, remark = np.ones(method.order), None, ""
-            branch = follow(landscape, weights, settings)
-            energy = branch.point.energy
-        residual = landscape.residual(branch.point)
-    naive = method.order == 1
-    converged = branch.converged and (naive or branch.ended is None)
-    return Solution(
-        model,
-        method,
-        model.offset - float(energy),
-        branch.point.means[landscape.kept],
-        response=partial(_covariance, model, weights, branch.point.means),
-        converged=converged,
-        residual=residual,
-        iterations=branch.iterations,
-        bound="lower" if naive else None,
-        error_estimate=error,
-        message=remark if converged or remark else _failure(method, branch, residual, settings),
-    )
+            solution = solution_of(model, method, settings, landscape, weights, branch)
+            log_z = model.offset - float(energy)
+            return replace(
+                solution, log_z=log_z, error_estimate=float(error), message=remark or solution.message
+            )
+        # This refuses an order that is too large before anything of its size is made.
+        landscape.series(method.order).seconds(0, 1)
+        weights = np.ones(method.order)
+        branch = follow(landscape, weights, settings)
+        if method.order > 1:
+            return solution_of(model, method, settings, landscape, weights, branch)
+        # Naive mean field is a lower bound at any means, on the branch or off it.
+        solution = solution_of(model, method, settings, landscape, weights, branch._replace(ended=None))
+        return replace(solution, bound="lower")
 
 
-def _failure(method: Plefka, branch: Branch, residual: float, settings: Settings) -> str:
-    if branch.ended is not None and method.order != 1:
-        return (
+def solution_of(
+    model: Model, method: Method, settings: Settings, landscape: Landscape, weights: Array, branch: Branch
+) -> Solution:
+    """The solution at the end of a branch."""
+    residual, message = landscape.residual(branch.point), ""
+    if branch.ended is not None:
+        message = (
             f"{method.label} has no solution connected to weak coupling: that branch ends at "
             f"{branch.ended:.3g} times these couplings. Use a lower order, Bethe() or TRW(), or give start=."
         )
-    return (
-        f"{method.label} stopped after {branch.iterations} iterations with the residual {residual:.2g}, "
-        f"for a tolerance of {settings.tolerance:g}. Raise max_iterations or the tolerance, or use TRW()."
+    elif not branch.converged:
+        message = (
+            f"{method.label} stopped after {branch.iterations} iterations with the residual {residual:.2g}, "
+            f"for a tolerance of {settings.tolerance:g}. Raise max_iterations or the tolerance, or use TRW()."
+        )
+    return Solution(
+        model,
+        method,
+        model.offset - float(branch.point.energy),
+        branch.point.means[landscape.kept],
+        response=partial(_covariance, landscape.recipe, weights, branch.point.means),
+        converged=not message,
+        residual=residual,
+        iterations=branch.iterations,
+        message=message,
     )
 
 
-def _covariance(model: Model, weights: Array, means: Array) -> Array:
-    landscape: Landscape = landscape_of(model)
+def _covariance(recipe: Callable[[], Landscape], weights: Array, means: Array) -> Array:
+    """The landscape is built again, so that a solution holds no compiled code and pickles."""
+    landscape = recipe()
     try:
         covariance = landscape.series(len(weights)).correlations(means, 2, weights)
     except np.linalg.LinAlgError:

@@ -134,10 +134,8 @@ def _affordable(landscape: Landscape, low_order_seconds: float) -> int:
     order = 2
     for trial in [k for k in (3, 4, 5, 6, 8) if k <= highest]:
         try:
-            cost = (
-                landscape.series(trial)
-                .program(0, 1, seconds=STEP_SECONDS if trial > 4 else low_order_seconds)
-                .seconds
+            cost = landscape.series(trial).seconds(
+                0, 1, limit=STEP_SECONDS if trial > 4 else low_order_seconds
             )
         except TooLargeError:
             break
@@ -151,7 +149,7 @@ def _further_terms(landscape: Landscape, order: int, point: Point) -> Array:
     """The means' own error enters ln Z squared, so two more orders are worth having at these means."""
     for higher in (order + 2, order + 1) if landscape.is_simple and order > 4 else ():
         try:
-            landscape.series(higher).program(0, seconds=VALUE_SECONDS)
+            landscape.series(higher).seconds(0, limit=VALUE_SECONDS)
         except TooLargeError:
             continue
         return landscape.series(higher).values(point.means)

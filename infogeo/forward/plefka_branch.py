@@ -31,7 +31,7 @@ def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
     fields = landscape.fields if settings.start is None else landscape.fields_of(settings.start)
     point = landscape.at(fields, weights)
     if not np.isfinite(point.energy):
-        raise DomainError(f"The couplings are so strong that order {len(weights)} overflows. Use TRW().")
+        raise DomainError("The free energy overflows, or is not real, at these couplings. Use TRW().")
     strength, step, used = float(settings.start is not None), 1.0, 0
     powers = np.arange(1, len(weights) + 1)
     # Naive mean field is a bound at any minimum, so in a large model it need not find the exact end.

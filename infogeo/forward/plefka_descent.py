@@ -95,11 +95,11 @@ class Descent:
     def _sharpen(self) -> None:
         """Form the Hessian of more orders, if that costs no more than a few gradients."""
         landscape, order = self.landscape, len(self.weights)
-        allowed = 20 * landscape.series(order).program(0, 1).seconds - 2e-10 * len(landscape.fields) ** 3
+        allowed = 20 * landscape.series(order).seconds(0, 1) - 2e-10 * len(landscape.fields) ** 3
         if allowed > 0:
             better = min(order, 2 if not landscape.is_simple else 8 if self.low_order else 4)
             with suppress(TooLargeError):
-                landscape.series(better).program(2, seconds=allowed)
+                landscape.series(better).seconds(2, limit=allowed)
                 self.low_order = better
                 self.history.clear()
 

@@ -6,6 +6,7 @@ F = −Σ H(m_i) − h·m − Σ w_k A_k(m). The weights w scale the couplings, 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,15 +46,16 @@ class Point(NamedTuple):
 class Landscape(ABC):
     """``kept`` picks the model's own means out of the landscape's, which may be padded.
 
-    ``is_simple`` marks spins with pair couplings, whose diagrams are the fewest.
+    ``is_simple`` marks spins with pair couplings, whose diagrams are the fewest. ``recipe`` builds the
+    landscape again from the subclass's ``arguments``.
     """
 
     kept: Any = slice(None)
     sizes: tuple[int, ...] = (2,)
     is_simple = False
 
-    def __init__(self, fields: Array) -> None:
-        self.fields = fields
+    def __init__(self, fields: Array, *arguments: Any) -> None:
+        self.fields, self.recipe = fields, partial(type(self), *arguments)
         self._series: dict[int, Series] = {}
 
     def series(self, order: int) -> Series:
@@ -101,8 +103,8 @@ class Landscape(ABC):
 class Spins(Landscape):
     """±1 spins with interactions of any size."""
 
-    def __init__(self, model: SpinModel) -> None:
-        super().__init__(model.fields)
+    def __init__(self, model: SpinModel, *arguments: Any) -> None:
+        super().__init__(model.fields, model, *arguments)
         many = isinstance(getattr(model, "couplings", None), dict)
         self.sizes = tuple(sorted({len(scope) for scope, _ in model.interactions()} or {2})) if many else (2,)
         self.tensors = coupling_tensors(model, self.sizes, model.size)
@@ -142,7 +144,7 @@ class Categories(Landscape):
             model, np.isfinite(fields).reshape(self.shape), self.ends, np.isfinite(tables)
         )
         self.tables = np.where(np.isfinite(tables), tables, 0)
-        super().__init__(np.where(self.allowed.ravel(), fields, 0))
+        super().__init__(np.where(self.allowed.ravel(), fields, 0), model)
 
     def lone(self, fields: Array) -> tuple[Array, Array, float]:
         from scipy.special import entr, softmax

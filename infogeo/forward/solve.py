@@ -9,7 +9,7 @@ import numpy as np
 
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import TRW, Bethe, Exact, Method, Plefka, require_count
+from infogeo.methods import TRW, Bethe, EdgeApproximation, Exact, Method, Plefka, require_count
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, real_array, real_number
 
@@ -19,6 +19,7 @@ SOLVERS: dict[type[Method], tuple[str, str]] = {
     Plefka: ("infogeo.forward.plefka", "solve_plefka"),
     Bethe: ("infogeo.forward.bethe", "solve_bethe"),
     TRW: ("infogeo.forward.trw", "solve_trw"),
+    EdgeApproximation: ("infogeo.forward.edge_approximation", "solve_edge_approximation"),
 }
 
 

@@ -26,6 +26,7 @@ FITTERS: dict[type[Method], tuple[str, str]] = {
     methods.SessakMonasson: ("infogeo.inverse.closed_forms", "fit_closed_form"),
     methods.Bethe: ("infogeo.inverse.closed_forms", "fit_closed_form"),
     methods.TRW: ("infogeo.inverse.closed_forms", "fit_trw"),
+    methods.EdgeApproximation: ("infogeo.inverse.edge_approximation", "fit_edge_approximation"),
 }
 
 
