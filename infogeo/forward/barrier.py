@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from infogeo.errors import InputError
 from infogeo.forward import linear
 from infogeo.forward.cells import FLAT, Cells, Curvature, cell_kernel
-from infogeo.forward.polytope import Polytope
+from infogeo.forward.polytope import HUGE, Polytope
 from infogeo.models.validation import Array
 from infogeo.progress import track
 
@@ -30,7 +31,6 @@ class _Descent:
         self.slacks = self.height / self.cells
         self.multipliers = np.zeros(len(polytope.states))
         self.shift = 0.0
-        self._transpose = polytope.constraints.T.tocsr()
         self._factorise: bool | None = None
         self._random = np.random.default_rng(0)
 
@@ -39,13 +39,13 @@ class _Descent:
         polytope, cells, count = self.polytope, self.cells, self.polytope.state_count
         curvature = Curvature(polytope, cells, cell_kernel("curvature")(self.weights, cells, self.slacks))
         gradient = cell_kernel("gradient")(self.theta, self.weights, cells, self.height)
-        gradient -= self._transpose @ self.multipliers
+        gradient -= polytope.at_cells(self.multipliers)
         drift = polytope.constraints @ (curvature.compliances * gradient - cells)
         force = curvature.basis.T @ gradient[:count] + curvature.at_ends.T @ (curvature.stiffness @ drift)
         sites = curvature.basis @ self._site_step(curvature, force)
         change = curvature.stiffness @ (sites[polytope.states] + drift)
         self.multipliers += change
-        gradient -= self._transpose @ change
+        gradient -= polytope.at_cells(change)
         step = -curvature.compliances * gradient
         step[:count] = sites
         return step, float(gradient @ step)
@@ -94,6 +94,11 @@ def _penalised(polytope: Polytope) -> tuple[Array, float]:
     tables = polytope.tables
     theta = polytope.theta - tables.spread(tables.max(polytope.theta))
     allowed = np.isfinite(theta)
+    if theta[allowed].min() < -HUGE:
+        raise InputError(
+            f"Log-weights of size {-theta[allowed].min():.0e} compete in this model, and the limit is {HUGE:g}. "
+            "Scale them down, or use -inf for a forbidden state."
+        )
     penalty = 100 + 10 * len(tables.sizes) + 10 * tables.max(np.where(allowed, -theta, 0)).sum()
     theta = np.where(allowed, theta, -penalty)
     return theta, float(

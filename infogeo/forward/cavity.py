@@ -158,7 +158,8 @@ def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int
     Inertia makes a step an implicit one of damped message passing. It fades with the residual, and grows
     when a step makes things worse.
     """
-    solver, best, caution, norms = linear.Solver(), point, 0.1, []
+    solver, best, caution = linear.Solver(), point, 0.1
+    norms: list[float] = []
     while best.residual > tolerance and len(norms) < min(steps, NEWTON_STEPS):
         norms.append(_norm(point))
         if len(norms) > PATIENCE and min(norms[-PATIENCE:]) > min(norms[:-PATIENCE]) / 2:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from infogeo.codegen.kernels import Kernel, kernel
+from infogeo.errors import TooLargeError
 from infogeo.forward import linear
 from infogeo.forward.polytope import Block, Polytope
 from infogeo.models.validation import Array
@@ -17,6 +18,7 @@ from infogeo.models.validation import Array
 GIVE = 1e-10  # Constraints give way by this fraction, so that a cold edge leaves the Hessian some digits.
 FLAT = 1e-5  # Curvature above −FLAT is within the rounding error that GIVE allows.
 LEAST_CELL = 1e-100
+MAX_ENTRIES = 10**8  # Each costs about 100 bytes at the peak.
 
 
 def cell_kernel(name: str) -> Kernel:
@@ -32,6 +34,13 @@ class Curvature:
 
     def __init__(self, polytope: Polytope, cells: Array, curvatures: Array, give: float = GIVE) -> None:
         count = polytope.state_count
+        entries = sum(len(block.edges) * sum(block.shape[1:]) ** 2 for block in polytope.blocks)
+        if entries > MAX_ENTRIES:
+            raise TooLargeError(
+                f"The Hessian of this free energy would take about {entries / 1e7:,.0f} GB; the limit is "
+                f"{MAX_ENTRIES / 1e7:.0f} GB. It is needed for the covariance, and where messages do not "
+                "converge. Use fewer states, weaker couplings, or Plefka(1)."
+            )
         self.compliances = np.concatenate([np.zeros(count), 1 / curvatures[count:]])
         self.stiffness = _block_diagonal(
             [_stiffness(block, self.compliances, give) for block in polytope.blocks]
@@ -108,7 +117,7 @@ class Cells:
         gains = cell_kernel("gain")(
             polytope.theta, polytope.weights(self.rho), np.where(allowed, self.logs, 0)
         )
-        return gains + polytope.constraints.T @ self.multipliers
+        return gains + polytope.at_cells(self.multipliers)
 
     @property
     def means(self) -> Array:

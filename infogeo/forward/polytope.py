@@ -19,6 +19,8 @@ from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
 
+HUGE = 1e20  # Beyond this, descent would leave floating-point range.
+
 
 class Block(NamedTuple):
     """Edges, and where their tables, of shape (edges, first states, second states), and constraints lie."""
@@ -122,6 +124,12 @@ class Polytope:
         signs = np.where(column < self.state_count, -1.0, 1.0)
         return csr_array((signs, (row, column)), shape=(count, len(self.theta)))
 
+    def at_cells(self, multipliers: Array) -> Array:
+        """The transpose of ``constraints`` applied to a vector, without building that matrix."""
+        sides = (block.sides(multipliers) for block in self.blocks)
+        pairs = ((first[:, :, None] + second[:, None, :]).ravel() for first, second in sides)
+        return np.concatenate([-np.bincount(self.states, multipliers, self.state_count), *pairs], dtype=float)
+
     def weights(self, rho: Array) -> Array:
         """The number of times that each cell's entropy counts."""
         return self.tables.spread(np.concatenate([1 - self.graph.degrees(rho), rho[self.edge_order]]))
@@ -160,6 +168,7 @@ def of_spins(graph: Graph, model: Ising) -> Polytope:
 
 def of_potts(graph: Graph, model: Potts) -> Polytope:
     """The polytope of a Potts model, without the states that its constraints rule out."""
+    model = _with_zero_weights(model)
     allowed = _allowed_states(model)
     whole = [states.all() for states in allowed]
     by_shape: dict[tuple[int, ...], dict[int, Array]] = defaultdict(dict)
@@ -170,6 +179,17 @@ def of_potts(graph: Graph, model: Potts) -> Polytope:
     mask = np.concatenate(allowed)
     sizes = np.add.reduceat(mask, Groups(model.states).starts, dtype=np.int64)
     return _polytope(graph, sizes, np.concatenate(model.fields)[mask], tables, mask)
+
+
+def _with_zero_weights(model: Potts) -> Potts:
+    """The model with −inf for its stand-ins, such as −1e30, if no other weight could make up for them."""
+    logs = np.concatenate([*model.fields, *model.couplings.values()], axis=None)
+    sizes = np.abs(logs[logs > -HUGE])
+    if not (np.isfinite(logs) & (logs <= -HUGE)).any() or sizes.sum() > HUGE / 1e3:
+        return model
+    tables = {pair: np.where(table > -HUGE, table, -np.inf) for pair, table in model.couplings.items()}
+    fields = [np.where(field > -HUGE, field, -np.inf) for field in model.fields]
+    return Potts(tables, fields, model.offset, model.given_names)
 
 
 def _allowed_states(model: Potts) -> list[np.ndarray]:

@@ -67,7 +67,7 @@ def _product(total: float, scales: float, ratios: Array, begin: int, end: int) -
 
 @jit(inline="always")
 def _visit(step: int, size: int, sweep: int) -> int:
-    """One sweep there and back solves a chain. Later ones skip sites, so that their updates overlap in time."""
+    """One sweep there and back solves a chain. Later ones skip sites, so that updates overlap in time."""
     if sweep < 2:
         return size - 1 - step if sweep else step
     return 2 * step if 2 * step < size else 2 * step - (size - 1 | 1)

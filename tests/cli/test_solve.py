@@ -66,6 +66,7 @@ def test_bad_input_exits_with_2(cli, path, command, options, cause):
     assert cause in outcome.err
 
 
+@pytest.mark.slow
 def test_compare_runs_every_method_on_the_built_in_model(cli):
     record = json.loads(cli("compare", "--json").out)
     errors = {row["method"]: abs(row["log_z_error"]) for row in record["rows"][1:]}

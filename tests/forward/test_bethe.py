@@ -218,6 +218,7 @@ def test_the_symmetric_saddle_is_never_returned(side, coupling, start):
 def test_descent_leaves_a_saddle_by_itself():
     model = ensembles.grid(4, coupling=(0.5, 0.5), field=0, periodic=True)
     point, _ = pairwise(model, "Bethe").descend(np.ones(32), np.zeros(16), 1e-10, 200)
+    assert point.is_minimum()
     assert point.log_z == pytest.approx(solve(model, Bethe()).log_z, abs=1e-9)
 
 
@@ -268,7 +269,7 @@ def test_without_frustration_the_better_phase_is_returned(data):
 
 
 def test_a_cold_ferromagnet_is_not_left_in_domains():
-    model = ensembles.grid(20, coupling=(0.5, 1.5), field=0.1)
+    model = ensembles.grid(50, coupling=(0.5, 1.5), field=0.05)
     assert (
         np.ptp(np.sign(solve(model, Bethe()).means))
         == 0

@@ -98,7 +98,7 @@ def test_colourings_of_a_cycle():
 @BOTH
 def test_contradictory_constraints_are_named(method):
     only_first = [0, -np.inf, -np.inf]
-    with pytest.raises(InputError, match="allows no state.*'[ab]'"):
+    with pytest.raises(InputError, match=r"allows no state.*'[ab]'"):
         solve(Potts({(0, 1): DIFFERENT}, [only_first, only_first], names="ab"), method)
 
 
@@ -108,3 +108,17 @@ def test_contradictory_constraints_are_named(method):
 def test_a_start_must_be_marginals(start):
     with pytest.raises(InputError, match="marginal"):
         solve(Potts({(0, 1): DIFFERENT}), Bethe(), start=start)
+
+
+@BOTH
+def test_a_huge_penalty_is_a_forbidden_state(method):
+    hard, soft = (
+        Potts(dict.fromkeys(combinations(range(3), 2), np.maximum(DIFFERENT, floor)))
+        for floor in (-np.inf, -1e30)
+    )
+    assert solve(soft, method).log_z == solve(hard, method).log_z
+
+
+def test_huge_competing_weights_are_refused():
+    with pytest.raises(InputError, match="Scale them down"):
+        solve(Potts(dict.fromkeys(combinations(range(3), 2), 1e40 * (1 - np.eye(2))), [[0, 1e39]] * 3), TRW())

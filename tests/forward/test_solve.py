@@ -24,7 +24,7 @@ GRID = ensembles.grid(4, coupling=1)
 
 @pytest.mark.parametrize("method", [Bethe(), TRW()], ids=repr)
 def test_an_unconverged_result_is_raised_or_marked(method):
-    with pytest.raises(ConvergenceError, match="residual.*strict=False"):
+    with pytest.raises(ConvergenceError, match=r"residual.*strict=False"):
         solve(GRID, method, max_iterations=1)
     solution = solve(GRID, method, max_iterations=1, strict=False)
     assert (solution.converged, solution.iterations) == (False, 1)
