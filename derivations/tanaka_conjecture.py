@@ -129,13 +129,14 @@ def page() -> Page:
     for heading, found in (("The means", forward), ("The couplings", inverse)):
         page.section(heading)
         page.check(
-            r"Order 10 is the best at $\beta = 0.2$. At $\beta = 2$, no solution is found from order 7 on.",
-            found[1].argmin() == 9 and np.isinf(found[-1, 6:]).all(),
+            r"Order 10 is the best at $\beta = 0.2$. At $\beta = 2$, the best is order 6 or lower.",
+            found[1].argmin() == 9 and found[-1].argmin() < 6,
             "consistent on one model",
         )
         table(page, SOLVED_BETAS, found)
     page.text(
-        """So in the solved problems the high orders lose mainly by having no solution. Among the orders
-        that keep one, the lowest is not the best."""
+        """In these two tables, "none" means that the solver reached no solution, which does not prove that
+        there is none. The conjecture holds in part here: at strong coupling the highest orders are worse or
+        go unsolved, but the lowest is not the best."""
     )
     return page

@@ -70,8 +70,8 @@ def _sampled(model: Model, count: int, seed: int) -> tuple[Any, str]:
     """The moments of draws from the model. Chains that do not mix are part of the finding, not an error."""
     with warnings.catch_warnings(record=True) as unmixed:
         warnings.simplefilter("always", RuntimeWarning)
-        drawn = sample(model, count, seed=seed, strict=False)
-    source = f"from {count:,} samples of it" + ", by chains that did not mix" * bool(unmixed)
+        drawn = sample(model, count, seed=seed, method="gibbs", strict=False)
+    source = f"from {count:,} Gibbs samples of it" + ", by chains that did not mix" * bool(unmixed)
     if isinstance(model, SpinModel):
         return Moments.from_samples(drawn), source
     levels = tuple(tuple(range(states)) for states in model.states)

@@ -1,10 +1,8 @@
-from fractions import Fraction
 from itertools import permutations
 from math import prod
 
 import numpy as np
 import pytest
-import sympy
 
 from infogeo import CorrelationSeries, TooLargeError, ensembles, fit
 from infogeo.inverse.series import entropy_derivatives
@@ -17,22 +15,22 @@ ORDERS = [*range(1, 7), *(pytest.param(order, marks=pytest.mark.slow) for order 
 
 def total(terms, means, covariances):
     """The sum of terms over distinct sites, with any roots held at sites 0 and 1."""
-    scale = [1 / (1 - mean**2) for mean in means]
-    scaled = covariances * np.outer(scale, scale)
-    result = Fraction(0)
-    for term in terms:
-        symbols = sympy.symbols(f"m_:{term.diagram.size}")
-        polynomial = [
-            (powers, Fraction(c.p, c.q)) for powers, c in sympy.Poly(term.coefficient, symbols).terms()
-        ]
-        for sites in permutations(range(len(means)), term.diagram.size):
-            if all(sites[root] == place for place, root in enumerate(term.roots)):
-                value = sum(
-                    c * prod(means[s] ** p for s, p in zip(sites, powers, strict=True))
-                    for powers, c in polynomial
-                )
-                result += value * prod(scaled[sites[a], sites[b]] for a, b in term.diagram.edges)
-    return result
+    values = {"m": means, "L": [1 - mean**2 for mean in means]}
+    scaled = covariances / np.outer(values["L"], values["L"])
+
+    def value(polynomial, sites):
+        return sum(
+            n * prod(values[name][sites[v]] ** p for name, (v,), p in powers) for n, powers in polynomial
+        )
+
+    return sum(
+        term.weight
+        * prod(value(polynomial, sites) ** power for polynomial, power in term.factors)
+        * prod(scaled[sites[a], sites[b]] for a, b in term.diagram.edges)
+        for term in terms
+        for sites in permutations(range(len(means)), term.diagram.size)
+        if all(sites[root] == place for place, root in enumerate(term.roots))
+    )
 
 
 @pytest.mark.parametrize("order", ORDERS)
