@@ -50,12 +50,12 @@ class Family:
         """ln Z, the expectations of T and the Fisher metric, for each row of ``parameters``."""
         weights = np.zeros((len(parameters), self.states))
         weights[:, self.statistics] = parameters
-        weights = _transform(weights, self.blocks)
+        weights = transform(weights, self.blocks)
         top = weights.max(axis=1, keepdims=True)
         weights -= top
         # The floor keeps subnormal numbers, which are slow, out of the products.
         np.exp(np.maximum(weights, -600, out=weights), out=weights)
-        sums = _transform(weights, [block.T for block in self.blocks])
+        sums = transform(weights, [block.T for block in self.blocks])
         total = sums[:, :1]
         means = sums[:, self.statistics] / total
         metric = sums[:, self.products] * self.compatible / total[:, None]
@@ -120,7 +120,7 @@ def _grouped(sites: Sequence[Array]) -> tuple[Array, ...]:
     return tuple(blocks)
 
 
-def _transform(rows: Array, blocks: Sequence[Array]) -> Array:
+def transform(rows: Array, blocks: Sequence[Array]) -> Array:
     """Each row times the Kronecker product of the blocks. Each pass moves the leading axis to the end."""
     for block in blocks:
         rows = rows.reshape(len(rows), len(block), -1).transpose(0, 2, 1) @ block
