@@ -96,8 +96,8 @@ def _penalised(polytope: Polytope) -> tuple[Array, float]:
     allowed = np.isfinite(theta)
     if theta[allowed].min() < -HUGE:
         raise InputError(
-            f"Log-weights of size {-theta[allowed].min():.0e} compete in this model, and the limit is {HUGE:g}. "
-            "Scale them down, or use -inf for a forbidden state."
+            f"Log-weights of size {-theta[allowed].min():.0e} compete in this model, and the limit is "
+            f"{HUGE:g}. Scale them down, or use -inf for a forbidden state."
         )
     penalty = 100 + 10 * len(tables.sizes) + 10 * tables.max(np.where(allowed, -theta, 0)).sum()
     theta = np.where(allowed, theta, -penalty)

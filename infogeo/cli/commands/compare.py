@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from infogeo.cli.commands.solve import Evidence, Json
+from infogeo.cli.commands.solve import Evidence
 from infogeo.cli.methods import FORWARD, Order, Rho, methods_named
+from infogeo.cli.options import Json, Picture
 from infogeo.errors import ConvergenceError, InputError
 
 
@@ -22,7 +23,7 @@ def command(
     rho: Rho = None,
     evidence: Evidence = None,
     exact_seconds: Annotated[float, typer.Option(help="Leave out an exact answer that takes longer.")] = 30,
-    plot: Annotated[Path | None, typer.Option(help="Save a picture, as .png, .pdf or .svg.")] = None,
+    plot: Picture = None,
     as_json: Json = False,
 ) -> None:
     """Show every method beside the exact answer.
@@ -41,8 +42,6 @@ def command(
     methods = methods_named(method or [], FORWARD, order=order, rho=rho)
     if file is None and evidence is not None:
         raise InputError("--evidence goes with a model file.")
-    if plot is not None:
-        _require_picture(plot)
     model = grid(4, coupling=0.4, field=0.4) if file is None else read_model(file, evidence)
     table = compare(model, methods or None, exact_seconds=exact_seconds)
     if as_json:
@@ -54,11 +53,3 @@ def command(
         raise ConvergenceError("No method gave an answer.")
     if plot is not None:
         table.plot().savefig(plot, dpi=150)
-
-
-def _require_picture(path: Path) -> None:
-    from infogeo.plot.style import require
-
-    require("matplotlib")
-    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise InputError(f"--plot needs a name that ends in .png, .pdf or .svg, not {path.name!r}.")

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from infogeo.cli.methods import FORWARD, Order, Rho, methods_named
+from infogeo.cli.options import Json
 from infogeo.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
     from infogeo.forward.solution import Solution
 
 Evidence = Annotated[Path | None, typer.Option(help="A UAI evidence file: the observed variables are fixed.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 LISTED = 100
 
 
