@@ -1,0 +1,154 @@
+"""The dual coordinates, their potentials and the divergence, for models and points alike."""
+
+from __future__ import annotations
+
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.geometry import large
+from infogeo.geometry.family import ExponentialFamily, Point
+from infogeo.geometry.model_families import (
+    family_of,
+    require_enumerable,
+    require_same_variables,
+    spin_family,
+)
+from infogeo.models.base import Model
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, real_array
+
+Distribution = Model | Point
+
+
+def point(p: Distribution) -> Point:
+    """A model as a ``Point``, which shows θ beside η and keeps what it has computed.
+
+    Its family has every interaction up to the size of the model's largest, and at least all pairs.
+    """
+    return points(p)[0]
+
+
+def theta(p: Distribution) -> Array:
+    """The natural parameters. For spins: the fields, then the couplings i<j in lexicographic order."""
+    return point(p).theta
+
+
+def eta(p: Distribution) -> Array:
+    """The expectations. For spins: the means, then ⟨s_i s_j⟩ for i<j in lexicographic order."""
+    return point(p).eta
+
+
+def psi(p: Distribution) -> float:
+    """The potential ψ(θ). For spins it is ln Z less the model's offset."""
+    return point(p).psi
+
+
+def phi(p: Distribution) -> float:
+    """The Legendre transform φ(η) = θ·η − ψ. For a model it is minus the entropy."""
+    return point(p).phi
+
+
+def from_theta(theta: Any, like: Distribution | None = None) -> Any:
+    """The Ising model with these natural parameters, or the member of the family of ``like``."""
+    return in_kind(_family_for(theta, like, "theta").from_theta(theta), like)
+
+
+def from_eta(eta: Any, like: Distribution | None = None) -> Any:
+    """The Ising model with these expectations, or the member of the family of ``like``.
+
+    Raises
+    ------
+    DomainError
+        If they lie outside the manifold or on its boundary.
+
+    Examples
+    --------
+    >>> print(from_eta([0, 0, 0.6]).couplings[0, 1].round(6))
+    0.693147
+    """
+    return in_kind(_family_for(eta, like, "eta").from_eta(eta), like)
+
+
+def kl(p: Distribution, q: Distribution) -> float:
+    """The divergence D(p‖q) = Σ p ln(p/q), in nats. It is infinite if q forbids a state that p allows.
+
+    Examples
+    --------
+    >>> round(kl(Ising({(0, 1): 1.0}), Ising({(0, 1): 0.0})), 6)
+    0.327813
+    """
+    if isinstance(p, Ising) and isinstance(q, Ising) and p.size > large.LARGE:
+        require_same_variables(p, q)
+        return large.divergence(p, q)
+    if isinstance(p, Potts) and isinstance(q, Potts):
+        require_same_variables(p, q)
+        return divergence(log_probabilities(p), log_probabilities(q))
+    first, second = points(p, q, sparse=True)
+    return divergence(first.log_probabilities, second.log_probabilities)
+
+
+def divergence(log_p: Array, log_q: Array) -> float:
+    """Σ p ln(p/q) as a sum of terms that are never negative, so that close points lose no digits."""
+    allowed = log_p > -np.inf
+    outside = np.exp(log_q[~allowed]).sum()
+    log_p, log_q = log_p[allowed], log_q[allowed]
+    if log_q.min() == -np.inf:
+        return np.inf
+    p, ratio = np.exp(log_p), log_q - log_p
+    gain = np.where(ratio < 1, p * np.expm1(np.minimum(ratio, 1)), np.exp(log_q) - p)
+    return float((gain - p * ratio).sum() + outside)
+
+
+def log_probabilities(model: Model) -> Array:
+    """ln p of every state of a model, with −inf for a forbidden one."""
+    require_enumerable(model.states)
+    if not isinstance(model, Potts):
+        return points(model, sparse=True)[0].log_probabilities
+    logs, factors = np.zeros(()), list(model.factors())
+    # Each factor is added as soon as its last site is there, while the table is still small.
+    for site, count in enumerate(model.states):
+        logs = np.repeat(logs[..., None], count, axis=-1)
+        for scope, table in factors:
+            if scope[-1] == site:
+                logs += np.expand_dims(table, [axis for axis in range(site) if axis not in scope])
+    if logs.max() == -np.inf:
+        raise InputError(f"{model!r} forbids every state, so it is no distribution.")
+    logs = logs.ravel() - logs.max()
+    return logs - np.log(np.exp(logs).sum())
+
+
+def points(*given: Any, sparse: bool = False) -> list[Point]:
+    """Models and points as points of one family. ``sparse`` allows it to leave out unused statistics."""
+    for p in given:
+        if not isinstance(p, Model | Point):
+            raise InputError(
+                f"Expected a model or a Point, not {type(p).__name__}. Build one with Ising(couplings, "
+                "fields), or with a family's from_theta, from_eta or from_probabilities."
+            )
+    family = next((p.family for p in given if isinstance(p, Point)), None) or family_of(*given, sparse=sparse)
+    for p in given:
+        if isinstance(p, Point) and not family.same_as(p.family):
+            raise InputError(f"The points belong to different families: {family!r} and {p.family!r}.")
+    return [p if isinstance(p, Point) else family.point(p) for p in given]
+
+
+def in_kind(result: Point, given: Distribution | None) -> Any:
+    """A point for a caller who gave a point, and otherwise a model."""
+    return result if isinstance(given, Point) else result.model
+
+
+def _family_for(values: Any, like: Distribution | None, what: str) -> ExponentialFamily:
+    if like is not None:
+        return point(like).family
+    count = real_array(values, what).size
+    size = isqrt(2 * count)
+    if not count or size * (size + 1) != 2 * count:
+        raise InputError(
+            f"{what} has {count} entries, but N spins have N(N+1)/2: one for each spin and then one for each "
+            "pair. For another family, pass one of its members as like=."
+        )
+    return spin_family(size)

@@ -1,0 +1,266 @@
+"""A discrete exponential family, and a point of it in both coordinate systems."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from infogeo.errors import DomainError, InputError, TooLargeError
+from infogeo.forward.tables import Table
+from infogeo.geometry.matching import matched
+from infogeo.geometry.sums import Sums, TableSums
+from infogeo.models.base import Model
+from infogeo.models.validation import Array, checked_names, real_array
+
+MAX_DIMENSION = 4000
+MAX_CELLS = 2**26
+SMALLEST_EXPONENT = -600.0  # Below it lie subnormal numbers, which are slow.
+SHOWN = 30
+
+
+class ExponentialFamily:
+    """The distributions p(x) = exp(b(x) + θ·T(x) − ψ(θ)) on a finite set of states.
+
+    Parameters
+    ----------
+    statistics
+        The table T, with a row for each state and a column for each statistic. No combination of the
+        columns may be constant.
+    names
+        The statistics' names.
+    log_base
+        b(x), the logarithm of each state's weight at θ = 0. The default is zero.
+
+    Examples
+    --------
+    >>> die = ExponentialFamily([1, 2, 3, 4, 5, 6], names=["pips"])
+    >>> die.from_eta([4.5]).probabilities.round(3)
+    array([0.054, 0.079, 0.114, 0.165, 0.24 , 0.347])
+    """
+
+    names: tuple[str, ...]
+    states: int
+    log_base: Array | float = 0.0
+    # How many statistics, from the first, concern one variable each. They are the default split.
+    single_site: int | None = None
+
+    def __init__(self, statistics: Any, names: Iterable[Any] | None = None, log_base: Any = None) -> None:
+        self._table = _checked_table(statistics)
+        self.states, dimension = self._table.shape
+        self.names = checked_names(names, dimension) or tuple(f"T{a}" for a in range(dimension))
+        if log_base is not None:
+            self.log_base = vector(log_base, self.states, "log_base", "states")
+        _require_minimal(self._table, self.names)
+
+    @property
+    def dimension(self) -> int:
+        """The number of statistics."""
+        return len(self.names)
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether the family holds every positive distribution on its states."""
+        return self.dimension == self.states - 1
+
+    @property
+    def statistics(self) -> Array:
+        """The table T."""
+        return self._table
+
+    @cached_property
+    def sums(self) -> Sums:
+        """The sums over the states."""
+        return TableSums(self.statistics)
+
+    @cached_property
+    def scales(self) -> Array:
+        """Half the range of each statistic, the unit in which a step in θ is judged."""
+        return np.ptp(self.statistics, axis=0) / 2
+
+    def from_theta(self, theta: Any) -> Point:
+        """The point with these natural parameters."""
+        return Point(self, vector(theta, self.dimension, "theta"))
+
+    def from_eta(self, eta: Any) -> Point:
+        """The point with these expectations. ``DomainError`` is raised if there is none."""
+        everything = np.arange(self.dimension)
+        return matched(self.origin, everything, vector(eta, self.dimension, "eta"))
+
+    def from_probabilities(self, probabilities: Any) -> Point:
+        """The m-projection of any distribution, or of counts, on the family: the point with the same η."""
+        given = real_array(probabilities, "probabilities").ravel()
+        weights = vector(given, self.states, "probabilities", "states")
+        if weights.min() < 0 or weights.sum() == 0:
+            raise InputError("probabilities must have no negative entry, and must not all be zero.")
+        if self.is_saturated and weights.min() > 0:
+            return self.from_log_weights(np.log(weights))
+        return self.from_eta(self.sums.first(weights / weights.sum()))
+
+    @property
+    def origin(self) -> Point:
+        """The point θ = 0."""
+        return Point(self, np.zeros(self.dimension))
+
+    def point(self, model: Model) -> Point:
+        """A model as a point of this family."""
+        raise InputError(f"{self!r} holds no models. Make its points with from_theta or from_eta.")
+
+    def model(self, theta: Array) -> Model:
+        """The model with these natural parameters."""
+        raise InputError(f"{self!r} holds no models. Use the point's probabilities.")
+
+    def same_as(self, other: ExponentialFamily) -> bool:
+        """Whether both have the same statistics and base weights."""
+        return self is other or (
+            type(other) is ExponentialFamily
+            and np.array_equal(self.statistics, other.statistics)
+            and bool(np.all(self.log_base == other.log_base))
+        )
+
+    def from_log_weights(self, log_weights: Array) -> Point:
+        """The point whose ln p is nearest by least squares: exact for a member, however small its p."""
+        uniform, energies = np.full(self.states, 1 / self.states), log_weights - self.log_base
+        covariance = self.sums.second(uniform, self.sums.first(uniform))
+        slopes = self.sums.first(uniform * (energies - energies.mean()))
+        return Point(self, np.linalg.solve(covariance, slopes))
+
+    def __repr__(self) -> str:
+        return f"ExponentialFamily({self.states:,} states, {self.dimension:,} statistics)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Point:
+    """One distribution of a family. Each quantity is computed when first used."""
+
+    family: ExponentialFamily
+    theta: Array
+
+    @property
+    def log_probabilities(self) -> Array:
+        """ln p(x) for each state."""
+        return self._normalised[0]
+
+    @property
+    def probabilities(self) -> Array:
+        """p(x) for each state."""
+        return self._normalised[1]
+
+    @property
+    def psi(self) -> float:
+        """The potential ψ(θ) = ln Σ exp(b + θ·T), whose gradient is η."""
+        return self._normalised[2]
+
+    @cached_property
+    def eta(self) -> Array:
+        """The expectations η = ⟨T⟩."""
+        return self.family.sums.first(self.probabilities)
+
+    @property
+    def phi(self) -> float:
+        """The potential φ(η) = θ·η − ψ, whose gradient is θ. With no base weights it is minus the entropy."""
+        return float(self.probabilities @ (self.log_probabilities - self.family.log_base))
+
+    @cached_property
+    def fisher(self) -> Array:
+        """The Fisher metric in θ: the covariance of T."""
+        return self.family.sums.second(self.probabilities, self.eta)
+
+    @property
+    def model(self) -> Model:
+        """The point as an ``Ising``, ``BoltzmannMachine`` or ``Potts`` model."""
+        return self.family.model(self.theta)
+
+    def skewness(self, direction: Array) -> Array:
+        """The derivative of the metric along a direction in θ: one slice of the Amari–Chentsov tensor."""
+        sums = self.family.sums
+        return sums.second(self.probabilities * (sums.values(direction) - direction @ self.eta), self.eta)
+
+    @cached_property
+    def _normalised(self) -> tuple[Array, Array, float]:
+        logs = self.family.sums.values(self.theta)
+        logs += self.family.log_base
+        logs -= (top := logs.max())
+        weights = np.maximum(logs, SMALLEST_EXPONENT)
+        total = np.exp(weights, out=weights).sum()
+        weights /= total
+        logs -= np.log(total)
+        return logs, weights, float(top + np.log(total))
+
+    def table(self) -> Table:
+        """θ beside η."""
+        names = self.family.names
+        columns = zip(names[:SHOWN], self.theta, self.eta, strict=False)
+        rows = [[name, f"{theta:z.6f}", f"{eta:z.6f}"] for name, theta, eta in columns]
+        notes = [f"... and {len(names) - SHOWN:,} more."] if len(names) > SHOWN else []
+        return Table(
+            f"ψ = {self.psi:z.6f}, φ = {self.phi:z.6f}", ("statistic", "θ", "η"), rows, (1, 2), notes
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"family": self.family, "theta": self.theta}
+
+    def __repr__(self) -> str:
+        return f"Point(theta={np.array2string(self.theta + 0, precision=6, separator=', ', threshold=12)})"
+
+    def _repr_html_(self) -> str:
+        return self.table().html()
+
+
+def vector(values: Any, length: int, what: str, of: str = "statistics") -> Array:
+    """A finite vector of this length."""
+    array = np.atleast_1d(real_array(values, what))
+    if array.shape != (length,):
+        raise InputError(
+            f"{what} has shape {array.shape}, but must have one entry for each of {length} {of}."
+        )
+    return array
+
+
+def inverse_metric(metric: Array) -> Array:
+    """The inverse of a covariance matrix, if rounding has left enough of it."""
+    spread = np.sqrt(np.maximum(metric.diagonal(), 1e-200))
+    values, vectors = np.linalg.eigh(metric / np.outer(spread, spread))
+    if values.min(initial=1) < 1e-13:
+        raise DomainError(
+            "The Fisher metric is singular to double precision: the point is too near the boundary of the "
+            "manifold. Use smaller parameters."
+        )
+    return (vectors / values) @ vectors.T / np.outer(spread, spread)
+
+
+def require_table(states: int, dimension: int) -> None:
+    """Refuse a table of statistics that is too large to work with."""
+    if dimension > MAX_DIMENSION or states * dimension > MAX_CELLS:
+        raise TooLargeError(
+            f"A table of {states:,} states by {dimension:,} statistics is too large: the limits are "
+            f"{MAX_DIMENSION:,} statistics and {MAX_CELLS:,} entries. Use fewer variables or statistics."
+        )
+
+
+def _checked_table(statistics: Any) -> Array:
+    if len(getattr(statistics, "shape", ())) == 2:
+        require_table(*statistics.shape)
+    table = real_array(statistics, "statistics")
+    table = table[:, None] if table.ndim == 1 else table
+    if table.ndim != 2 or not 0 < table.shape[1] < table.shape[0]:
+        raise InputError(
+            f"statistics has shape {table.shape}, but needs a row for each state and a column for each "
+            "statistic, with fewer statistics than states."
+        )
+    require_table(*table.shape)
+    return table
+
+
+def _require_minimal(table: Array, names: tuple[str, ...]) -> None:
+    centred = table - table[0]
+    left = np.abs(np.linalg.qr(centred, mode="r").diagonal())
+    redundant = np.flatnonzero(left <= 1e-10 * np.linalg.norm(centred, axis=0))
+    if len(redundant):
+        raise InputError(
+            f"The statistic {names[redundant[0]]!r} is a constant plus a combination of those before it, so "
+            "θ would not be unique. Leave it out."
+        )

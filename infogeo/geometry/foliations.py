@@ -1,0 +1,259 @@
+"""Mixed coordinates, and the two foliations that they define.
+
+Split the statistics in two. A leaf A(m) fixes the expectations m of the first part, and a leaf F(w) fixes
+the natural parameters w of the second. Each A meets each F in one point, at a right angle.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from infogeo.errors import DomainError, InputError
+from infogeo.geometry import large
+from infogeo.geometry.coordinates import Distribution, point, points
+from infogeo.geometry.family import ExponentialFamily, Point, inverse_metric, vector
+from infogeo.geometry.matching import matched
+from infogeo.geometry.model_families import family_of
+from infogeo.models.base import Model
+from infogeo.models.boltzmann import BoltzmannMachine
+from infogeo.models.cells import listed
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, Indices, real_array
+
+Split = int | Iterable[int | str] | None
+ON_LEAF = 1e-8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Foliation:
+    """The dual foliations of a family for one split. ``foliation`` makes it.
+
+    Attributes
+    ----------
+    first, second
+        The positions of the statistics that are given by expectations m, and by natural parameters w.
+    gives_models
+        Whether results are models, and not ``Point`` objects.
+    """
+
+    family: ExponentialFamily
+    first: Indices
+    second: Indices
+    gives_models: bool
+
+    def coordinates(self, p: Distribution) -> tuple[Array, Array]:
+        """The mixed coordinates (m, w)."""
+        at = self.member(p)
+        return at.eta[self.first], at.theta[self.second]
+
+    def from_mixed(self, m: Any, w: Any) -> Any:
+        """The distribution with these mixed coordinates."""
+        return self.A(m) & self.F(w)
+
+    def A(self, m: Any) -> Leaf:
+        """The m-flat leaf with the expectations m: a vector, one number for all, or a distribution on it."""
+        if isinstance(m, Model | Point):
+            return Leaf(self, "A", self.member(m).eta[self.first])
+        leaf = Leaf(self, "A", _label(m, len(self.first), "m"))
+        leaf.at(np.zeros(len(self.second)))  # Refuses a leaf that is empty.
+        return leaf
+
+    def F(self, w: Any) -> Leaf:
+        """The e-flat leaf with the parameters w: a vector, one number for all, or a distribution on it."""
+        if isinstance(w, Model | Point):
+            return Leaf(self, "F", self.member(w).theta[self.second])
+        return Leaf(self, "F", _label(w, len(self.second), "w"))
+
+    def metric(self, p: Distribution) -> Array:
+        """The Fisher metric in the coordinates (m, w). Its off-diagonal blocks vanish."""
+        at = self.member(p)
+        frame = self.frame(at)
+        return frame.T @ at.fisher @ frame
+
+    def frame(self, p: Distribution) -> Array:
+        """∂θ/∂(m, w). Its first columns are tangent to F(w), and the others to A(m)."""
+        metric = self.member(p).fisher
+        inverse, count = inverse_metric(metric[self.first][:, self.first]), len(self.first)
+        frame = np.zeros_like(metric)
+        frame[self.first] = np.hstack([inverse, -inverse @ metric[self.first][:, self.second]])
+        frame[self.second, count:] = np.eye(len(self.second))
+        return frame
+
+    def member(self, p: Distribution) -> Point:
+        """A model or point as a point of this family."""
+        return points(self.family.origin, p)[1]
+
+    def result(self, at: Point) -> Any:
+        """A point as the kind of object that this foliation was made from."""
+        return at.model if self.gives_models else at
+
+    def __repr__(self) -> str:
+        m, w = (listed(self.family.names[a] for a in part) or "none" for part in (self.first, self.second))
+        return f"Foliation(m: {m}; w: {w})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leaf:
+    """A leaf A(m) or F(w), with m or w as its ``label``. ``p in leaf`` and ``leaf & other`` work."""
+
+    foliation: Foliation
+    kind: Literal["A", "F"]
+    label: Array
+
+    @property
+    def dimension(self) -> int:
+        """The number of coordinates along the leaf."""
+        return self.foliation.family.dimension - len(self.label)
+
+    def intersect(self, other: Leaf) -> Any:
+        """The one distribution on both this leaf and one of the other foliation."""
+        if not isinstance(other, Leaf) or other.kind == self.kind:
+            raise InputError("A leaf A(m) meets a leaf F(w). Two different leaves of one kind never meet.")
+        ours, theirs = self.foliation, other.foliation
+        if not ours.family.same_as(theirs.family) or not np.array_equal(ours.first, theirs.first):
+            raise InputError(f"The leaves belong to different foliations: {ours!r} and {theirs!r}.")
+        m, w = (self, other) if self.kind == "A" else (other, self)
+        return ours.result(m.at(w.label))
+
+    __and__ = intersect
+
+    def at(self, parameters: Array, near: Point | None = None) -> Point:
+        """The point with these values of the natural parameters that label no leaf of this kind.
+
+        They are w on A(m), and the first part of θ on F(w). A search starts from ``near``.
+        """
+        split = self.foliation
+        theta = np.zeros(split.family.dimension) if near is None else near.theta.copy()
+        if self.kind == "F":
+            theta[split.first], theta[split.second] = parameters, self.label
+            return Point(split.family, theta)
+        theta[split.second] = parameters
+        return matched(Point(split.family, theta), split.first, self.label)
+
+    def __contains__(self, p: Distribution) -> bool:
+        through = self.foliation.A if self.kind == "A" else self.foliation.F
+        return bool(np.allclose(through(self.foliation.member(p)).label, self.label, ON_LEAF, ON_LEAF))
+
+    def __repr__(self) -> str:
+        return f"{self.kind}({np.array2string(self.label + 0, precision=6, separator=', ', threshold=12)})"
+
+
+def foliation(of: Distribution | ExponentialFamily, split: Split = None) -> Foliation:
+    """The dual foliations of a family, or of the family of a model or point.
+
+    Parameters
+    ----------
+    split
+        The statistics that are given by their expectations m: how many from the first, or a list of
+        positions or names. For models the default is the single variables, so that w is the couplings.
+
+    Examples
+    --------
+    >>> q = Ising({(0, 1): 0.5}, [0.1, -0.2])
+    >>> leaves = foliation(q)
+    >>> p0 = leaves.A(q) & leaves.F(0)
+    >>> p0, p0 in leaves.A(q), p0 in leaves.F(q)
+    (Ising(2 spins, 0 couplings), True, False)
+    """
+    family = of if isinstance(of, ExponentialFamily) else point(of).family
+    first = _positions(family, family.single_site if split is None else split)
+    second = np.setdiff1d(np.arange(family.dimension), first)
+    return Foliation(family, first, second, isinstance(of, Model))
+
+
+def from_mixed(means: Any, couplings: Any = None) -> Any:
+    """The one model with these means and these couplings: the point where A(m) meets F(w).
+
+    Parameters
+    ----------
+    means
+        ⟨s_i⟩ for spins, or each site's marginal for a Potts model.
+    couplings
+        Whatever ``Ising``, ``BoltzmannMachine`` or ``Potts`` takes as couplings, or a model whose couplings
+        are used. The default is none, which gives independent variables.
+
+    Examples
+    --------
+    >>> from_mixed([0.5, 0.5], {(0, 1): 1.0}).fields.round(6)
+    array([0.313681, 0.313681])
+    """
+    if isinstance(couplings, Potts) or (np.iterable(means) and any(map(np.ndim, means))):
+        return _potts_from_mixed(means, couplings)
+    m = np.atleast_1d(real_array(means, "means"))
+    model = _spin_model(len(m), couplings)
+    m = vector(m, model.size, "means", "spins")
+    if np.abs(m).max(initial=0) >= 1:
+        spin = np.abs(m).argmax()
+        raise DomainError(
+            f"The mean of spin {model.names[spin]} is {m[spin]:g}, which is outside the manifold: a mean "
+            "lies strictly between -1 and 1. To fix a spin, use model.condition."
+        )
+    if isinstance(model, Ising) and model.size > large.LARGE:
+        return large.with_means(model, m)
+    family = family_of(model, sparse=True)
+    theta = np.concatenate([np.arctanh(m), family.point(model).theta[len(m) :]])
+    at = Point(family, theta)
+    fields = (matched(at, np.arange(len(m)), m) if theta[len(m) :].any() else at).theta[: len(m)]
+    return type(model)(model.couplings, fields, names=model.given_names)
+
+
+def _spin_model(size: int, couplings: Any) -> Ising | BoltzmannMachine:
+    if isinstance(couplings, Ising | BoltzmannMachine):
+        return couplings
+    if couplings is None or (np.isscalar(couplings) and couplings == 0):
+        return Ising(np.zeros((size, size)))
+    if not isinstance(couplings, Mapping):
+        return Ising(couplings)
+    pairwise = all(isinstance(key, tuple) and len(key) <= 2 for key in couplings)
+    return (Ising if pairwise else BoltzmannMachine)(couplings, np.zeros(size))
+
+
+def _potts_from_mixed(marginals: Any, couplings: Any) -> Potts:
+    parts = [np.atleast_1d(real_array(part, "means")) for part in marginals]
+    model = (
+        couplings if isinstance(couplings, Potts) else Potts(couplings or {}, [0 * part for part in parts])
+    )
+    joined = vector(np.concatenate(parts, axis=None), int(model.states.sum()), "means", "states of the sites")
+    parts = np.split(joined, np.cumsum(model.states))[:-1]
+    for name, part in zip(model.names, parts, strict=True):
+        if part.min() <= 0 or abs(part.sum() - 1) > 1e-9:
+            raise DomainError(
+                f"The marginal of site {name} is {part.tolist()}, which is outside the manifold: its entries "
+                "must be positive and add up to 1."
+            )
+    leaves = foliation(model)
+    found = leaves.A(np.concatenate([part[1:] for part in parts])).at(leaves.F(model).label)
+    shift = (found.theta - leaves.member(model).theta)[leaves.first]
+    shifts = np.split(shift, np.cumsum(model.states - 1))[:-1]
+    fields = [field + np.append(0, change) for field, change in zip(model.fields, shifts, strict=True)]
+    return Potts(model.couplings, fields, names=model.given_names)
+
+
+def _label(values: Any, length: int, what: str) -> Array:
+    array = real_array(values, what)
+    return vector(array if array.ndim else np.full(length, array), length, what)
+
+
+def _positions(family: ExponentialFamily, split: Split) -> Indices:
+    if isinstance(split, Integral) and 0 <= int(split) <= family.dimension:
+        return np.arange(int(split))
+    if not isinstance(split, Iterable):
+        raise InputError(
+            f"split must say which of the {family.dimension} statistics are given by their expectations: "
+            f"how many from the first, or a list of positions or names. It is {split!r}."
+        )
+    known: dict[Any, int] = {key: a for a, name in enumerate(family.names) for key in (a, name)}
+    chosen = [split] if isinstance(split, str) else list(split)
+    for key in chosen:
+        if not isinstance(key, Integral | str) or isinstance(key, bool) or key not in known:
+            raise InputError(f"There is no statistic {key!r}. They are {listed(map(repr, family.names))}.")
+    positions = [known[key] for key in chosen]
+    if len(set(positions)) < len(positions):
+        raise InputError(f"split lists a statistic twice: {chosen}.")
+    return np.array(positions, dtype=int)

@@ -1,0 +1,46 @@
+"""Ising models with too many states to hold at once. The exact solver gives all that these need."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from infogeo.forward.solve import solve
+from infogeo.geometry.matching import newton
+from infogeo.models.ising import Ising
+from infogeo.models.validation import Array
+
+LARGE = 20
+
+
+def divergence(p: Ising, q: Ising) -> float:
+    """D(p‖q) = ψ(q) − ψ(p) + (θ(p) − θ(q))·η(p)."""
+    at_p, log_z = solve(p), solve(q).log_z
+    change = Ising(p.sparse() - q.sparse(), p.fields - q.fields, p.offset - q.offset)
+    first, second, weights = change.edges
+    energy = change.offset + change.fields @ at_p.means
+    if len(weights):
+        energy += weights @ (at_p.covariance[first, second] + at_p.means[first] * at_p.means[second])
+    return max(0.0, float(log_z - at_p.log_z + energy))
+
+
+def with_means(model: Ising, means: Array) -> Ising:
+    """The model with the same couplings and these means."""
+    leaf = _Fields(model.couplings, float(np.abs(model.edges.weights).sum()))
+    return Ising(
+        model.couplings, newton(leaf, means, np.zeros(model.size)).parameters[0], names=model.given_names
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Fields:
+    """The leaf F(w). With this offset no weight is below 1 at zero field, as Newton's method expects."""
+
+    couplings: Any
+    offset: float
+
+    def evaluate(self, fields: Array) -> tuple[Array, Array, Array]:
+        exact = solve(Ising(self.couplings, fields[0], self.offset))
+        return np.array([exact.log_z]), exact.means[None], exact.covariance[None]

@@ -1,0 +1,57 @@
+"""The three sums over states from which all the geometry follows, by a table or by a fast transform."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infogeo.inverse.families import Family, transform
+from infogeo.models.validation import Array
+
+
+@dataclass(frozen=True, eq=False)
+class TableSums:
+    """Sums over a table T with a row for each state. Centring first keeps tiny variances accurate."""
+
+    table: Array
+
+    def values(self, direction: Array) -> Array:
+        """direction · T(x), for each state x."""
+        return self.table @ direction
+
+    def first(self, weights: Array) -> Array:
+        """Σ_x weights(x) T(x)."""
+        return weights @ self.table
+
+    def second(self, weights: Array, centre: Array) -> Array:
+        """Σ_x weights(x) (T(x) − centre)(T(x) − centre)ᵀ."""
+        centred = self.table - centre
+        products = (centred.T * weights) @ centred
+        return (products + products.T) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class TransformSums:
+    """The same sums for statistics that are products over sites, with no table."""
+
+    basis: Family
+
+    def values(self, direction: Array) -> Array:
+        coefficients = np.zeros((1, self.basis.states))
+        coefficients[0, self.basis.statistics] = direction
+        return transform(coefficients, self.basis.blocks)[0]
+
+    def first(self, weights: Array) -> Array:
+        return self._moments(weights)[self.basis.statistics]
+
+    def second(self, weights: Array, centre: Array) -> Array:
+        moments = self._moments(weights)
+        cross = np.outer(moments[self.basis.statistics] - moments[0] * centre / 2, centre)
+        return moments[self.basis.products] * self.basis.compatible - (cross + cross.T)
+
+    def _moments(self, weights: Array) -> Array:
+        return transform(weights[None], [block.T for block in self.basis.blocks])[0]
+
+
+Sums = TableSums | TransformSums
