@@ -21,6 +21,7 @@ from infogeo.models.moments import Moments
 from infogeo.models.samples import as_samples
 from infogeo.models.validation import real_number
 
+WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.
 LOCAL_LIKELIHOODS = (methods.Pseudolikelihood, methods.Neighbourhood)
 LIKELIHOODS = (methods.Exact, *LOCAL_LIKELIHOODS)
 
@@ -96,6 +97,12 @@ def fit(
 def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
     if not isinstance(data, Moments):
         samples = as_samples(data, **reading)
+        count, size = samples.values.shape
+        if size >= max(100, WIDEST * count) and reading.get("transpose") is None:
+            raise InputError(
+                f"The data has {size:,} variables in {count} samples, which looks like variables as rows. "
+                "If so pass transpose=True (--transpose), and if not, transpose=False (--no-transpose)."
+            )
         return samples, Moments.from_samples(samples) if samples.levels is None else Indicators.of(samples)
     given = [name for name, value in reading.items() if value is not None]
     if given:

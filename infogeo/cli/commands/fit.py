@@ -37,7 +37,7 @@ def command(
     penalty: Annotated[float | None, typer.Option(help="The precision of a Gaussian prior on J.")] = None,
     columns: Columns = None,
     exclude: Excluded = None,
-    transpose: Annotated[bool, typer.Option("--transpose", help="The variables are the rows.")] = False,
+    transpose: Annotated[bool | None, typer.Option(help="Whether the variables are the rows.")] = None,
     missing: Annotated[str, typer.Option(help="refuse, or drop samples with missing values.")] = "refuse",
     weights: Annotated[str | None, typer.Option(help="The column that says how often a row counts.")] = None,
     site: Annotated[str, typer.Option(help="ising, or potts for categories.")] = "ising",
@@ -72,10 +72,11 @@ def command(
     _require_destination(plot, PICTURE_SUFFIXES)
     reading: dict[str, Any] = {"columns": _names(columns), "exclude": _names(exclude), "weights": weights}
     samples = read_samples(
-        file, transpose=transpose, missing=missing, site=site, header=header, key=key, **reading
+        file, transpose=bool(transpose), missing=missing, site=site, header=header, key=key, **reading
     )
     graph = None if edges is None else _graph(edges, samples.names)
-    fitted = fit(samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, strict=strict)
+    stated = {} if transpose is None else {"transpose": False}  # The samples are the right way up by now.
+    fitted = fit(samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, strict=strict, **stated)
     if output is not None:
         write_model(fitted.model, output)
     if plot is not None:
