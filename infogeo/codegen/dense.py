@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from math import lcm, prod
 from operator import mul
 from typing import Any, NamedTuple
@@ -119,6 +119,8 @@ def _weighted_sum(weights: list[float], rank: int) -> Operation:
     if rank < 2 and len(weights) > 2:
         return lambda *terms: np.dot(weights, terms)
     first, *others = weights
+    if not others:
+        return partial(mul, first)
 
     def combine(term: Any, *terms: Any) -> Any:
         total = first * term

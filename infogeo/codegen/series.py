@@ -66,9 +66,7 @@ def compiled_vertices(site: Any) -> Vertices:
 
     def vertices(keys: VertexKeys, means: Any) -> list[Any]:
         factors = kernel("infogeo.symbolic.vertices.vertex_formula", site, keys)(means)
-        return [
-            factor if type(factor) is np.ndarray else np.full(len(means), float(factor)) for factor in factors
-        ]
+        return [factor if type(factor) is np.ndarray else np.zeros(len(means)) + factor for factor in factors]
 
     return vertices
 

@@ -104,8 +104,12 @@ class Joiner:
         )
         left_keys, right_keys = np.split(_keys(both), [first.shape[1]])
         order = np.argsort(right_keys, kind="stable")
-        low, high = (np.searchsorted(right_keys[order], left_keys, side) for side in ("left", "right"))
-        counts = high - low
+        if left_keys.max(initial=0) < 4 * both.shape[1] > right_keys.max(initial=0):
+            tally = np.bincount(right_keys, minlength=left_keys.max(initial=0) + 1)
+            counts, high = tally[left_keys], tally.cumsum()[left_keys]
+        else:
+            low, high = (np.searchsorted(right_keys[order], left_keys, side) for side in ("left", "right"))
+            counts = high - low
         self._require(counts.sum())
         left = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         right = order[np.arange(len(left)) + np.repeat(high - counts.cumsum(), counts)]

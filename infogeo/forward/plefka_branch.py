@@ -41,7 +41,7 @@ def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
         scaled = weights * target**powers
         tolerance = settings.tolerance if target == 1 else WAYPOINT_TOLERANCE
         outcome = Descent(landscape, scaled).run(
-            landscape.at(point.fields, scaled, point), tolerance, budget - used, JUMP
+            landscape.reweighted(point, scaled), tolerance, budget - used, JUMP
         )
         used += max(outcome.iterations, 1)
         if target == 1 and (outcome.converged or used >= budget):
@@ -56,11 +56,11 @@ def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
     while len(weights) == 1 and ended and (strength := 1.5 * strength) < 1:
         scaled = weights * strength
         cooled = Descent(landscape, scaled).run(
-            landscape.at(point.fields, scaled, point), 1e-3, min(50, (budget - used) // 2)
+            landscape.reweighted(point, scaled), 1e-3, min(50, (budget - used) // 2)
         )
         point, used = cooled.point, used + cooled.iterations
     remaining = max(0, budget - used if ended is None or len(weights) == 1 else min(100, budget - used))
     outcome = Descent(landscape, weights).run(
-        landscape.at(point.fields, weights, point), settings.tolerance, remaining
+        landscape.reweighted(point, weights), settings.tolerance, remaining
     )
     return Branch(outcome.point, outcome.converged, used + outcome.iterations, ended)

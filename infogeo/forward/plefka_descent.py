@@ -20,11 +20,12 @@ from infogeo.models.validation import Array
 
 NEWTON_SIZE = 64
 NEWTON_ORDER = 4
-MEMORY = 8
+MEMORY = 5
 PATIENCE = 40  # Iterations before a slow descent gets a better Hessian, or a stalled one stops.
 FIRM = 0.05  # A path with at least this curvature throughout stayed inside one basin.
 SADDLE = -1e-7
 LONGEST_MOVE = 0.3  # In any mean. Longer steps can clear a ridge, into the false minima of high orders.
+SHORT_MOVE = 3e-3
 MISSED_SADDLE = 1e-3  # The chance that a random probe holds too little of an unstable direction.
 ROUNDING = 1e-13
 
@@ -46,12 +47,22 @@ class Curvature(NamedTuple):
     unstable: Array | None = None
 
 
+class Secant(NamedTuple):
+    """A step in the fields and the change of the gradient, each also times the metric, and their product."""
+
+    step: Array
+    change: Array
+    moved: Array
+    lowered: Array
+    bend: float
+
+
 class Descent:
     """The minimiser of one landscape under one set of weights."""
 
     def __init__(self, landscape: Landscape, weights: Array) -> None:
         self.landscape, self.weights = landscape, weights
-        self.history: deque[tuple[Array, Array]] = deque(maxlen=MEMORY)
+        self.history: deque[Secant] = deque(maxlen=MEMORY)
         # The order of the Hessian that is formed in full, or 0.
         self.low_order = min(len(weights), NEWTON_ORDER if landscape.is_simple else 2)
         self.low_order *= 0 < len(landscape.fields) <= NEWTON_SIZE
@@ -64,17 +75,23 @@ class Descent:
     def run(self, point: Point, tolerance: float, budget: int, leash: float = np.inf) -> Outcome:
         """Descend, giving up once the path is not firm and a mean has moved further than ``leash``."""
         origin, firm, mark = point.means, True, (np.inf, np.inf)
+        curvature, formed = Curvature(None, 0.0), point.fields
         # Naive mean field has no false minima, so off a leash its steps need no limit.
         self.unbridled = len(self.weights) == 1 and leash == np.inf
         for iteration in range(budget + 1):
             if iteration == PATIENCE and not self.exact:
                 self._sharpen()
+                curvature = Curvature(None, 0.0)
             if iteration % PATIENCE == 0:
                 residual = self.landscape.residual(point) if iteration else np.inf
                 if residual > mark[1] / 2 and point.energy > mark[0] - self._rounding(point):
                     break
                 mark = point.energy, residual
-            curvature = self._curvature(point)
+            # Over a very short move, a Hessian that is far from singular is as good as a new one.
+            if curvature.least < 2 * FIRM or (
+                self.low_order and np.abs(point.fields - formed).max() > SHORT_MOVE
+            ):
+                curvature, formed = self._curvature(point), point.fields
             firm &= curvature.least >= FIRM
             if not firm and np.abs(point.means - origin).max() > leash:
                 break
@@ -130,21 +147,18 @@ class Descent:
         return Curvature(inverse, least if self.exact else 1.0, left[:, -1] if least < SADDLE else None)
 
     def _direction(self, point: Point, curvature: Curvature) -> Array:
-        """The two-loop recursion of L-BFGS, with inner products in the metric at this point."""
-        direction, scale = -point.gradient, 1.0
-        passes: list[tuple[Array, Array, float, float]] = []
-        for step, change in reversed(self.history):
-            moved = self.landscape.metric(point, step)
-            bend = moved.dot(change)
-            if bend > 0:
-                lowered = self.landscape.metric(point, change)
-                scale = scale if passes else bend / lowered.dot(change)
-                share = moved.dot(direction) / bend
-                direction = direction - share * change
-                passes.append((step, lowered, bend, share))
-        direction = curvature.inverse(direction) if curvature.inverse else min(scale, 1.0) * direction
-        for step, lowered, bend, share in reversed(passes):
-            direction = direction + (share - lowered.dot(direction) / bend) * step
+        """The two-loop recursion of L-BFGS."""
+        direction, shares = -point.gradient, []
+        for secant in reversed(self.history):
+            shares.append(secant.moved.dot(direction) / secant.bend)
+            direction -= shares[-1] * secant.change
+        if curvature.inverse:
+            direction = curvature.inverse(direction)
+        elif self.history:
+            last = self.history[-1]
+            direction *= min(1.0, last.bend / last.lowered.dot(last.change))
+        for secant, share in zip(self.history, reversed(shares), strict=True):
+            direction += (share - secant.lowered.dot(direction) / secant.bend) * secant.step
         return direction
 
     def _step(self, point: Point, curvature: Curvature) -> Point | None:
@@ -157,22 +171,15 @@ class Descent:
     def _search(self, point: Point, direction: Array) -> Point | None:
         """Backtrack until the energy falls, or is level to within its rounding error."""
         slope = self.landscape.metric(point, point.gradient).dot(direction)
-        if not np.isfinite(slope):
+        if not -np.inf < slope <= 0:
             return None
-        length, slack = 1.0, self._rounding(point)
+        length, slack, origin = 1.0, self._rounding(point), None if self.unbridled else point.means
         for _ in range(80):
-            fields = point.fields + length * direction
-            if self.unbridled or self._is_short(point, fields, length * direction):
-                trial = self.landscape.at(fields, self.weights)
-                if -np.inf < trial.energy <= point.energy + 1e-4 * length * slope + slack:
-                    return trial
+            trial = self.landscape.at(point.fields + length * direction, self.weights, origin, LONGEST_MOVE)
+            if -np.inf < trial.energy <= point.energy + 1e-4 * length * slope + slack:
+                return trial
             length /= 2
         return None
-
-    def _is_short(self, point: Point, fields: Array, step: Array) -> bool:
-        if np.abs(step).max() <= LONGEST_MOVE:
-            return True
-        return bool(np.abs(self.landscape.lone(fields)[0] - point.means).max() <= LONGEST_MOVE)
 
     def _rounding(self, point: Point) -> float:
         return ROUNDING * (
@@ -182,9 +189,11 @@ class Descent:
     def _remember(self, point: Point, following: Point) -> bool:
         """Keep a step's curvature, and tell whether it is firm."""
         step, change = following.fields - point.fields, following.gradient - point.gradient
-        moved = following.means - point.means
-        self.history.append((step, change))
-        return bool(moved.dot(change) >= FIRM * moved.dot(step))
+        moved, lowered = self.landscape.metric(following, step), self.landscape.metric(following, change)
+        if (bend := moved.dot(change)) > 0:
+            self.history.append(Secant(step, change, moved, lowered, bend))
+        actual = following.means - point.means
+        return bool(actual.dot(change) >= FIRM * actual.dot(step))
 
     def _probe(self, point: Point, curvature: Curvature) -> Array | None:
         """An unstable direction, by conjugate gradients from a random vector.

@@ -37,6 +37,7 @@ class Point(NamedTuple):
     fields: Array
     means: Array
     variances: Array
+    uncoupled_energy: float
     energy: float
     gradient: Array
     terms: Array
@@ -64,13 +65,33 @@ class Landscape(ABC):
             self._series[order] = self._compile(order)
         return self._series[order]
 
-    def at(self, fields: Array, weights: Array, known: Point | None = None) -> Point:
-        """The point at these fields. ``known`` is the same point under other weights."""
+    def at(self, fields: Array, weights: Array, origin: Array | None = None, reach: float = np.inf) -> Point:
+        """The point at these fields. Its energy is infinite if a mean is beyond ``reach`` of ``origin``."""
         means, variances, entropy = self.lone(fields)
-        terms, slopes = self.series(len(weights)).with_gradients(means) if known is None else known[-2:]
-        energy = -entropy - self.fields.dot(means) - weights.dot(terms)
+        if origin is not None and np.abs(means - origin).max() > reach:
+            return Point(fields, means, variances, np.inf, np.inf, fields, weights, weights)
+        terms, slopes = self.series(len(weights)).with_gradients(means)
+        uncoupled = -entropy - self.fields.dot(means)
+        return self._weighted(fields, means, variances, uncoupled, terms, slopes, weights)
+
+    def reweighted(self, point: Point, weights: Array) -> Point:
+        """The same point under other weights."""
+        return self._weighted(*point[:4], point.terms, point.slopes, weights)
+
+    def _weighted(
+        self,
+        fields: Array,
+        means: Array,
+        variances: Array,
+        uncoupled: float,
+        terms: Array,
+        slopes: Array,
+        weights: Array,
+    ) -> Point:
         gradient = self.tangent(means, fields - self.fields - weights.dot(slopes))
-        return Point(fields, means, variances, energy, gradient, terms, slopes)
+        return Point(
+            fields, means, variances, uncoupled, uncoupled - weights.dot(terms), gradient, terms, slopes
+        )
 
     def residual(self, point: Point) -> float:
         """How far one undamped step of the mean-field equations would move a mean."""
