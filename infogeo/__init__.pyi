@@ -8,16 +8,21 @@ from .errors import TooLargeError as TooLargeError
 from .expansion import Expansion as Expansion
 from .expansion import expand as expand
 from .forward.compare import compare as compare
+from .forward.comparison import Comparison as Comparison
 from .forward.sampling import sample as sample
+from .forward.search import solutions as solutions
 from .forward.solution import Solution as Solution
 from .forward.solve import solve as solve
 from .inverse.fit import fit as fit
+from .inverse.formulas import inverse_formula as inverse_formula
+from .inverse.result import Fit as Fit
 from .io.models import read_model as read_model
 from .io.models import write_model as write_model
 from .io.samples import read_samples as read_samples
 from .methods import TRW as TRW
 from .methods import Bethe as Bethe
 from .methods import CorrelationSeries as CorrelationSeries
+from .methods import EdgeApproximation as EdgeApproximation
 from .methods import Exact as Exact
 from .methods import IndependentPair as IndependentPair
 from .methods import Neighbourhood as Neighbourhood
@@ -29,18 +34,16 @@ from .models.boltzmann import BoltzmannMachine as BoltzmannMachine
 from .models.ising import Ising as Ising
 from .models.moments import Moments as Moments
 from .models.potts import Potts as Potts
+from .models.samples import Samples as Samples
+from .models.samples import as_samples as as_samples
 from .symbolic.sites import Site as Site
+from .verify.claims import Report as Report
 from .verify.claims import check_claims as check_claims
 from .verify.identity import check_identity as check_identity
+from .verify.inverse import InverseVerdict as InverseVerdict
 from .verify.inverse import check_inverse as check_inverse
 from .verify.terms import check_field as check_field
 from .verify.terms import check_term as check_term
+from .verify.verdict import Verdict as Verdict
 
 __version__: str
-from .inverse.formulas import inverse_formula as inverse_formula
-from .inverse.result import Fit as Fit
-from .models.samples import Samples as Samples
-from .models.samples import as_samples as as_samples
-from .forward.comparison import Comparison as Comparison
-from .forward.search import solutions as solutions
-from .methods import EdgeApproximation as EdgeApproximation

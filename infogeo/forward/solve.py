@@ -39,7 +39,8 @@ def solve(
     model
         An ``Ising``, ``Potts`` or ``BoltzmannMachine``.
     method
-        ``Exact()``, which is the default, ``Plefka(order)``, ``Bethe()`` or ``TRW()``.
+        ``Exact()``, which is the default, ``Plefka(order)``, ``Bethe()``, ``TRW()`` or an
+        ``EdgeApproximation``.
     tolerance
         The largest undamped residual that counts as converged.
     max_iterations

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from infogeo import Site, expand
+from infogeo import TRW, Bethe, CorrelationSeries, Plefka, SessakMonasson, Site, expand, inverse_formula
 from infogeo.symbolic.formulas import PREAMBLE, polynomials
 
 HOSTILE = "a_b & 50% $x$ \\input{nothing} #1 ^~\n}*/ \\"
@@ -42,6 +42,7 @@ def test_latex_compiles_and_stays_inside_the_margins(tmp_path):
         expand(5).equations(),
         expand(4).response(3, "free"),
         expand(5).restrict("bipartite", zero_means=True).response(),
+        *map(inverse_formula, [Plefka(2), SessakMonasson(), Bethe(), TRW(), CorrelationSeries(5)]),
         polynomials("Lattice", expand(6).lattice("hypercubic")),
     ]
     (tmp_path / "all.tex").write_text(
