@@ -1,5 +1,6 @@
 """The ``infogeo`` command: it finds the subcommands and turns errors into exit statuses."""
 
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -40,6 +41,8 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Formulas and names are not ASCII, whatever the locale.
     try:
         app(arguments, prog_name="infogeo")
     except (InfogeoError, OSError) as error:

@@ -6,6 +6,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -166,11 +167,24 @@ def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
     if -1 in numbers.values():
         keys: dict[str, Any] = {label: from_cell(label) for label in lines}
         order = list(dict.fromkeys(keys.values()))
+        _refuse_misspellings(keys, lines, {keys[term.labels[0]] for term in terms if len(term.labels) == 1})
     else:
         keys, order = numbers, sorted(set(numbers.values()))
     places = {key: place for place, key in enumerate(order)}
     names = None if order == list(range(len(order))) else list(map(str, order))
     return {label: places[key] for label, key in keys.items()}, names
+
+
+def _refuse_misspellings(names: dict[str, str], lines: dict[str, int], with_fields: set[str]) -> None:
+    """Two names that differ only in letter case or a full stop may be one, unless each has its own field."""
+    seen: dict[str, str] = {}
+    for label, name in names.items():
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name and not with_fields >= {name, other}:
+            raise InputError(
+                f"Line {lines[label]}: {name!r} may be another spelling of {other!r}. Spell them alike, or "
+                "if they are two variables, give each a row with its field."
+            )
 
 
 def _spin_model(weights: dict[Any, float], size: int, offset: float, names: list[str] | None) -> Model:

@@ -202,6 +202,7 @@ def test_numbered_variables_are_sorted_and_gaps_make_names(read):
     [
         (".csv", "a,b,1\nb,a,2", "Lines 1 and 2"),
         (".csv", "a,a,1", "to itself"),
+        (".csv", "ann,bob,1\nBob,cy,1", "Line 2: 'Bob' may be another spelling of 'bob'"),
         (".csv", "a,b,1\nTotal,,1", "looks like a total"),
         (".csv", "a,b,x\nb,c,1", "Line 1: the weight 'x'"),
         (".csv", "a,b,1\nb,c", "Line 2 has 2 cells"),
