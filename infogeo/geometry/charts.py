@@ -93,7 +93,7 @@ class Chart:
 
     def at(self, values: Any) -> dict[sympy.Symbol, sympy.Expr]:
         """A substitution for ``subs`` that gives the coordinates these values."""
-        if not np.iterable(values) or len(values) != len(self.coordinates):
+        if not hasattr(values, "__len__") or len(values) != len(self.coordinates):
             raise InputError(f"A point needs a list with one value for each of {self.coordinates}.")
         return dict(zip(self.coordinates, map(_exact, values), strict=True))
 

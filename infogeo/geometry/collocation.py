@@ -36,7 +36,7 @@ class Path:
     coefficients: Array
 
     def at(self, t: float) -> Point:
-        return Point(self.family, chebyshev.chebval(2 * t - 1, self.coefficients))
+        return self.family.from_theta(chebyshev.chebval(2 * t - 1, self.coefficients))
 
     def length(self) -> float:
         """∫ √(θ' g θ') dt."""
@@ -117,8 +117,8 @@ def _newton_step(curve: list[Point], second: Array, k: float) -> Array:
 def _grid(degree: int) -> tuple[Array, Array, Array]:
     """The nodes, and the matrices from values there to coefficients and to inner second derivatives."""
     nodes = chebyshev.chebpts2(degree + 1)
-    to_coefficients = np.linalg.inv(chebyshev.chebvander(nodes, degree))
+    to_coefficients = np.linalg.inv(chebyshev.chebvander(nodes, degree)).astype(float)
     second = chebyshev.chebvander(nodes[1:-1], degree - 2) @ chebyshev.chebder(to_coefficients, 2)
     # Rows that add up to exactly zero keep the rounding of a constant out of the derivative.
     second[np.arange(degree - 1), np.arange(1, degree)] -= second.sum(axis=1)
-    return nodes, to_coefficients, second
+    return nodes, to_coefficients, second.astype(float)

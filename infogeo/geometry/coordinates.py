@@ -105,7 +105,7 @@ def divergence(log_p: Array, log_q: Array) -> float:
 
 def log_probabilities(model: Model) -> Array:
     """ln p of every state of a model, with −inf for a forbidden one."""
-    require_enumerable(model.states)
+    require_enumerable(model.states.tolist())
     if not isinstance(model, Potts):
         return points(model, sparse=True)[0].log_probabilities
     logs, factors = np.zeros(()), list(model.factors())

@@ -126,7 +126,7 @@ class ExponentialFamily:
         uniform, energies = np.full(self.states, 1 / self.states), log_weights - self.log_base
         covariance = self.sums.second(uniform, self.sums.first(uniform))
         slopes = self.sums.first(uniform * (energies - energies.mean()))
-        return Point(self, np.linalg.solve(covariance, slopes))
+        return self.from_theta(np.linalg.solve(covariance, slopes))
 
     def __repr__(self) -> str:
         return f"ExponentialFamily({self.states:,} states, {self.dimension:,} statistics)"
@@ -257,7 +257,7 @@ def _checked_table(statistics: Any) -> Array:
 
 def _require_minimal(table: Array, names: tuple[str, ...]) -> None:
     centred = table - table[0]
-    left = np.abs(np.linalg.qr(centred, mode="r").diagonal())
+    left = np.abs(np.diagonal(np.linalg.qr(centred, mode="r")))
     redundant = np.flatnonzero(left <= 1e-10 * np.linalg.norm(centred, axis=0))
     if len(redundant):
         raise InputError(

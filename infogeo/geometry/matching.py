@@ -119,4 +119,4 @@ def _is_firm(metric: Array, least: float) -> bool:
 
 def _leading(names: Sequence[str], direction: Array) -> str:
     sizes = np.abs(direction)
-    return listed(repr(names[index]) for index in np.flatnonzero(sizes >= sizes.max() / 2))
+    return listed(repr(names[index]) for index in np.flatnonzero(sizes >= sizes.max() / 2).tolist())
