@@ -150,6 +150,14 @@ def test_a_users_site_equals_the_exact_series(values, weights, tilts, problem):
     assert floats == pytest.approx([float(value) for value in exact], rel=1e-9, abs=1e-11)
 
 
+@pytest.mark.parametrize("mean", [0.0, 1e-9])
+def test_a_cgf_that_reads_zero_over_zero_at_zero_field(mean):
+    uniform = expand(4, Site(cgf=lambda h: sympy.log(sympy.sinh(h) / h)))
+    cumulants = [[0, F(1, 3), 0, F(-2, 15)]] * 2
+    expected = expand(4, "generic").evaluate(cumulants, {(0, 1): 1})
+    assert uniform.evaluate([mean, mean], {(0, 1): 1}) == pytest.approx(expected, abs=1e-15)
+
+
 def test_gaussian_sites_give_only_rings_and_the_log_determinant():
     gaussian = expand(8, Site(cgf=lambda h: h**2 / 2))
     for order in range(2, 9):

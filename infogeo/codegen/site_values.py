@@ -110,13 +110,24 @@ def _exact_field(site: Site, mean: Fraction) -> sympy.Expr:
 
 @cache
 def _compiled(site: Site, count: int) -> Kernel:
-    return load(function_source(Formula((FIELD,), (site.cgf, *site.cumulants(count))), "mpmath"), "mpmath")
+    """ψ and its derivatives at the working precision, even where a closed form reads 0/0 at h = 0."""
+    function = load(
+        function_source(Formula((FIELD,), (site.cgf, *site.cumulants(count))), "mpmath"), "mpmath"
+    )
+
+    def guarded(field: Any) -> Any:
+        field = field or mpmath.mp.eps**2
+        # Each derivative of such a form cancels one more power of h.
+        with mpmath.extraprec((count + 2) * max(0, -mpmath.mag(field))):
+            return function(field)
+
+    return guarded
 
 
 def _field(site: Site, mean: Any) -> Any:
     """Minimise the convex ψ(h) − m·h by Newton's method, halving any step that does not descend."""
     local = _compiled(site, 2)
-    field = mpmath.mpf(1) / 64  # Not 0, where a closed form of ψ may read 0/0.
+    field = mpmath.mpf(0)
     cgf, slope, curvature = local(field)
     tolerance = mpmath.mpf(10) ** (GUARD_DIGITS // 2 - mpmath.mp.dps)
     step = (mean - slope) / curvature
