@@ -84,7 +84,9 @@ class Descent:
                 curvature = Curvature(None, 0.0)
             if iteration % PATIENCE == 0:
                 residual = self.landscape.residual(point) if iteration else np.inf
-                if residual > mark[1] / 2 and point.energy > mark[0] - self._rounding(point):
+                # Naive mean field may creep along a flat valley, and stops only at rounding error.
+                creeping = self.unbridled and residual > 1e3 * ROUNDING
+                if not creeping and residual > mark[1] / 2 and point.energy > mark[0] - self._rounding(point):
                     break
                 mark = point.energy, residual
             # Over a very short move, a Hessian that is far from singular is as good as a new one.
@@ -108,6 +110,10 @@ class Descent:
                 firm &= self.exact or self._remember(point, following)
             point = following
         return Outcome(point, False, firm, iteration)
+
+    def is_stable(self, point: Point) -> bool:
+        """Whether a stationary point of a large model has no unstable direction."""
+        return self._probe(point, Curvature(None)) is None
 
     def _sharpen(self) -> None:
         """Form the Hessian of more orders, if that costs no more than a few gradients."""

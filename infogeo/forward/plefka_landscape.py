@@ -25,6 +25,7 @@ from infogeo.codegen.series import (
 from infogeo.codegen.sparse import Entries
 from infogeo.errors import DomainError
 from infogeo.models.base import Model, SpinModel
+from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array
 
@@ -97,6 +98,10 @@ class Landscape(ABC):
         """How far one undamped step of the mean-field equations would move a mean."""
         return float(np.abs(self.lone(point.fields - point.gradient)[0] - point.means).max(initial=0))
 
+    def ordered(self) -> Array:
+        """For a simple landscape, a state that satisfies the strongest couplings."""
+        return np.zeros(len(self.fields))
+
     def tangent(self, means: Array, fields: Array) -> Array:
         """The part of a change of fields that moves the means."""
         return fields
@@ -129,7 +134,7 @@ class Spins(Landscape):
         many = isinstance(getattr(model, "couplings", None), dict)
         self.sizes = tuple(sorted({len(scope) for scope, _ in model.interactions()} or {2})) if many else (2,)
         self.tensors = coupling_tensors(model, self.sizes, model.size)
-        self.is_simple = self.sizes == (2,)
+        self.is_simple, self.model = self.sizes == (2,), model
         self._lone = kernel("infogeo.symbolic.vertices.spin_formula")
 
     def lone(self, fields: Array) -> tuple[Array, Array, float]:
@@ -138,6 +143,14 @@ class Spins(Landscape):
 
     def fields_of(self, means: Array) -> Array:
         return kernel("infogeo.symbolic.vertices.spin_field_formula")(np.clip(means, EDGE - 1, 1 - EDGE))
+
+    def ordered(self) -> Array:
+        from infogeo.forward.graph import Graph
+
+        edges = (
+            self.model if isinstance(self.model, Ising) else Ising(dict(self.model.interactions()))
+        ).edges
+        return Graph.of(self.model.size, edges.first, edges.second).aligned_spins(edges.weights, self.fields)
 
     def metric(self, point: Point, vectors: Array) -> Array:
         return vectors * point.variances

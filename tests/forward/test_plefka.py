@@ -83,7 +83,16 @@ def test_machines_and_potts_models_have_the_same_orders(model, order):
     assert error_order(model, order) == pytest.approx(order + 1, abs=0.5)
 
 
-@pytest.mark.parametrize("method", [Plefka(1), Plefka(3), Plefka(5), AUTO], ids=str)
+@pytest.mark.parametrize(
+    "method",
+    [
+        Plefka(1),
+        Plefka(3),
+        pytest.param(Plefka(5), marks=pytest.mark.slow),
+        pytest.param(AUTO, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize(
     "model", [ensembles.sk(6, 0.1), scaled(random_machine(1), 0.03), scaled(random_potts(1), 0.03)], ids=repr
 )
@@ -130,6 +139,26 @@ def test_no_order_stops_on_the_saddle_of_a_ferromagnet(size, order):
     solution = solve(model, Plefka(order))
     assert np.abs(solution.means).min() > 0.5
     assert np.linalg.eigvalsh(solution.covariance).min() > 0
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_with_no_field_the_symmetry_breaks_the_same_way_everywhere(order):
+    model = ensembles.random_graph(400, 20, coupling=(0.05, 0.15), field=0)
+    flips = np.random.default_rng(0).choice([-1.0, 1.0], 400)
+    means = solve(Ising(model.dense() * np.outer(flips, flips)), Plefka(order)).means
+    assert abs(np.sign(means) @ flips) == 400
+
+
+@pytest.mark.parametrize("size", [30, 400])
+def test_a_cold_chain_has_no_domain_walls(size):
+    solution = solve(ensembles.chain(size, coupling=(5, 5), field=0), Plefka(1))
+    assert solution.log_z == pytest.approx(5 * (size - 1), abs=1e-3)
+
+
+def test_naive_mean_field_outlasts_creeping_domain_walls():
+    model = ensembles.grid(60, coupling=(0.3, 0.3), field=0)
+    start = np.random.default_rng(0).uniform(-1, 1, model.size)
+    assert solve(model, Plefka(1), start=start).residual <= 1e-10
 
 
 def small_steps(model, order):
