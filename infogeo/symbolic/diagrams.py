@@ -68,7 +68,7 @@ class Diagram:
 
     @property
     def symmetry_factor(self) -> int:
-        """|Aut Γ|, with the permutations of parallel edges."""
+        """The number of automorphisms, with the permutations of parallel edges."""
         return self.symmetry * prod(map(factorial, self.multiplicities))
 
     @property

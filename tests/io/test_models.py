@@ -258,3 +258,26 @@ def test_overwriting_keeps_links_and_permissions(tmp_path):
     (link := tmp_path / "link.csv").symlink_to(target)
     write_model(Ising({(0, 1): 1.0}), link)
     assert (link.is_symlink(), target.stat().st_mode & 0o777, read_model(target).size) == (True, 0o600, 2)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "model"),
+    [
+        ({"kind": "Ising", "couplings": [[0, 0.5], [0.5, 0]]}, Ising({(0, 1): 0.5}, [1, 2], 3, "ab")),
+        ({"kind": "Ising", "pairs": [[0, 1]], "weights": [0.5]}, Ising({(0, 1): 0.5}, [1, 2], 3, "ab")),
+        (
+            {"kind": "BoltzmannMachine", "bodies": [2], "spins": [0, 1], "weights": [0.5]},
+            BoltzmannMachine({(0, 1): 0.5}, [1, 2], 3, "ab"),
+        ),
+        (
+            {"kind": "Potts", "states": [1, 2], "fields": [1.0, 2, 0], "pairs": [[0, 1]], "weights": [0.5, 4]},
+            Potts({(0, 1): [[0.5, 4]]}, [[1], [2, 0]], 3, "ab"),
+        ),
+    ],
+)
+def test_archives_of_version_1_keep_opening(tmp_path, arrays, model):
+    common = {"infogeo_version": 1, "offset": 3.0, "fields": [1.0, 2.0], "names": '["a", "b"]'}
+    np.savez(tmp_path / "m.npz", **(common | arrays))
+    opened = read_model(tmp_path / "m.npz")
+    assert (type(opened), opened.names) == (type(model), ("a", "b"))
+    assert_same(opened, model)
