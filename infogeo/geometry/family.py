@@ -19,6 +19,7 @@ from infogeo.models.validation import Array, checked_names, real_array
 MAX_DIMENSION = 4000
 MAX_CELLS = 2**26
 SMALLEST_EXPONENT = -600.0  # Below it lie subnormal numbers, which are slow.
+WELL_INSIDE = 1e-4
 SHOWN = 30
 
 
@@ -87,8 +88,15 @@ class ExponentialFamily:
 
     def from_eta(self, eta: Any) -> Point:
         """The point with these expectations. ``DomainError`` is raised if there is none."""
-        everything = np.arange(self.dimension)
-        return matched(self.origin, everything, vector(eta, self.dimension, "eta"))
+        eta = vector(eta, self.dimension, "eta")
+        if self.is_saturated:
+            # Here p is linear in η. Newton's method is left the points near the boundary, and beyond it.
+            mean, covariance = self._uniform_moments
+            slopes = np.linalg.solve(covariance, eta - mean)
+            weights = 1 + self.sums.values(slopes) - slopes @ mean
+            if weights.min() > WELL_INSIDE:
+                return self.from_log_weights(np.log(weights))
+        return matched(self.origin, np.arange(self.dimension), eta)
 
     def from_probabilities(self, probabilities: Any) -> Point:
         """The m-projection of any distribution, or of counts, on the family: the point with the same η."""
@@ -104,6 +112,11 @@ class ExponentialFamily:
     def origin(self) -> Point:
         """The point θ = 0."""
         return Point(self, np.zeros(self.dimension))
+
+    def derivatives(self, theta: Array) -> tuple[float, Array, Array]:
+        """ψ, η and the metric at θ: what one step of Newton's method needs."""
+        at = Point(self, theta)
+        return at.psi, at.eta, at.fisher
 
     def point(self, model: Model) -> Point:
         """A model as a point of this family."""
@@ -123,10 +136,15 @@ class ExponentialFamily:
 
     def from_log_weights(self, log_weights: Array) -> Point:
         """The point whose ln p is nearest by least squares: exact for a member, however small its p."""
-        uniform, energies = np.full(self.states, 1 / self.states), log_weights - self.log_base
-        covariance = self.sums.second(uniform, self.sums.first(uniform))
-        slopes = self.sums.first(uniform * (energies - energies.mean()))
-        return self.from_theta(np.linalg.solve(covariance, slopes))
+        energies = log_weights - self.log_base
+        slopes = self.sums.first(energies - energies.mean()) / self.states
+        return self.from_theta(np.linalg.solve(self._uniform_moments[1], slopes))
+
+    @cached_property
+    def _uniform_moments(self) -> tuple[Array, Array]:
+        uniform = np.full(self.states, 1 / self.states)
+        mean = self.sums.first(uniform)
+        return mean, self.sums.second(uniform, mean)
 
     def __repr__(self) -> str:
         return f"ExponentialFamily({self.states:,} states, {self.dimension:,} statistics)"

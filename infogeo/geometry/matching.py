@@ -48,9 +48,9 @@ class Slice:
         return replace(self.start, theta=theta)
 
     def evaluate(self, parameters: Array) -> tuple[Array, Array, Array]:
-        point = self.at(parameters[0])
-        metric = point.fisher[self.free][:, self.free] / np.outer(self.scales, self.scales)
-        return np.array([point.psi - self.floor]), (point.eta[self.free] / self.scales)[None], metric[None]
+        psi, eta, metric = self.start.family.derivatives(self.at(parameters[0]).theta)
+        metric = metric[self.free][:, self.free] / np.outer(self.scales, self.scales)
+        return np.array([psi - self.floor]), (eta[self.free] / self.scales)[None], metric[None]
 
     def search(self, targets: Array) -> Match:
         """Newton's method, which on the boundary still finds the limit of the entropy."""

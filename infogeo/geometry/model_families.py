@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.exact import walsh
 from infogeo.geometry.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
 from infogeo.geometry.sums import Sums, TableSums, TransformSums
 from infogeo.inverse import families
@@ -24,6 +25,8 @@ from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, checked_names, real_array
 
 Scope = tuple[int, ...]
+KEPT_STATES = 2**10
+BLOCKED_STATES = 2**16  # From here, working through the states block by block is faster.
 SMALL_TABLE = 2**14  # Up to this many entries, a table is faster than the transform.
 
 
@@ -87,6 +90,12 @@ class SpinFamily(ProductFamily):
     def scales(self) -> Array:
         return np.ones(self.dimension)
 
+    def derivatives(self, theta: Array) -> tuple[float, Array, Array]:
+        if self.states < BLOCKED_STATES:
+            return super().derivatives(theta)
+        require_enumerable(self.sizes)
+        return walsh.statistics(self.model(theta), self.scopes)
+
     def point(self, model: Model) -> Point:
         if not isinstance(model, SpinModel) or model.size != len(self.sizes):
             raise self._outside(model, "their variables differ")
@@ -96,7 +105,7 @@ class SpinFamily(ProductFamily):
             raise self._outside(model, f"it has the coupling {next(iter(given))}")
         return Point(self, np.concatenate([model.fields, couplings]))
 
-    def model(self, theta: Array) -> Model:
+    def model(self, theta: Array) -> SpinModel:
         size = len(self.sizes)
         scopes, weights = self.scopes[size:], theta[size:]
         if any(len(scope) > 2 for scope in scopes):
@@ -268,8 +277,13 @@ def has_forbidden_states(model: Model) -> bool:
     return isinstance(model, Potts) and any(np.isinf(table).any() for _, table in model.factors())
 
 
+def _shared(kind: Any, sizes: tuple[int, ...], *definition: Any) -> Any:
+    """Small families are kept, since sweeps ask for them again and again. Large ones would hoard memory."""
+    return _kept(kind, sizes, *definition) if prod(sizes) <= KEPT_STATES else kind(sizes, *definition)
+
+
 @lru_cache(maxsize=16)
-def _shared(kind: type[ProductFamily], *definition: Any) -> Any:
+def _kept(kind: type[ProductFamily], *definition: Any) -> Any:
     return kind(*definition)
 
 

@@ -68,7 +68,7 @@ class Scene:
 
     def add_f(self, w: float, colour: str, label: str = "") -> None:
         """The leaf F(w)."""
-        side = np.linspace(-1, 1, 25)
+        side = np.linspace(-1, 1, 37)
         x, y = np.meshgrid(side, side)
         if self.chart == "theta":
             places = np.stack([self.reach * x, self.reach * y, np.full_like(x, w)], axis=-1)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FRAME, MESH_EVERY = "#c8c8c8", 4
+FRAME, MESH_EVERY = "#c8c8c8", 6
 # For each axis: the corner of the box where its edge starts, and the side on which its labels go.
 RULERS = (((-1, -1, -1), (0, -1)), ((1, -1, -1), (1, -0.2)), ((-1, -1, -1), (-1, 0)))
 
@@ -42,7 +42,13 @@ def turning(scenes: list[Scene]) -> Any:
     titles = [TITLES[scene.chart] for scene in scenes]
     figure = make_subplots(1, len(scenes), specs=[[{"type": "scene"}] * len(scenes)], subplot_titles=titles)
     turn, lift = np.radians([AZIMUTH, ELEVATION])
-    eye = dict(zip("xyz", 2.2 * np.array([np.sin(turn), -np.cos(turn), np.tan(lift)]), strict=True))
+    eye = dict(
+        zip(
+            "xyz",
+            (2.2 if len(scenes) == 1 else 2.8) * np.array([np.sin(turn), -np.cos(turn), np.tan(lift)]),
+            strict=True,
+        )
+    )
     for column, scene in enumerate(scenes, start=1):
         figure.add_traces(_traces(scene, legend=column == 1), rows=1, cols=column)
         axes = {
@@ -50,7 +56,9 @@ def turning(scenes: list[Scene]) -> Any:
             for letter, name, limit in zip("xyz", AXES[scene.chart], 1.1 * scene.limits, strict=True)
         }
         figure.update_scenes(axes, aspectmode="cube", camera_eye=eye, row=1, col=column)
-    return figure.update_layout(template="plotly_white", margin={"l": 0, "r": 0, "b": 0})
+    return figure.update_layout(
+        template="plotly_white", legend_orientation="h", margin={"l": 0, "r": 0, "b": 0}
+    )
 
 
 def _traces(scene: Scene, legend: bool) -> list[dict[str, Any]]:
@@ -96,17 +104,11 @@ def _flat(places: Any) -> Array:
 
 
 def _draw(axes: Axes, scene: Scene) -> None:
-    from matplotlib.collections import LineCollection, PolyCollection
     from matplotlib.patheffects import withStroke
 
     _frame(axes, scene)
     for sheet in scene.sheets:
-        grid = _flat(sheet.places / scene.limits)
-        cells = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2)
-        look = {"facecolor": sheet.colour, "alpha": 0.17, "linewidth": 0, "label": _text(sheet.label)}
-        axes.add_collection(PolyCollection(list(cells.reshape(-1, 4, 2)), antialiased=False, **look))  # type: ignore[arg-type]
-        mesh = [*grid[::MESH_EVERY], *grid.swapaxes(0, 1)[::MESH_EVERY]]
-        axes.add_collection(LineCollection(mesh, color=sheet.colour, linewidth=0.5, alpha=0.6))
+        _sheet(axes, _flat(sheet.places / scene.limits), sheet)
     for curve in scene.curves:
         x, y = _flat(curve.places / scene.limits).T
         style = "--" if curve.dashed else "-"
@@ -114,7 +116,7 @@ def _draw(axes: Axes, scene: Scene) -> None:
     for mark in scene.marks:
         x, y = _flat(mark.places / scene.limits)
         axes.scatter(x, y, 40 * mark.weight, mark.colour, edgecolors="white", zorder=5)
-        shift = (6, 4) if mark.weight else ((-8, 5) if mark.places[2] > 0 else (-24, 0))
+        shift = (6, 4) if mark.weight else ((-8, 5) if mark.places[2] > 0 else (-26, 7))
         halo = [withStroke(linewidth=2.5, foreground="white")]
         axes.annotate(
             _text(mark.label),
@@ -127,6 +129,21 @@ def _draw(axes: Axes, scene: Scene) -> None:
         )
     axes.set(xlim=(-1.9, 1.7), ylim=(-1.6, 1.45), aspect="equal", title=TITLES[scene.chart])
     axes.axis("off")
+
+
+def _sheet(axes: Axes, grid: Array, sheet: Shape) -> None:
+    """One patch for each face of the surface leaves no seams, and shows a fold as a darker part."""
+    from matplotlib.collections import LineCollection
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+
+    cells = np.stack([grid[:-1, :-1], grid[1:, :-1], grid[1:, 1:], grid[:-1, 1:]], axis=2).reshape(-1, 4, 2)
+    front = np.linalg.det(cells[:, 2:] - cells[:, :2]) > 0
+    for face, label in ((cells[front], _text(sheet.label)), (cells[~front], "")):
+        path = Path.make_compound_path_from_polys(face)
+        axes.add_artist(PathPatch(path, facecolor=sheet.colour, alpha=0.2, linewidth=0, label=label))
+    mesh = [*grid[::MESH_EVERY], *grid.swapaxes(0, 1)[::MESH_EVERY]]
+    axes.add_collection(LineCollection(mesh, color=sheet.colour, linewidth=0.5, alpha=0.6))
 
 
 def _frame(axes: Axes, scene: Scene) -> None:

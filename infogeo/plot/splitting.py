@@ -8,6 +8,7 @@ import numpy as np
 
 from infogeo import geometry
 from infogeo.codegen.kernels import kernel
+from infogeo.forward.plefka_branch import JUMP
 from infogeo.forward.search import solutions
 from infogeo.forward.solve import solve
 from infogeo.methods import Exact, Method, Plefka
@@ -45,10 +46,9 @@ def mean_field(q: Any) -> Figure:
     reach = max(2.0, abs(theta[2])) * (-1 if theta[2] < 0 else 1)
     for method, (colour, marker, size) in LOOKS.items():
         look: dict[str, Any] = {"color": colour, "marker": marker, "ls": "", "zorder": 20 - size}
-        left.plot(
-            *_means(theta, method).T, markersize=size, markeredgecolor="white", label=method.label, **look
-        )
-        sweep = [(j, m[0]) for j in np.linspace(0, reach, 41) for m in _means([*theta[:2], j], method)]
+        here = _sweep(theta[:2], theta[2], method)[-1][1]
+        left.plot(*here.T, markersize=size, markeredgecolor="white", label=method.label, **look)
+        sweep = [(coupling, m[0]) for coupling, means in _sweep(theta[:2], reach, method) for m in means]
         right.plot(*np.transpose(sweep), markersize=size / 2, **look)
     right.axvline(theta[2], color="0.6", linewidth=0.8, linestyle="--")
     right.set(xlabel="coupling $J$", ylabel="mean $m_0$", ylim=(-1.05, 1.05))
@@ -57,12 +57,20 @@ def mean_field(q: Any) -> Figure:
     return figure
 
 
-def _means(theta: Any, method: Method) -> Array:
-    model = geometry.from_theta(theta)
-    found = (
-        solutions(model, method, starts=5) if method == Plefka(1) else [solve(model, method, strict=False)]
-    )
-    return np.reshape([solution.means for solution in found if solution.converged], (-1, 2))
+def _sweep(fields: Array, reach: float, method: Method) -> list[tuple[float, Array]]:
+    """The solutions' means as the coupling is turned up. A higher order starts from its last solution."""
+    sweep: list[tuple[float, Array]] = []
+    means = np.tanh(fields)[None]
+    for coupling in np.linspace(0, reach, 41):
+        model = geometry.from_theta([*fields, coupling])
+        if method in (Exact(), Plefka(1)):
+            means = np.array([found.means for found in solutions(model, method, starts=5)])
+        elif len(means):
+            found = solve(model, method, start=means[0], strict=False)
+            continued = found.converged and np.abs(found.means - means[0]).max() < JUMP
+            means = found.means[None] if continued else means[:0]
+        sweep.append((coupling, means))
+    return sweep
 
 
 def _landscape(axes: Axes, theta: Array) -> None:

@@ -10,7 +10,7 @@ from infogeo import Plefka, geometry, plot, solutions, solve
 
 pytestmark = pytest.mark.slow
 TABS = ("manifold", "coordinates", "pythagoras", "splitting")
-RANDOM = np.random.default_rng(0).integers(-50, 51, (20, 3)) * [0.02, 0.02, 0.04]
+RANDOM = np.random.default_rng(0).integers(-50, 51, (12, 3)) * [0.02, 0.02, 0.04]
 SETTINGS = [
     (0, 0, 0),
     (0, 0, 1.5),
@@ -18,6 +18,8 @@ SETTINGS = [
     (0.1, 0, 1.5),
     (1, -1, 2),
     (1, 1, 2),
+    (0.78, 0.38, 1.68),
+    (-0.04, 0.04, -1.92),
     *RANDOM.round(2).tolist(),
 ]
 
@@ -67,12 +69,22 @@ def rows(found, mirrored):
     return sorted(table.tolist())
 
 
+def carried(h0, h1, coupling, order):
+    """The solution connected to weak coupling, in steps so short that it cannot change branches unseen."""
+    found = solve(geometry.from_theta([h0, h1, 0]))
+    for step in np.linspace(0, coupling, 101):
+        last, found = found, solve(geometry.from_theta([h0, h1, step]), Plefka(order), start=found)
+        if np.abs(found.means - last.means).max() > 0.2:
+            return []
+    return [found]
+
+
 def test_the_table_is_what_solve_gives(page):
     for h0, h1, coupling in SETTINGS:
         slide(page, h0=h0, h1=h1, J=coupling)
         q = geometry.from_theta([h0, h1, coupling])
         expected = {0: [solve(q)], 1: solutions(q, Plefka(1))}
-        expected |= {order: [solve(q, Plefka(order), strict=False)] for order in (2, 3, 4, 6)}
+        expected |= {order: carried(h0, h1, coupling, order) for order in (2, 3, 4, 6)}
         for order, found in expected.items():
             ours = rows([(*s.means, s.log_z) for s in found if s.converged], abs(h0) == abs(h1))
             shown = rows(numbers(page, f"tr[data-order='{order}'] td"), abs(h0) == abs(h1))

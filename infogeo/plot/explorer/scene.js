@@ -50,7 +50,7 @@ class Scene {
       this.parts.push(line([a, b], "#70757d", 1.2));
       for (const t of [-1, 0, 1]) {
         this.parts.push(line([edge(t), beside(t, 5)], "#70757d", 1.2));
-        this.parts.push(label(beside(t, 17), shown(t * LIMITS[this.chart][axis], 0), "tick"));
+        this.parts.push(label(beside(t * (1 - 10 / length), 17), shown(t * LIMITS[this.chart][axis], 0), "tick"));
       }
       const name = settings.axes[this.chart][axis];
       const place = beside(0, 38);
@@ -61,12 +61,12 @@ class Scene {
     corners.forEach(([name, place], k) => {
       for (const [, other] of corners.slice(k + 1)) this.parts.push(line([place, other].map((x) => this.flat(x)), "#222", 1.2));
       const [x, y] = this.flat(place);
-      this.parts.push(label(place[2] < 0 ? [x - 24, y - 6] : [x, y - 13], name, "corner"));
+      this.parts.push(label(place[2] < 0 ? [x - 26, y - 16] : [x, y - 13], name, "corner"));
     });
   }
 
   leafF(w, colour, opacity = 0.2) {
-    const side = range(-1, 1, 25);
+    const side = range(-1, 1, 43);
     const at = (x, y) => (this.chart === "theta" ? atTheta(REACH * x, REACH * y, w) : atMixed(0.999 * x, 0.999 * y, w));
     const grid = side.map((x) => side.map((y) => this.screen(at(x, y))));
     // One path for each face of the surface leaves no seams, and shows a fold as a darker patch.
@@ -77,7 +77,7 @@ class Scene {
         faces[+((c[0] - a[0]) * (d[1] - b[1]) > (c[1] - a[1]) * (d[0] - b[0]))] += trace([a, b, c, d]) + "Z";
       }
     for (const face of faces) this.parts.push(`<path d="${face}" fill="${colour}" opacity="${opacity}"/>`);
-    const mesh = [0, 4, 8, 12, 16, 20, 24].map((k) => trace(grid[k]) + trace(grid.map((row) => row[k])));
+    const mesh = range(0, 42, 7).map((k) => trace(grid[k]) + trace(grid.map((row) => row[k])));
     this.parts.push(stroke(mesh.join(""), colour, 0.9, `opacity="${2.6 * opacity}"`));
   }
 
