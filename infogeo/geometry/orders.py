@@ -2,7 +2,7 @@
 
 Let p_k be the distribution of largest entropy with the data's marginals of every k variables: the
 m-projection on the family of order k. By Pythagoras, D(data‖p_1) = Σ_k D(p_k‖p_{k−1}), and each term is a
-drop in entropy (Amari 2001; Schneidman, Still, Berry and Bialek 2003).
+drop in entropy.
 """
 
 from __future__ import annotations
