@@ -149,9 +149,8 @@ def bind_plan(
         The longest estimated run on floats that is accepted.
     """
     lengths, floats = {SITE: sites, STATE: states}, arithmetic == "float"
-    tensors = {("ones", kind): np.ones(n, float if floats else object) for kind, n in lengths.items()} | {
-        **tensors
-    }
+    ones = {("ones", kind): np.ones(n, float if floats else object) for kind, n in lengths.items()}
+    tensors = {**ones, **tensors}
     (estimate, size), overhead = _cost(plan, sites, states), _cost(plan, 0, 0)[0]
     if not floats:
         estimate, size, seconds = (estimate - overhead) * OBJECT_SLOWDOWN, 8 * size, MAX_OBJECT_SECONDS

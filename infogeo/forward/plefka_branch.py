@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,10 @@ ITERATIONS, NAIVE_ITERATIONS = 3000, 200_000
 WEAK_FIELD = 0.01
 JUMP = 0.2  # A mean that moves further in the shortest step has left its branch.
 SHORTEST_STEP = 1 / 256  # Relative to the strength reached.
-WAYPOINT_TOLERANCE = 1e-5
+SOFT_STEP = 1 / 64
+BEND = 0.05  # How far from straight, in the means, the branch may be over one step.
+WAYPOINT_TOLERANCE = 1e-4
+_SHARES = np.linspace(0, 1, 5)[:, None]
 
 
 class Branch(NamedTuple):
@@ -40,25 +43,11 @@ def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
     )
     if symmetric and not Descent(landscape, weights).is_stable(point):
         return _follow_with_field(landscape, weights, replace(settings, max_iterations=budget))
-    strength, step, used = float(settings.start is not None), 1.0, 0
-    powers = np.arange(1, len(weights) + 1)
-    # Naive mean field is a bound at any minimum, so in a large model it need not find the exact end.
-    shortest = 1 / 4 if len(weights) == 1 and len(fields) > 200 else SHORTEST_STEP
-    while strength < 1 and used < budget and step > shortest * strength / 2:
-        target = min(1.0, strength + step)
-        scaled = weights * target**powers
-        tolerance = settings.tolerance if target == 1 else WAYPOINT_TOLERANCE
-        outcome = Descent(landscape, scaled).run(
-            landscape.reweighted(point, scaled), tolerance, budget - used, JUMP
-        )
-        used += max(outcome.iterations, 1)
-        if target == 1 and (outcome.converged or used >= budget):
-            return Branch(outcome.point, outcome.converged, used)
-        step = (target - strength) * (
-            2 if outcome.converged and outcome.firm else 1 if outcome.converged else 1 / 2
-        )
-        if outcome.converged:
-            point, strength = outcome.point, target
+    strength, used = 1.0, 0
+    if settings.start is None:
+        point, strength, used = _climb(landscape, point, weights, settings.tolerance, budget)
+        if strength == 1:
+            return Branch(point, True, used)
     ended = strength if strength < 1 and used < budget else None
     # Off the branch, cooling slowly still gives naive mean field a better bound than a sudden quench.
     while len(weights) == 1 and ended and (strength := 1.5 * strength) < 1:
@@ -74,8 +63,67 @@ def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
     return Branch(outcome.point, outcome.converged, used + outcome.iterations, ended)
 
 
+def _climb(
+    landscape: Landscape, point: Point, weights: Array, tolerance: float, budget: int
+) -> tuple[Point, float, int]:
+    """The last minimum reached, its strength, and the iterations used."""
+    strength, step, used = 0.0, 1.0, 0
+    # Naive mean field is a bound at any minimum, so in a large model it need not find the exact end.
+    shortest = 1 / 4 if len(weights) == 1 and len(point.means) > 200 else SHORTEST_STEP
+    careful = len(weights) > 1 and len(point.means) <= NEWTON_SIZE
+    while strength < 1 and used < budget and step > shortest * strength / 2:
+        target = min(1.0, strength + step)
+        step = (target - strength) / 2
+        bend = 0.0 if step <= shortest * strength else _bend(landscape, point, weights, strength, target)
+        if bend > BEND:
+            continue
+        scaled = _scaled(weights, target)
+        outcome = Descent(landscape, scaled).run(
+            landscape.reweighted(point, scaled),
+            tolerance if target == 1 else WAYPOINT_TOLERANCE,
+            budget - used,
+            JUMP,
+        )
+        used += max(outcome.iterations, 1)
+        # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
+        hasty = careful and not outcome.firm and step > SOFT_STEP * target
+        halfway = _scaled(weights, strength + step)
+        if (
+            outcome.converged
+            and not hasty
+            and (bend < BEND / 2 or _joins(landscape, point, outcome.point, halfway))
+        ):
+            point, strength, step = outcome.point, target, step * (4 if outcome.firm else 2)
+        elif used >= budget:
+            point = outcome.point
+    return point, strength, used
+
+
+def _scaled(weights: Array, strength: Any) -> Array:
+    return weights * strength ** np.arange(1, len(weights) + 1)
+
+
+def _bend(landscape: Landscape, point: Point, weights: Array, low: float, high: float) -> float:
+    """How far the push on the means strays from a straight line, as the strength goes from low to high.
+
+    Where the orders pull one way and then the other, the branch can leave the nearest basin.
+    """
+    if len(weights) == 1:
+        return 0.0
+    path = _scaled(weights, low + (high - low) * _SHARES)
+    chord = path[0] + _SHARES * (path[-1] - path[0])
+    return float(np.abs(landscape.metric(point, (path - chord)[1:-1] @ point.slopes)).max(initial=0))
+
+
+def _joins(landscape: Landscape, start: Point, end: Point, halfway: Array) -> bool:
+    """Whether the point halfway between two minima is nearly the minimum at the strength halfway between."""
+    if np.abs(end.means - start.means).max(initial=0) < BEND:
+        return True
+    return landscape.residual(landscape.at((start.fields + end.fields) / 2, halfway)) <= BEND
+
+
 def _follow_with_field(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
-    """With no field, each region would break the symmetry its own way. A weak one, then removed, prevents that."""
+    """With no field, each region would break the symmetry its own way. A passing weak one aligns them."""
     tilted = copy(landscape)
     tilted.fields = WEAK_FIELD * landscape.ordered()
     guide = follow(tilted, weights, replace(settings, tolerance=WAYPOINT_TOLERANCE))

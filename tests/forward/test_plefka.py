@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from infogeo import (
@@ -178,6 +178,15 @@ def test_a_fixed_order_stays_on_the_branch_from_weak_coupling(order):
     assert len(branches) >= 3
     for model, means in branches:
         np.testing.assert_allclose(solve(model, Plefka(order)).means, means, atol=1e-7)
+
+
+@settings(max_examples=15)
+@given(isings(min_size=2, max_size=2, coupling=2.5), st.sampled_from([2, 4, 6]))
+@example(Ising({(0, 1): 1.68}, [0.78, 0.38]), 2)
+def test_a_nearer_minimum_does_not_draw_the_solver_off_its_branch(model, order):
+    means = small_steps(model, order)
+    assume(means is not None and model.fields.all() and np.ptp(np.abs(model.fields)) > 0)
+    np.testing.assert_allclose(solve(model, Plefka(order)).means, means, atol=1e-7)
 
 
 def test_the_end_of_a_branch_is_reported():

@@ -227,6 +227,6 @@ def test_a_warm_fit_does_not_import_sympy():
 
 def test_a_table_far_wider_than_long_must_say_which_way_it_is():
     regions = np.random.default_rng(0).choice([-1, 1], (4, 120))
-    with pytest.raises(InputError, match="120 variables in 4 samples.*transpose=True"):
+    with pytest.raises(InputError, match=r"120 variables in 4 samples.*transpose=True"):
         fit(regions)
     assert [fit(regions, transpose=way).model.size for way in (True, False)] == [4, 120]

@@ -270,7 +270,13 @@ def test_overwriting_keeps_links_and_permissions(tmp_path):
             BoltzmannMachine({(0, 1): 0.5}, [1, 2], 3, "ab"),
         ),
         (
-            {"kind": "Potts", "states": [1, 2], "fields": [1.0, 2, 0], "pairs": [[0, 1]], "weights": [0.5, 4]},
+            {
+                "kind": "Potts",
+                "states": [1, 2],
+                "fields": [1.0, 2, 0],
+                "pairs": [[0, 1]],
+                "weights": [0.5, 4],
+            },
             Potts({(0, 1): [[0.5, 4]]}, [[1], [2, 0]], 3, "ab"),
         ),
     ],
