@@ -11,6 +11,9 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
 
 found = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
 for name in sys.argv[1:] or [name for name in found if name not in ("__main__", "harness", "order14")]:
-    print(f"\n## {name}\n\n| Work | infogeo | Beside | Ratio | Target |\n|---|---|---|---|---|")
-    for row in import_module(f"benchmarks.{name}").rows():
-        print(row.markdown(), flush=True)
+    module = import_module(f"benchmarks.{name}")
+    print(f"\n## {name}\n")
+    if hasattr(module, "rows"):
+        print("| Work | infogeo | Beside | Ratio | Target |\n|---|---|---|---|---|")
+    for line in module.lines() if hasattr(module, "lines") else (row.markdown() for row in module.rows()):
+        print(line, flush=True)

@@ -28,9 +28,12 @@ class Row:
         )
 
     def _shown(self, value: float) -> str:
-        if self.unit == "s" and value < 1:
-            return f"{value * 1e3:.3g} ms"
-        return f"{float(f'{value:.3g}'):g} {self.unit}".strip()
+        return duration(value) if self.unit == "s" else f"{float(f'{value:.3g}'):g} {self.unit}".strip()
+
+
+def duration(seconds: float) -> str:
+    """A time to three digits."""
+    return f"{float(f'{seconds * 1e3:.3g}'):g} ms" if seconds < 1 else f"{float(f'{seconds:.3g}'):g} s"
 
 
 def once(work: Callable[[], object]) -> float:

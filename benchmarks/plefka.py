@@ -76,7 +76,13 @@ def solvers():
     for damping in (0.5, 0.8):
         theirs = best_time(lambda d=damping: damped_tap(model.couplings, model.fields, d))
         yield Row("TAP, SK, N = 2000, β = 0.5", seconds, f"NumPy, step {damping}", theirs, "2×")
-    for size, order, target in [(10, 2, "1 ms"), (24, 8, "1 s"), (24, 10, "5 s")]:
+    for size, order, target in [
+        (10, 1, "1 ms"),
+        (10, 2, "1 ms"),
+        (10, 4, "1 ms"),
+        (24, 8, "1 s"),
+        (24, 10, "5 s"),
+    ]:
         small = ensembles.sk(size, 0.5, field=0.3)
         seconds = best_time(lambda m=small, k=order: solve(m, Plefka(k)), repeats=200)
         yield Row(f"Solve order {order}, SK, N = {size}, β = 0.5", seconds, target=target)
