@@ -16,7 +16,6 @@ from benchmarks.bethe import message_passing
 from benchmarks.harness import best_time, command, duration, in_new_process
 from benchmarks.plefka import damped_tap
 from infogeo import geometry
-from infogeo.errors import InfogeoError
 from infogeo.models.ising import from_edges
 
 GRAPHS = ("dense", "grid", "random", "hubs")
@@ -31,7 +30,7 @@ def model(graph, size):
         rows = max(2, round((size / 2.5) ** 0.5))
         return ig.ensembles.grid(rows, size // rows, coupling=0.4, field=0.4, seed=77)
     if graph == "random":
-        return ig.ensembles.random_graph(size, 4, coupling=0.4, field=0.4, seed=77)
+        return ig.ensembles.random_graph(size, min(4, size - 1), coupling=0.4, field=0.4, seed=77)
     # Three hubs in a triangle. Every spoke hangs on one, and one in ten on a second.
     random, spokes = np.random.default_rng(77), np.arange(3, size)
     first = np.concatenate([[0, 1, 2], spokes % 3, (spokes[::10] + 1) % 3])
@@ -154,8 +153,8 @@ CALLS = [
 def cell(prepare, baseline, graph, size):
     try:
         seconds = best_time(prepare(graph, size), repeats=30, budget=0.3)
-    except InfogeoError as error:
-        return "refused" if isinstance(error, ig.TooLargeError) else "no solution"
+    except ig.TooLargeError:
+        return "refused"
     if baseline is None:
         return duration(seconds)
     return f"{duration(seconds)} ({best_time(baseline(graph, size), repeats=30, budget=0.3) / seconds:.2g}×)"

@@ -106,6 +106,7 @@ def coupling_tensors(
             convert(list(group.values()), "couplings"),
         )
         for size, group in grouped.items()
+        if pairs is None or size > 2
     }
     return tensors if pairs is None else {**tensors, 2: pairs}
 

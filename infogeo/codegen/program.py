@@ -149,8 +149,9 @@ def bind_plan(
         The longest estimated run on floats that is accepted.
     """
     lengths, floats = {SITE: sites, STATE: states}, arithmetic == "float"
-    ones = {("ones", kind): np.ones(n, float if floats else object) for kind, n in lengths.items()}
-    tensors = {**ones, **tensors}
+    for given in plan.inputs.values():
+        if given.name == ("ones", given.axes):
+            tensors = {**tensors, given.name: np.ones(lengths[given.axes], float if floats else object)}
     (estimate, size), overhead = _cost(plan, sites, states), _cost(plan, 0, 0)[0]
     if not floats:
         estimate, size, seconds = (estimate - overhead) * OBJECT_SLOWDOWN, 8 * size, MAX_OBJECT_SECONDS
