@@ -36,7 +36,8 @@ def solved_errors(problem: str, order: int) -> np.ndarray:
         model = model_at(beta, 0)
         exact = solve(model, Exact())
         if problem == "forward":
-            solution = solve(model, Plefka(order), tolerance=1e-13, max_iterations=100, strict=False)
+            # At strong coupling the terms are large, and rounding keeps the residual above 1e-13.
+            solution = solve(model, Plefka(order), tolerance=1e-13 if beta < 0.5 else 1e-9, strict=False)
             solved, error = solution.converged, solution.means - exact.means
         else:
             fitted = fit(Moments(exact.means, exact.covariance), Plefka(order), strict=False)
