@@ -14,3 +14,4 @@ autodoc_typehints = "none"
 napoleon_use_ivar = True
 html_theme = "furo"
 html_title = "infogeo"
+napoleon_attr_annotations = False
