@@ -77,7 +77,7 @@ class Landscape(ABC):
 
     def reweighted(self, point: Point, weights: Array) -> Point:
         """The same point under other weights."""
-        return self._weighted(*point[:4], point.terms, point.slopes, weights)
+        return self._weighted(*point[:3], point.uncoupled_energy, point.terms, point.slopes, weights)
 
     def _weighted(
         self,

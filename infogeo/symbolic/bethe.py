@@ -12,8 +12,6 @@ from typing import NamedTuple
 import sympy
 from sympy import Expr
 
-from infogeo.symbolic.formula import Formula
-
 m_i, m_j, c, t, J, h = sympy.symbols("m_i m_j c t J h", real=True)
 rho = sympy.Symbol("rho", positive=True)
 SPINS = (1, -1)
@@ -161,8 +159,3 @@ def hessian() -> Hessian:
         return sympy.factor(complement.as_expr())
 
     return Hessian(sympy.factor(site_field().diff(m_i)), entry(m_i), entry(m_j))
-
-
-def hessian_formula() -> Formula:
-    """``hessian()`` as a kernel of (m_i, m_j, c, ρ)."""
-    return Formula((m_i, m_j, c, rho), tuple(hessian()))
