@@ -106,10 +106,10 @@ def _rival(landscape: Landscape, weights: Array, fields: Array, known: Point) ->
 def estimate(terms: Array) -> Estimate:
     """The map under which the last terms are smallest."""
     order = len(terms)
-    matrices = _conformal(order)
-    mapped = matrices @ terms
     if order < 4:
         return Estimate(np.ones(order), float(abs(terms[-1])), 0.0)
+    matrices = _conformal(order)
+    mapped = matrices @ terms
     # Earlier terms count a little, so that a chance zero of the last two does not decide.
     emphasis = np.array([0.3, 0.5, 1, 1])[2 - order :]
     tails = np.linalg.norm(mapped[:, -len(emphasis) :] * emphasis, axis=1)
@@ -153,4 +153,4 @@ def _further_terms(landscape: Landscape, order: int, point: Point) -> Array:
         except TooLargeError:
             continue
         return landscape.series(higher).values(point.means)
-    return landscape.series(order).with_gradients(point.means)[0]
+    return point.terms

@@ -142,7 +142,7 @@ class Spins(Landscape):
         return means, variances, entropies.sum()
 
     def fields_of(self, means: Array) -> Array:
-        return kernel("infogeo.symbolic.vertices.spin_field_formula")(np.clip(means, EDGE - 1, 1 - EDGE))
+        return kernel("infogeo.symbolic.inverse.free_field_formula")(np.clip(means, EDGE - 1, 1 - EDGE))
 
     def ordered(self) -> Array:
         from infogeo.forward.graph import Graph

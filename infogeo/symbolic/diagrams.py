@@ -235,6 +235,17 @@ def reach(start: int, masks: Sequence[int]) -> int:
     return start
 
 
+def distances(pairs: Skeleton) -> list[list[int]]:
+    """The number of links on the shortest path between each two vertices of a connected graph."""
+    size = vertex_count(pairs)
+    distance = [[0 if a == b else size for b in range(size)] for a in range(size)]
+    for a, b in pairs:
+        distance[a][b] = distance[b][a] = 1
+    for via in range(size):
+        distance = [[min(row[b], row[via] + distance[via][b]) for b in range(size)] for row in distance]
+    return distance
+
+
 def _incidence(skeleton: Skeleton) -> list[tuple[int, ...]]:
     places: list[list[int]] = [[] for _ in range(vertex_count(skeleton))]
     for place, edge in enumerate(skeleton):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infogeo.symbolic.diagrams import Diagram
+from infogeo.symbolic.diagrams import Diagram, distances
 from infogeo.symbolic.notation import index_letters, latex_rows
 from infogeo.symbolic.terms import Term
 
@@ -86,11 +86,7 @@ def _parallel_arcs(start: Any, end: Any, count: int) -> Iterator[tuple[Any, Any,
 
 def _layout(size: int, pairs: list[tuple[int, ...]]) -> Any:
     """Stress majorisation, from a few seeded starts."""
-    distance = np.where(np.eye(size), 0.0, size)
-    for a, b in pairs:
-        distance[a, b] = distance[b, a] = 1
-    for via in range(size):
-        distance = np.minimum(distance, distance[:, [via]] + distance[via])
+    distance = np.array(distances(tuple(tuple(sorted(pair)) for pair in pairs)), dtype=float)
     weights = (1 - np.eye(size)) / np.maximum(distance, 1) ** 2
     solver = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
     points = np.random.default_rng(0).normal(size=(12, size, 2))

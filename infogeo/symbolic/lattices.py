@@ -11,7 +11,7 @@ import sympy
 
 from infogeo.progress import track
 from infogeo.symbolic.catalogue import free_diagrams
-from infogeo.symbolic.diagrams import Diagram, branches, vertex_count
+from infogeo.symbolic.diagrams import Diagram, branches, distances
 from infogeo.symbolic.labelling import Skeleton
 from infogeo.symbolic.plefka import Rule
 
@@ -84,7 +84,7 @@ def walks(skeleton: Skeleton, lattice: Lattice) -> int | sympy.Expr:
     >>> walks(((0, 1), (1, 2), (2, 3), (0, 3)), Lattice(2))
     36
     """
-    distance = _distances(skeleton)
+    distance = distances(skeleton)
     length: Callable[[int], int] = _triangular_length if lattice.triangular else _cubic_length
     # The state holds the axes used and the places of the vertices that still have a neighbour to place.
     states: dict[tuple[int, ...], int] = {(0, 0): 1}
@@ -119,17 +119,6 @@ def _placing_order(distance: list[list[int]]) -> Iterator[tuple[int, list[int], 
         yield vertex, active, kept
         active = [[*active, vertex][n] for n in kept]
         waiting.remove(vertex)
-
-
-def _distances(skeleton: Skeleton) -> list[list[int]]:
-    vertices = range(vertex_count(skeleton))
-    distance = [
-        [0 if a == b else 1 if (min(a, b), max(a, b)) in skeleton else len(vertices) for b in vertices]
-        for a in vertices
-    ]
-    for via in vertices:
-        distance = [[min(row[b], row[via] + distance[via][b]) for b in vertices] for row in distance]
-    return distance
 
 
 def _coordinates(point: int) -> list[int]:

@@ -85,11 +85,6 @@ def spin_formula() -> Formula:
     return Formula((FIELD,), (sympy.simplify(mean), variance, entropy), steps)
 
 
-def spin_field_formula() -> Formula:
-    """The field that gives a lone ±1 spin the mean m."""
-    return Formula((MEAN,), -sympy.diff(resolve("ising").entropy, MEAN))
-
-
 def _chain_rule(polynomial: PolyElement, derivative_of: Callable[[int], PolyElement]) -> PolyElement:
     present = [p for p in _KAPPA if any(powers[p - 1] for powers in polynomial)]
     return sum((polynomial.diff(_KAPPA[p]) * derivative_of(p) for p in present), CUMULANT_RING.zero)
