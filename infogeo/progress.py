@@ -1,30 +1,150 @@
-"""A progress bar that appears only when a run proves long and someone is watching."""
+"""Progress bars that appear only when a run proves long and someone is watching."""
 
+from __future__ import annotations
+
+import threading
 import time
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 Item = TypeVar("Item")
 PATIENCE_SECONDS = 1.0
+POLL_SECONDS = 0.1
+
+
+class Task:
+    """Work that gets a bar, on a terminal's standard error or in a notebook, once it has taken a second.
+
+    Without ``total`` the bar pulses. A task inside another gets a line of its own under it.
+
+    >>> with Task("Passing messages") as task:
+    ...     for residual in (1.0, 0.1):
+    ...         task.update(status=f"residual {residual:.0e}")
+    """
+
+    def __init__(self, description: str, total: float | None = None) -> None:
+        self.description = description
+        self.total = total
+        self.done = 0.0
+        self.status = ""
+
+    def __enter__(self) -> Task:
+        self.start = time.monotonic()
+        _DISPLAY.add(self)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        _DISPLAY.remove(self)
+
+    def update(self, advance: float = 1, status: str | None = None) -> None:
+        """Count ``advance`` more steps as done. ``status`` is a few words to show beside the bar."""
+        self.done += advance
+        if status is not None:
+            self.status = status
+        _DISPLAY.refresh()
 
 
 def track(items: Sequence[Item], description: str) -> Iterator[Item]:
-    """Yield the items, with a bar on a terminal's standard error or in a notebook after a second."""
-    start = time.monotonic()
-    for done, item in enumerate(items):
-        if time.monotonic() - start > PATIENCE_SECONDS:
-            yield from _with_bar(items, done, description)
+    """Yield the items as the steps of a task."""
+    with Task(description, len(items)) as task:
+        for item in items:
+            yield item
+            task.update()
+
+
+def interruptible(description: str, call: Callable[[], Item]) -> Item:
+    """The result of one long call into compiled code, with a bar, and with Ctrl-C heard meanwhile.
+
+    The call runs in a thread, so it must release the interpreter's lock, as LAPACK and SuperLU do.
+    After Ctrl-C it runs on until it ends or the process does, so prefer cutting a loop into pieces.
+    """
+    import contextvars
+    from concurrent.futures import Future
+
+    outcome: Future[Item] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    # The context carries NumPy's handling of floating-point errors.
+    worker = threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True)
+    with Task(description) as task:
+        worker.start()
+        while worker.is_alive():
+            worker.join(POLL_SECONDS)
+            task.update(0)
+    return outcome.result()
+
+
+class _Display:
+    """The one live display of the process, with a line for each open task that is a second old."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.lines: dict[Task, TaskID | None] = {}
+        self.bars: Progress | None = None
+        self.next_refresh = 0.0
+
+    def add(self, task: Task) -> None:
+        with self.lock:
+            self.lines[task] = None
+
+    def remove(self, task: Task) -> None:
+        with self.lock:
+            line = self.lines.pop(task)
+            if line is None or self.bars is None:
+                return
+            self.bars.remove_task(line)
+            if not self.bars.task_ids:
+                self.bars.stop()
+                self.bars = None
+
+    def refresh(self) -> None:
+        now = time.monotonic()
+        if now < self.next_refresh:
             return
-        yield item
+        with self.lock:
+            self.next_refresh = now + POLL_SECONDS
+            for task in list(self.lines):
+                if now - task.start >= PATIENCE_SECONDS:
+                    self._show(task)
+
+    def _show(self, task: Task) -> None:
+        if self.bars is None:
+            self.bars = _started_bars()
+        if self.bars is None:
+            return
+        line = self.lines[task]
+        if line is None:
+            line = self.lines[task] = self.bars.add_task(task.description, total=task.total, status="")
+        self.bars.update(line, completed=task.done, status=task.status)
 
 
-def _with_bar(items: Sequence[Item], done: int, description: str) -> Iterator[Item]:
+def _started_bars() -> Progress | None:
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter):
-        yield from items[done:]
-        return
-    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items[done:], total=len(items), completed=done, description=description)
+        return None
+    bars = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+    )
+    bars.start()
+    return bars
+
+
+_DISPLAY = _Display()

@@ -1,0 +1,54 @@
+import _thread
+import threading
+
+import pytest
+
+from infogeo import progress
+from infogeo.progress import Task, interruptible, track
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(progress, "POLL_SECONDS", 0)
+    monkeypatch.setattr(progress._DISPLAY, "next_refresh", 0)
+
+
+@pytest.fixture
+def terminal(impatient, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+
+
+def test_nested_tasks_share_one_display(terminal, capsys):
+    for _ in track(range(2), "Outer"):
+        with Task("Inner [x]") as task:
+            task.update(status="residual 0.1")
+            assert [line.description for line in progress._DISPLAY.bars.tasks] == ["Outer", "Inner [x]"]
+            progress._DISPLAY.bars.refresh()
+    out, err = capsys.readouterr()
+    assert out == "" and "Inner [x]" in err and "residual 0.1" in err
+    assert progress._DISPLAY.bars is None
+
+
+def test_an_error_takes_the_bar_down(terminal):
+    with pytest.raises(KeyboardInterrupt):
+        for item in track(range(3), "Outer"):
+            if item:
+                raise KeyboardInterrupt
+    assert progress._DISPLAY.bars is None and not progress._DISPLAY.lines
+
+
+def test_nothing_is_written_to_a_pipe(impatient, capsys):
+    assert list(track("abc", "Letters")) == ["a", "b", "c"]
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_long_call_returns_raises_and_hears_ctrl_c():
+    assert interruptible("Adding", lambda: 1 + 1) == 2
+    with pytest.raises(ZeroDivisionError):
+        interruptible("Dividing", lambda: 1 / 0)
+    release = threading.Event()
+    with pytest.raises(KeyboardInterrupt):
+        interruptible("Waiting", lambda: (_thread.interrupt_main(), release.wait()))
+    release.set()
