@@ -29,6 +29,7 @@ WEIGHT_HEADERS = ("weight", "weights", "coupling", "j_ij", "jij", "w", "value", 
 IGNORED_HEADERS = ("", "id", "type", "label", "note", "notes", "comment", "comments", "remarks")
 STATE_HEADERS = ("source_state", "target_state")
 _EXTRA_VARIABLE = re.compile(r"variable_\d+")
+_WRITTEN_HEADER = re.compile(r'"source","target",("(variable_\d+|source_state|target_state)",)*"weight"\n')
 _LAYOUT = "An edge list has the columns source, target and weight; samples go to read_samples."
 
 
@@ -40,6 +41,12 @@ def write(model: Model, stream: BinaryIO) -> None:
     csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
     # Without the mark, spreadsheets misread names that are not ASCII.
     stream.write(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
+
+
+def has_written_header(path: Path) -> bool:
+    """Whether a file starts with a header as ``write`` spells it."""
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return bool(_WRITTEN_HEADER.fullmatch(stream.readline(1000)))
 
 
 def _spin_rows(model: SpinModel, labels: Sequence[Any]) -> Iterator[list[Any]]:

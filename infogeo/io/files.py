@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -26,7 +27,7 @@ def naming(path: FilePath) -> Iterator[Path]:
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise InputError(f"Expected the path of a file, not {repr(path)[:60]}.")
     try:
-        yield Path(path).expanduser()
+        yield Path(os.path.expanduser(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except InfogeoError as error:
@@ -63,6 +64,7 @@ def require_bytes(size: int, what: str) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of ``path`` only once it is complete."""
     target = Path(os.path.realpath(path))
+    _require_replaceable(target)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as stream:
@@ -74,3 +76,47 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: FilePath, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
+    with naming(path) as file, replacing(file) as stream:
+        stream.write(text.encode())
+
+
+def require_output(
+    path: FilePath, kind: str, is_kind: Callable[[Path], bool], inputs: Iterable[FilePath | None] = ()
+) -> None:
+    """Refuse, before the work starts, a destination that cannot be written or whose content would be lost.
+
+    A file that exists may be replaced only if it is empty or ``is_kind`` accepts it, and never if it is one
+    of the ``inputs``. ``kind`` says in words what is accepted, such as "a picture that infogeo made".
+    """
+    with naming(path) as file:
+        target = Path(os.path.realpath(file))
+        if not target.parent.is_dir():
+            raise InputError(f"There is no folder {target.parent}.")
+        _require_replaceable(target)
+        if not os.access(target.parent, os.W_OK):
+            raise InputError("Its folder is read-only. Choose another.")
+        if not target.exists():
+            return
+        sources = (os.path.expanduser(source) for source in inputs if source is not None)
+        if any(os.path.exists(source) and target.samefile(source) for source in sources):
+            raise InputError("This is an input, and would be overwritten. Choose another name.")
+        if target.stat().st_size and not is_kind(file):
+            raise InputError(f"This exists and is not {kind}. Choose another name, or delete it first.")
+
+
+def holds(path: Path, mark: bytes) -> bool:
+    """Whether some bytes occur in a file that is not empty."""
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(mark) >= 0
+
+
+def _require_replaceable(target: Path) -> None:
+    """Renaming would take the place of a device or a read-only file without complaint."""
+    if target.exists() and not target.is_file():
+        raise InputError("This is a folder or a device, not a file. Choose another name.")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise InputError("The file is read-only. Choose another name.")

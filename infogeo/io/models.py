@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from infogeo.errors import InputError
+from infogeo.errors import InfogeoError, InputError
 from infogeo.io import edge_list, fg, npz, uai
-from infogeo.io.files import FilePath, naming, replacing
+from infogeo.io.files import FilePath, naming, replacing, require_output
 from infogeo.io.potentials import given, simplest_model
 from infogeo.models.base import Model
 
@@ -76,6 +76,24 @@ def write_model(model: Model, path: FilePath, evidence: Mapping[Any, int] | None
             states = {site: max(value, 0) for site, value in model._fixed(evidence).items()}
             uai.write_evidence(states, files.enter_context(replacing(Path(f"{file}.evid"))))
         WRITERS[suffix](model, files.enter_context(replacing(file)))
+
+
+def require_model_output(path: FilePath, inputs: Iterable[FilePath | None]) -> None:
+    """Refuse a name that chooses no format, or that would replace an input or anything but a saved model."""
+    with naming(path) as file:
+        _suffix(file, WRITERS)
+    require_output(path, "a model as infogeo saves it", _is_saved_model, inputs)
+
+
+def _is_saved_model(path: Path) -> bool:
+    # Three columns of samples can pass for an edge list, so a CSV file must have our header too.
+    if path.suffix.lower() == ".csv" and not edge_list.has_written_header(path):
+        return False
+    try:
+        read_model(path)
+    except InfogeoError:
+        return False
+    return True
 
 
 def _suffix(path: Path, known: Mapping[str, Any]) -> str:

@@ -37,6 +37,7 @@ def command(
     """
     from infogeo.forward.compare import compare
     from infogeo.io.models import read_model
+    from infogeo.io.pictures import write_picture
     from infogeo.models.ensembles import grid
 
     methods = methods_named(method or [], FORWARD, order=order, rho=rho)
@@ -52,4 +53,4 @@ def command(
     if not any(row.converged for row in table):
         raise ConvergenceError("No method gave an answer.")
     if plot is not None:
-        table.plot().savefig(plot, dpi=150)
+        write_picture(table.plot(), plot)

@@ -1,5 +1,6 @@
 """``infogeo explore``."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -17,15 +18,13 @@ def command(
     """Write and open an interactive page on the geometry of two spins. It works offline."""
     import webbrowser
 
+    from infogeo.io.files import holds, require_output, write_text
     from infogeo.plot.explorer.page import MARK, explorer_page
 
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--output needs a file that ends in .html, not {output}.")
-    if output.is_file() and output.stat().st_size and MARK.encode() not in output.read_bytes():
-        raise InputError(
-            f"{output} exists and is not this command's page. Delete it, or choose another --output."
-        )
-    output.write_text(explorer_page(), encoding="utf-8")
+    require_output(output, "this command's page", lambda path: holds(path, MARK.encode()))
+    write_text(output, explorer_page())
     print(f"Wrote {output}.")
-    if show and not webbrowser.open(output.resolve().as_uri()):
+    if show and not webbrowser.open(Path(os.path.expanduser(output)).resolve().as_uri()):
         print("No browser could be started. Open the file in one.")

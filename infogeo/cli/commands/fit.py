@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from infogeo.cli.methods import INVERSE, Rho, methods_named
-from infogeo.cli.options import PICTURE_SUFFIXES, Json, Picture
-from infogeo.errors import DomainError, InputError
+from infogeo.cli.options import Json, Picture
+from infogeo.errors import DomainError
 
 if TYPE_CHECKING:
     from infogeo.inverse.agreement import Agreement
@@ -63,13 +63,14 @@ def command(
     infogeo fit spikes.npz --method trw --rho optimal --json
     """
     from infogeo.inverse.fit import fit
-    from infogeo.io.models import WRITERS, write_model
+    from infogeo.io.models import require_model_output, write_model
+    from infogeo.io.pictures import write_picture
     from infogeo.io.samples import read_samples
 
     named = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size)
     chosen = named[0] if named else None
-    _require_destination(output, tuple(WRITERS), file, edges)
-    _require_destination(plot, PICTURE_SUFFIXES)
+    if output is not None:
+        require_model_output(output, inputs=(file, edges))
     reading: dict[str, Any] = {"columns": _names(columns), "exclude": _names(exclude), "weights": weights}
     samples = read_samples(
         file, transpose=bool(transpose), missing=missing, site=site, header=header, key=key, **reading
@@ -82,7 +83,7 @@ def command(
     if plot is not None:
         from infogeo.plot.couplings import coupling_matrix
 
-        coupling_matrix(fitted).savefig(plot, dpi=150)
+        write_picture(coupling_matrix(fitted), plot)
     compared = fitted.agreement() if agreement else None
     if as_json:
         print(json.dumps(_record(fitted, compared), default=lambda array: array.tolist()))
@@ -116,18 +117,6 @@ def _graph(path: Path, names: tuple[str, ...]) -> Any:
         return read_model(path)
     is_header = all(isinstance(cell, str) and cell not in names for cell in pairs[0])
     return pairs[is_header:]
-
-
-def _require_destination(path: Path | None, suffixes: tuple[str, ...], *inputs: Path | None) -> None:
-    """Refuse a bad destination before the fit, which may be long."""
-    if path is None:
-        return
-    if path.suffix.lower() not in suffixes:
-        raise InputError(f"{path}: the name must end in one of {', '.join(suffixes)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: there is no folder {path.parent}.")
-    if any(source and source.resolve() == path.resolve() for source in inputs):
-        raise InputError(f"{path} is an input, and would be overwritten. Choose another name.")
 
 
 def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
