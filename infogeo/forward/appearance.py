@@ -14,7 +14,9 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.forward import forests, linear, loads
 from infogeo.forward.graph import Graph
-from infogeo.models.validation import Array, real_array, scopes
+from infogeo.models import labels
+from infogeo.models.graphs import pair_indices
+from infogeo.models.validation import Array, real_array
 
 RESISTANCE_LIMIT = 1000  # Sites up to which a dense inverse is cheap.
 FOREST_COUNT = 12
@@ -110,7 +112,12 @@ def _is_valid(graph: Graph, rho: Array, budget: int) -> bool:
 def _given(graph: Graph, rho: Any, names: Sequence[str] | None) -> Array:
     if isinstance(rho, str):
         raise InputError(f"rho must be 'uniform', 'optimal', a number or values for each edge, not {rho!r}.")
-    values = _from_pairs(graph, rho, names) if isinstance(rho, Mapping) else _from_array(graph, rho)
+    if any(isinstance(label, tuple) for label in labels.labels_of(rho) or ()):
+        rho = labels.keyed(rho, "rho")
+    if isinstance(rho, Mapping):
+        values = _from_pairs(graph, rho, names)
+    else:
+        values = _from_array(graph, labels.matrix(rho, names or labels.numbered(graph.size), "rho"))
     outside = np.flatnonzero((values < 1e-12) | (values > 1))
     if len(outside):
         raise InputError(
@@ -137,7 +144,7 @@ def _from_array(graph: Graph, rho: Any) -> Array:
 
 def _from_pairs(graph: Graph, rho: Mapping[Any, Any], names: Sequence[str] | None) -> Array:
     given: dict[tuple[int, ...], Any] = {}
-    pairs = scopes(rho, None if names is None else tuple(names), graph.size, pairs_only=True)
+    pairs = pair_indices(rho, names, graph.size, "rho")
     for pair, value in zip(pairs, real_array(list(rho.values()), "rho").ravel(), strict=False):
         if given.setdefault(tuple(sorted(pair)), value) != value:
             raise InputError(f"rho is given twice for the edge {pair}, with different values. Keep one.")

@@ -10,6 +10,7 @@ import numpy as np
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.forward.solution import Settings, Solution
 from infogeo.methods import TRW, Bethe, EdgeApproximation, Exact, Method, Plefka, require_count
+from infogeo.models import labels
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, real_array, real_number
 
@@ -47,7 +48,8 @@ def solve(
         A limit on the sweeps and steps. By default each solver stops when it makes no more progress.
     start
         Where to start, and so which of several solutions to find: the spins' means or one number for
-        all, a marginal for each Potts variable, or an earlier ``Solution``.
+        all, a marginal for each Potts variable, or an earlier ``Solution``. A mapping or Series is matched
+        by label.
     strict
         If false, a result that has not converged is returned, marked in ``converged`` and ``message``.
 
@@ -92,8 +94,20 @@ def require_forward(model: object, method: object) -> None:
 
 
 def _checked_start(model: Model, start: Any) -> Array:
-    start = start.means if isinstance(start, Solution) else start
+    if isinstance(start, Solution):
+        start = _means_of(start, model)
+    start = labels.vector(start, model.names, "start")
     return _spin_start(model, start) if isinstance(model, SpinModel) else _potts_start(model, start)
+
+
+def _means_of(solution: Solution, model: Model) -> Any:
+    """An earlier solution's means, under their names if the model has the same variables in another order."""
+    names = solution.model.names
+    if names == model.names or set(names) != set(model.names):
+        return solution.means
+    return dict(
+        zip(names, solution.means if isinstance(model, SpinModel) else solution.marginals, strict=True)
+    )
 
 
 def _spin_start(model: Model, start: Any) -> Array:
@@ -109,9 +123,14 @@ def _spin_start(model: Model, start: Any) -> Array:
     return np.full(model.size, means)
 
 
+def _marginal(part: Any) -> Array:
+    states = labels.numbered(len(labels.labels_of(part) or ()))
+    return real_array(labels.vector(part, states, "A marginal in start"), "start")
+
+
 def _potts_start(model: Model, start: Any) -> Array:
     sizes = model.states
-    parts = [real_array(part, "start") for part in start] if np.iterable(start) else []
+    parts = [_marginal(part) for part in start] if np.iterable(start) else []
     marginals = np.concatenate([np.empty(0), *parts], axis=None)
     nested = any(part.ndim for part in parts)
     if len(marginals) != sizes.sum() or (nested and [part.size for part in parts] != sizes.tolist()):

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.models import labels
 from infogeo.models.base import Model
+from infogeo.models.graphs import adjacency, pair_indices
 from infogeo.models.ising import Edges
 from infogeo.models.validation import Array, Indices, scopes
 
@@ -30,10 +32,10 @@ class Pairs:
 
     @classmethod
     def of(cls, edges: Any, names: Sequence[str]) -> Pairs:
-        """From pairs of indices or names, an adjacency matrix, a networkx graph or a model."""
+        """From pairs of indices or names, an adjacency matrix or data frame, a networkx graph or a model."""
         if edges is None:
             return cls(len(names))
-        ends = np.array(scopes(_tuples(edges, names), tuple(names), len(names), pairs_only=True), np.intp)
+        ends = np.array(_indices(edges, names), np.intp)
         distinct, places = np.unique(np.sort(ends.reshape(-1, 2), axis=1), axis=0, return_index=True)
         return cls(len(names), np.ascontiguousarray(distinct.T), places)
 
@@ -77,30 +79,52 @@ class Pairs:
         return Pairs(len(kept), np.searchsorted(kept, self.listed[:, np.isin(self.listed, kept).all(axis=0)]))
 
 
-def _labels(nodes: Iterable[Any], names: Sequence[str]) -> list[Any]:
-    """A graph's nodes as the data knows them: by name where it can, and by place if the data has no names."""
-    nodes, known = list(nodes), set(names)
-    if known.issuperset(map(str, nodes)):
-        return list(map(str, nodes))
-    unnamed = tuple(names) == tuple(map(str, range(len(nodes))))
-    return list(range(len(nodes))) if unnamed else nodes
+def _matched(nodes: Iterable[Any], names: Sequence[str]) -> Sequence[str]:
+    """The names to which a graph's nodes are matched: the data's, or their own if the data has none."""
+    nodes = list(nodes)
+    if tuple(names) == labels.numbered(len(nodes)) and not set(names).issuperset(map(str, nodes)):
+        return tuple(map(str, nodes))
+    return names
 
 
-def _tuples(edges: Any, names: Sequence[str]) -> list[tuple[Any, ...]]:
+def _among(scoped: Iterable[Iterable[Any]], nodes: Sequence[Any], names: Sequence[str]) -> list[Any]:
+    """The edges of a graph with labelled nodes, as indices."""
+    found = labels.places(nodes, _matched(nodes, names), "edges", whole=False)
+    place = dict(zip(nodes, found, strict=True))
+    return scopes((tuple(place[node] for node in edge) for edge in scoped), None, None, pairs_only=True)
+
+
+def _indices(edges: Any, names: Sequence[str]) -> list[Any]:
+    size = len(names)
     if isinstance(edges, Model):
-        labels = _labels(edges.given_names or range(edges.size), names)
-        return [tuple(labels[site] for site in scope) for scope, _ in edges.factors() if len(scope) > 1]
+        nodes = edges.given_names or range(edges.size)
+        scoped = ([nodes[site] for site in scope] for scope, _ in edges.factors() if len(scope) > 1)
+        return _among(scoped, nodes, names)
     if isinstance(edges, Edges):
-        return list(zip(edges.first, edges.second, strict=True))
+        return scopes(zip(edges.first, edges.second, strict=True), None, size, pairs_only=True)
     if hasattr(edges, "is_multigraph"):
-        nodes = dict(zip(edges, _labels(edges, names), strict=True))
-        return [(nodes[i], nodes[j]) for i, j in edges.edges()]
-    if getattr(edges, "shape", None) == (len(names),) * 2:
-        return [(i, j) for i, j in zip(*(edges.nonzero()), strict=True) if i != j]
+        return _among(edges.edges(), list(edges), names)
+    if (own := labels.matrix_labels(edges)) is not None:
+        # Two columns that are no variables hold the ends of the edges.
+        if len(own) != 2 or (len(edges) == 2 and set(map(str, own)).issubset(_matched(own, names))):
+            order = labels.arranged(own, None)[1] or range(len(own))
+            pairs = adjacency(edges, list(map(str, order)), "edges")
+            return _among(((order[i], order[j]) for i, j in pairs), order, names)
+        edges = np.asarray(edges, dtype=object).tolist()
+    elif getattr(edges, "shape", None) == (size, size) or _is_nested_matrix(edges, size):
+        return adjacency(edges, names, "edges")
     try:
-        return [(i, j) for i, j in edges]
+        return pair_indices([(i, j) for i, j in labels.keyed(edges, "edges")], names, size, "edges")
+    except InputError:
+        raise
     except (TypeError, ValueError):
         raise InputError(
-            f"edges must be pairs such as [(0, 1), (1, 2)], a {len(names)}×{len(names)} adjacency matrix, "
+            f"edges must be pairs such as [(0, 1), (1, 2)], a {size}×{size} adjacency matrix, "
             "a networkx graph or a model."
         ) from None
+
+
+def _is_nested_matrix(edges: Any, size: int) -> bool:
+    return (
+        isinstance(edges, list) and len(edges) == size > 2 and all(np.shape(row) == (size,) for row in edges)
+    )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.models import labels
 from infogeo.models.validation import Array, Indices, position
 
 
@@ -38,7 +39,7 @@ class Model(ABC):
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The variables' names, which default to their indices."""
-        return self.given_names or tuple(map(str, range(self.size)))
+        return self.given_names or labels.numbered(self.size)
 
     @property
     @abstractmethod
@@ -55,10 +56,14 @@ class Model(ABC):
 
     def _fixed(self, values: Mapping[Any, int]) -> dict[int, int]:
         """Evidence by index, checked against the variables' states."""
-        positions = {name: index for index, name in enumerate(self.given_names or ())}
+        positions = {name: index for index, name in enumerate(self.names)}
         fixed: dict[int, int] = {}
+        values = labels.keyed(values, "The evidence")
+        if not isinstance(values, Mapping):
+            raise InputError("The evidence must map variables to their values, as {0: 1} or {'a': 1} does.")
+        known = labels.by_name(values, self.given_names, "the evidence")
         for variable, value in values.items():
-            index = position(variable, positions, self.size)
+            index = position(known[variable], positions, self.size)
             if value not in self._values(index):
                 raise InputError(
                     f"Variable {variable!r} takes the values {list(self._values(index))}, not {value!r}."

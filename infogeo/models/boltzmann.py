@@ -10,7 +10,16 @@ from typing import Any
 
 from infogeo.errors import InputError
 from infogeo.models.base import SpinModel
-from infogeo.models.validation import Array, checked_names, field_vector, real_number, spin_couplings
+from infogeo.models.graphs import indexed
+from infogeo.models.labels import Names
+from infogeo.models.validation import (
+    Array,
+    binary_terms,
+    checked_names,
+    field_vector,
+    real_number,
+    spin_couplings,
+)
 
 Polynomial = dict[tuple[int, ...], float]
 
@@ -35,9 +44,7 @@ class BoltzmannMachine(SpinModel):
         offset: float = 0.0,
         names: Iterable[Any] | None = None,
     ) -> None:
-        if not isinstance(couplings, Mapping):
-            raise InputError("couplings must be a dictionary such as {(0, 1): 0.3, (0, 1, 2): 0.1}.")
-        given = checked_names(names)
+        couplings, fields, given = _indexed(couplings, fields, names)
         merged, size = spin_couplings(couplings, fields, given, pairs_only=False)
         vars(self).update(
             couplings=merged,
@@ -54,8 +61,13 @@ class BoltzmannMachine(SpinModel):
         offset: float = 0.0,
         names: Iterable[Any] | None = None,
     ) -> BoltzmannMachine:
-        """The model exp(offset + Σ b_i x_i + Σ_I W_I Π x_i) of 0/1 units x = (1 + s)/2."""
-        return cls(weights, biases, offset, names)._substituted(0.5, 0.5)
+        """The model exp(offset + Σ b_i x_i + Σ_I W_I Π x_i) of 0/1 units x = (1 + s)/2.
+
+        The key ``(i,)`` or ``(i, i)`` adds to the bias b_i.
+        """
+        weights, biases, names = _indexed(weights, biases, names)
+        couplings, linear = binary_terms(weights, biases, names, pairs_only=False)
+        return cls(couplings, linear, offset, names)._substituted(0.5, 0.5)
 
     def to_binary(self) -> tuple[Polynomial, Array, float]:
         """The weights, biases and offset for 0/1 units: the inverse of ``from_binary``."""
@@ -95,6 +107,13 @@ class BoltzmannMachine(SpinModel):
 
     def __repr__(self) -> str:
         return f"BoltzmannMachine({self.size} spins, {len(self.couplings)} couplings of up to {self.bodies})"
+
+
+def _indexed(couplings: Any, fields: Any, names: Iterable[Any] | None) -> tuple[Any, Any, Names | None]:
+    couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
+    if not isinstance(couplings, Mapping):
+        raise InputError("couplings must be a dictionary such as {(0, 1): 0.3, (0, 1, 2): 0.1}.")
+    return couplings, fields, given
 
 
 def _from_polynomial(terms: Polynomial, size: int, names: Iterable[str] | None) -> BoltzmannMachine:

@@ -1,29 +1,103 @@
 """Graphs as users give them. networkx graphs are read without importing networkx."""
 
-from collections.abc import Iterable
-from itertools import combinations
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain, combinations
 from math import comb
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from infogeo.errors import InputError, TooLargeError
+from infogeo.models import labels
 from infogeo.models.base import Model
-from infogeo.models.validation import scopes
+from infogeo.models.cells import listed
+from infogeo.models.labels import Names
+from infogeo.models.validation import checked_names, real_array, scopes
 
 MAX_LISTED_EDGES = 10**5
 
 
-def from_graph(
-    graph: Any, fields: Any, names: Iterable[Any] | None, no_field: float | None
-) -> tuple[dict[tuple[int, int], Any], Any, Iterable[Any] | None]:
-    """A graph's couplings, fields and names.
+def indexed(
+    couplings: Any, fields: Any, names: Iterable[Any] | None, no_field: float | None
+) -> tuple[Any, Any, Names | None]:
+    """A model's couplings, fields and names, with every label turned into a place.
 
-    Nodes 0 … N−1 keep their numbers. Any others are taken in the graph's order, and become the names.
+    A networkx graph, or a Series with tuples as labels, becomes a dictionary.
     """
+    if hasattr(couplings, "is_multigraph"):
+        return _from_graph(couplings, fields, names, no_field)
+    couplings = labels.keyed(couplings, "couplings")
+    if not isinstance(couplings, Mapping):
+        return labels.matrix_and_vector(couplings, fields, names, ("couplings", "fields"), absent=no_field)
+    names = None if names is None else list(names)
+    variables = _variables(couplings, fields, names)
+    if variables is None:
+        given = checked_names(names)
+        return couplings, labels.vector(fields, given or (), "fields", absent=no_field), given
+    return _in_order(couplings, fields, variables, names, no_field)
+
+
+def _variables(couplings: Mapping[Any, Any], fields: Any, names: list[Any] | None) -> Sequence[Any] | None:
+    """The labels of all the variables, or ``None`` if the keys are indices and ``names`` as they stand."""
+    coupled = dict.fromkeys(chain.from_iterable(key for key in couplings if isinstance(key, tuple)))
+    own = labels.labels_of(fields)
+    if own is not None and (names is None or (len(own) == len(names) and set(own).issuperset(coupled))):
+        return _with_fields(list(coupled), own)
+    if names is not None:
+        are_keys = set(names).issuperset(coupled) and not all(isinstance(name, str) for name in names)
+        return names if are_keys else None
+    # A list of fields would leave open which entry belongs to which label.
+    if all(isinstance(label, Integral) for label in coupled) or np.iterable(fields):
+        return None
+    return list(coupled)
+
+
+def _with_fields(coupled: list[Any], own: list[Any]) -> Sequence[Any]:
+    """The variables that are coupled, or have a field. Numbers are sorted."""
+    if all(isinstance(label, Integral) for label in chain(coupled, own)):
+        return sorted({*coupled, *own})
+    with_field, with_coupling = set(map(str, own)), set(map(str, coupled))
+    if with_field >= with_coupling or labels.are_indices(coupled, len(own)):
+        return own
+    if with_field <= with_coupling:
+        return coupled
+    raise InputError(
+        f"fields has {listed(map(repr, sorted(with_field - with_coupling)))}, which no coupling has, and "
+        f"lacks {listed(map(repr, sorted(with_coupling - with_field)))}. Spell the labels alike, or give "
+        "every variable a field."
+    )
+
+
+def _in_order(
+    couplings: Mapping[Any, Any],
+    fields: Any,
+    variables: Sequence[Hashable],
+    names: Iterable[Any] | None,
+    no_field: float | None,
+) -> tuple[dict[Any, Any], Any, Names | None]:
+    order, given = labels.arranged(variables, names)
+    coupled = list(dict.fromkeys(chain.from_iterable(key for key in couplings if isinstance(key, tuple))))
+    place = dict(zip(coupled, labels.places(coupled, order, "couplings", whole=False), strict=True))
+    placed = {
+        tuple(map(place.__getitem__, key)) if isinstance(key, tuple) else key: value
+        for key, value in couplings.items()
+    }
+    if fields is None or isinstance(fields, int | float | np.number):
+        return placed, [no_field if fields is None else fields] * len(order), given
+    return (
+        placed,
+        labels.vector(fields, labels.known_as(fields, order, given), "fields", absent=no_field),
+        given,
+    )
+
+
+def _from_graph(
+    graph: Any, fields: Any, names: Iterable[Any] | None, no_field: float | None
+) -> tuple[dict[Any, Any], Any, Names | None]:
+    """Nodes 0 … N−1 keep their numbers. Any others are taken in the graph's order, and become the names."""
     if graph.is_multigraph():
         raise InputError("A multigraph has no single coupling for each pair. Merge its parallel edges.")
-    index = _numbering(graph)
-    nodes = list(index)
     pairs = {}
     for first, second, weight in graph.edges(data="weight"):
         if weight is None:
@@ -31,14 +105,17 @@ def from_graph(
                 f"The edge {(first, second)} has no 'weight'. Give every edge its coupling, for example "
                 "with networkx.set_edge_attributes(graph, 1.0, 'weight')."
             )
-        pairs[index[first], index[second]] = weight
+        pairs[first, second] = weight
     if fields is None:
-        fields = [graph.nodes[node].get("field", no_field) for node in nodes]
-        if nodes and all(field is None for field in fields):
-            fields = None
-    elif isinstance(fields, Real):
-        fields = [fields] * len(nodes)
-    return pairs, fields, nodes if names is None and nodes != list(index.values()) else names
+        fields = dict(graph.nodes(data="field", default=no_field))
+    return _in_order(pairs, fields, list(graph), names, no_field)
+
+
+def adjacency(graph: Any, names: Sequence[str], what: str) -> list[tuple[int, int]]:
+    """The pairs at which a matrix or a data frame is not zero, off its diagonal."""
+    matrix = labels.matrix(graph, names, what)
+    rows, columns = (matrix if hasattr(matrix, "tocsr") else real_array(matrix, what)).nonzero()
+    return [(i, j) for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if i != j]
 
 
 def edge_list(graph: Any, sizes: tuple[int, ...]) -> tuple[int, list[tuple[int, ...]]]:
@@ -55,21 +132,28 @@ def edge_list(graph: Any, sizes: tuple[int, ...]) -> tuple[int, list[tuple[int, 
     elif isinstance(graph, Model):
         size, graph = graph.size, [scope for scope, _ in graph.factors() if len(scope) > 1]
     elif hasattr(graph, "is_multigraph"):
-        index = _numbering(graph)
+        nodes = list(graph)
+        order, _ = labels.arranged(nodes, None)
+        index = dict(zip(nodes, labels.places(nodes, order, "The graph"), strict=True))
         size, graph = len(index), [(index[a], index[b]) for a, b in graph.edges()]
+    elif (own := labels.matrix_labels(graph)) is not None:
+        size, graph = len(own), adjacency(graph, labels.arranged(own, None)[0], "The graph")
     elif hasattr(graph, "nonzero") and graph.shape[:1] == graph.shape[1:] and not graph.diagonal().any():
         size, graph = graph.shape[0], zip(*graph.nonzero(), strict=True)
     try:
-        listed = [tuple(edge) for edge in graph]
+        given = [tuple(edge) for edge in graph]
     except TypeError:
         raise InputError(f"A graph is a list of edges such as [(0, 1), (1, 2)], not {graph!r}.") from None
-    edges = sorted({tuple(sorted(edge)) for edge in scopes(listed, None, size, pairs_only=False)})
+    edges = sorted({tuple(sorted(edge)) for edge in scopes(given, None, size, pairs_only=False)})
     for edge in edges:
         if len(edge) not in sizes:
             raise InputError(f"The edge {edge} joins {len(edge)} sites. Use bodies={max(len(edge), *sizes)}.")
     return 1 + max((edge[-1] for edge in edges), default=-1) if size is None else size, edges
 
 
-def _numbering(graph: Any) -> dict[Any, int]:
-    nodes = sorted(graph) if set(graph) == set(range(len(graph))) else graph
-    return {node: place for place, node in enumerate(nodes)}
+def pair_indices(pairs: Iterable[Any], names: Sequence[str] | None, size: int, what: str) -> list[Any]:
+    """Pairs of names or indices, as pairs of indices."""
+    pairs = list(pairs)
+    known = labels.by_name(chain.from_iterable(p for p in pairs if isinstance(p, tuple)), names, what)
+    keys = (tuple(map(known.__getitem__, pair)) if isinstance(pair, tuple) else pair for pair in pairs)
+    return scopes(keys, None if names is None else tuple(names), size, pairs_only=True)

@@ -10,10 +10,11 @@ import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.models.base import SpinModel
-from infogeo.models.graphs import from_graph
+from infogeo.models.graphs import indexed
 from infogeo.models.validation import (
     Array,
     Indices,
+    binary_terms,
     checked_names,
     field_vector,
     real_array,
@@ -40,15 +41,15 @@ class Ising(SpinModel):
     Parameters
     ----------
     couplings
-        A symmetric array or SciPy sparse array with a zero diagonal, a dictionary ``{(i, j): J}``, or a
-        networkx graph with the edge attribute ``weight`` and, optionally, the node attribute ``field``.
-        An array stays dense, and the others are kept as a sparse array.
+        A symmetric array, data frame or SciPy sparse array with a zero diagonal, a mapping ``{(i, j): J}``,
+        or a networkx graph with the edge attribute ``weight`` and, optionally, the node attribute ``field``.
+        An array or data frame stays dense, and the others are kept as a sparse array.
     fields
-        The vector h. The default is zero.
+        The vector h, or a Series or mapping, which is matched by label. The default is zero.
     offset
         A constant that is added to ln Z.
     names
-        The spins' names.
+        The spins' names. The default is the labels of the couplings or fields, which ``names`` may reorder.
 
     Examples
     --------
@@ -61,9 +62,7 @@ class Ising(SpinModel):
     def __init__(
         self, couplings: Any, fields: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
     ) -> None:
-        if hasattr(couplings, "is_multigraph"):
-            couplings, fields, names = from_graph(couplings, fields, names, no_field=0.0)
-        given = checked_names(names)
+        couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
         if isinstance(couplings, Mapping):
             matrix = _from_pairs(*spin_couplings(couplings, fields, given, pairs_only=True))
         else:
@@ -79,8 +78,20 @@ class Ising(SpinModel):
     def from_binary(
         cls, weights: Any, biases: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
     ) -> Ising:
-        """The model exp(offset + Σ b_i x_i + Σ_{i<j} W_ij x_i x_j) of 0/1 units x = (1 + s)/2."""
-        units = cls(weights, biases, offset, names)
+        """The model exp(offset + Σ b_i x_i + Σ_{i<j} W_ij x_i x_j) of 0/1 units x = (1 + s)/2.
+
+        A matrix may be symmetric or have one triangle filled. Since x_i² = x_i, W_ii adds to the bias b_i.
+
+        >>> Ising.from_binary([[1, 2], [0, -1]]).to_binary()[1]
+        array([ 1., -1.])
+        """
+        weights, biases, names = indexed(weights, biases, names, no_field=0.0)
+        if isinstance(weights, Mapping):
+            pairs, linear = binary_terms(weights, biases, names, pairs_only=True)
+            units = cls(pairs, linear, offset, names)
+        else:
+            matrix, diagonal = _binary_matrix(weights)
+            units = cls(matrix, diagonal + field_vector(biases, len(diagonal)), offset, names)
         rows = units.couplings.sum(axis=1)
         constant = units.offset + units.fields.sum() / 2 + rows.sum() / 8
         return cls(units.couplings / 4, units.fields / 2 + rows / 4, constant, units.given_names)
@@ -143,25 +154,54 @@ class Ising(SpinModel):
 
 def symmetric_matrix(couplings: Any) -> Any:
     """A checked copy of a dense or sparse matrix of couplings."""
-    matrix = _sparse_copy(couplings) if hasattr(couplings, "tocsr") else real_array(couplings, "couplings")
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise InputError(f"couplings must be a square matrix, but has shape {matrix.shape}.")
+    matrix = _square(couplings)
     if matrix.diagonal().any():
         index = matrix.diagonal().nonzero()[0][0]
         raise InputError(
             f"couplings[{index}, {index}] is {matrix[index, index]}, but a spin has no coupling to itself. "
-            "Set the diagonal to zero."
+            "Fields go in fields=, with zeros on the diagonal. For 0/1 units, use Ising.from_binary."
         )
     if not (matrix != matrix.T).sum():
         return matrix
     gap = abs(matrix - matrix.T)
     if gap.max() > ROUNDING * abs(matrix).max():
         i, j = np.unravel_index(gap.argmax(), matrix.shape)
+        remedy = (
+            "Only one triangle is filled, so pass J + J.T."
+            if is_triangular(matrix)
+            else "Give each pair one value, or if both entries count, pass their sum in both places."
+        )
         raise InputError(
             f"couplings must be symmetric, but [{i}, {j}] is {matrix[i, j]} and [{j}, {i}] is "
-            f"{matrix[j, i]}. If only one triangle is filled, pass J + J.T."
+            f"{matrix[j, i]}. {remedy}"
         )
     return symmetric_matrix((matrix + matrix.T) / 2)
+
+
+def is_triangular(matrix: Any) -> bool:
+    """Whether a dense or sparse matrix is zero on one side of its diagonal."""
+    rows, columns = matrix.nonzero()
+    return bool((rows <= columns).all() or (rows >= columns).all())
+
+
+def _square(couplings: Any) -> Any:
+    matrix = _sparse_copy(couplings) if hasattr(couplings, "tocsr") else real_array(couplings, "couplings")
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"couplings must be a square matrix, but has shape {matrix.shape}.")
+    return matrix
+
+
+def _binary_matrix(weights: Any) -> tuple[Any, Array]:
+    """A matrix with both its triangles filled and without its diagonal, and that diagonal."""
+    matrix = _square(weights)
+    diagonal = matrix.diagonal()
+    if isinstance(matrix, np.ndarray):
+        matrix = matrix - np.diag(diagonal)
+    else:
+        from scipy.sparse import diags_array
+
+        matrix = matrix - diags_array(diagonal)
+    return matrix + matrix.T if is_triangular(matrix) else matrix, diagonal
 
 
 def from_edges(size: int, first: Any, second: Any, weights: Any) -> Any:

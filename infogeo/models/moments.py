@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.models import labels
 from infogeo.models.cells import listed
 from infogeo.models.samples import Samples, as_samples
 from infogeo.models.validation import Array, checked_names, real_array, real_number
@@ -29,7 +30,7 @@ class Moments:
     count
         The number of samples behind them, which pseudocounts, penalties and standard errors need.
     names
-        The spins' names. A data frame of covariances brings its own.
+        The spins' names. A Series and a data frame bring their own, and are matched by them.
 
     Examples
     --------
@@ -46,8 +47,7 @@ class Moments:
     def __init__(
         self, means: Any, covariance: Any, count: float | None = None, names: Iterable[Any] | None = None
     ) -> None:
-        vector, matrix = _shaped(means, covariance, "covariance")
-        given = checked_names(getattr(covariance, "columns", None) if names is None else names, len(vector))
+        vector, matrix, given = _shaped(means, covariance, names, ("covariance", "means"))
         if count is not None and real_number(count, "count") <= 0:
             raise InputError(f"count is the number of samples, so it must be positive, not {count}.")
         self._fill(vector, _symmetric(matrix), None if count is None else float(count), given)
@@ -69,7 +69,7 @@ class Moments:
         cls, rates: Any, pair_rates: Any, count: float | None = None, names: Iterable[Any] | None = None
     ) -> Moments:
         """The moments of s = 2x − 1, from P(x_i = 1) and the matrix P(x_i = x_j = 1), less its diagonal."""
-        single, pairs = _shaped(rates, pair_rates, "pair_rates")
+        single, pairs, names = _shaped(rates, pair_rates, names, ("pair_rates", "rates"))
         pairs = pairs + np.diag(single - pairs.diagonal())
         return cls(2 * single - 1, 4 * (pairs - np.outer(single, single)), count, names)
 
@@ -81,7 +81,7 @@ class Moments:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The spins' names, which default to their indices."""
-        return self.given_names or tuple(map(str, range(self.size)))
+        return self.given_names or labels.numbered(self.size)
 
     @property
     def second_moments(self) -> Array:
@@ -153,14 +153,17 @@ def _blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def _shaped(means: Any, second: Any, what: str) -> tuple[Array, Array]:
-    vector, matrix = real_array(means, "means"), real_array(second, what)
+def _shaped(
+    means: Any, second: Any, names: Iterable[Any] | None, what: tuple[str, str]
+) -> tuple[Array, Array, labels.Names | None]:
+    second, means, given = labels.matrix_and_vector(second, means, names, what)
+    vector, matrix = real_array(means, what[1]), real_array(second, what[0])
     if vector.ndim != 1 or not vector.size or matrix.shape != 2 * vector.shape:
         raise InputError(
-            f"The means must be a vector of N numbers and {what} an N×N matrix, but their shapes are "
+            f"The {what[1]} must be a vector of N numbers and {what[0]} an N×N matrix, but their shapes are "
             f"{vector.shape} and {matrix.shape}."
         )
-    return vector, matrix
+    return vector, matrix, checked_names(given, len(vector))
 
 
 def _symmetric(matrix: Array) -> Array:

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.models import labels
 from infogeo.models.base import Factor, Model
-from infogeo.models.graphs import from_graph
+from infogeo.models.graphs import indexed
+from infogeo.models.labels import Names
 from infogeo.models.validation import Array, Indices, checked_names, real_array, real_number, scopes
 
 
@@ -23,11 +25,13 @@ class Potts(Model):
         a table as each edge's ``weight``, with rows for the end that ``graph.edges`` lists first, and
         optionally a vector as every node's ``field``.
     fields
-        One vector of log-weights for each site; sizes may differ. The default is zero.
+        One vector of log-weights for each site; sizes may differ. The default is zero. A mapping, or a
+        data frame with a row for each site, is matched by label.
     offset, names
         As in ``Ising``.
 
-    A log-weight of −inf forbids a state or a pair of states.
+    A log-weight of −inf forbids a state or a pair of states. Fields and tables with labels for their states
+    are matched by those, in the order of the first that has any; states 0 … q − 1 keep their numbers.
 
     Examples
     --------
@@ -41,15 +45,16 @@ class Potts(Model):
     def __init__(
         self, couplings: Any, fields: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
     ) -> None:
-        if hasattr(couplings, "is_multigraph"):
-            couplings, fields, names = from_graph(couplings, fields, names, no_field=None)
+        couplings, entries, given = indexed(couplings, _by_site(fields), names, no_field=None)
         if not isinstance(couplings, Mapping):
             raise InputError("couplings must be a dictionary of tables, {(i, j): table}.")
-        given = checked_names(names)
-        vectors = None if fields is None else _vectors(fields)
-        tables = _tables(couplings, given, None if vectors is None else len(vectors))
-        if vectors is None:
-            vectors = _zero_fields(tables, given)
+        if entries is not None and not isinstance(entries, Iterable):
+            raise InputError("fields must hold one vector of log-weights for each site.")
+        states = _States()
+        stated = {i: _vector(h, i, states) for i, h in enumerate(() if entries is None else entries)}
+        size = None if entries is None else len(stated)
+        tables = _tables(couplings, given, size, states)
+        vectors = _filled(stated, tables, len(given or ()))
         for (i, j), table in tables.items():
             if table.shape != (len(vectors[i]), len(vectors[j])):
                 raise InputError(
@@ -102,25 +107,54 @@ class Potts(Model):
         return f"Potts({self.size} sites of up to {largest} states, {len(self.couplings)} couplings)"
 
 
-def _vectors(fields: Any) -> tuple[Array, ...]:
-    if not isinstance(fields, Iterable):
-        raise InputError("fields must hold one vector of log-weights for each site.")
-    vectors = tuple(real_array(h, f"fields[{i}]", forbidden_states=True) for i, h in enumerate(fields))
-    for index, vector in enumerate(vectors):
-        if vector.ndim != 1 or not np.isfinite(vector).any():
-            raise InputError(f"fields[{index}] must be a vector that allows at least one state.")
-    return vectors
+class _States:
+    """The labels of each site's states, in the order of the first field or table that has any."""
+
+    def __init__(self) -> None:
+        self._names: dict[int, Names] = {}
+
+    def order(self, site: int, found: list[Any], what: str) -> Indices:
+        """Where each state of a site stands among some labels."""
+        names = self._names.setdefault(site, labels.arranged(found, None)[0])
+        if names == labels.numbered(len(names)) and len(found) == len(names):
+            names = self._names[site] = labels.arranged(found, None)[0]
+        return np.argsort(labels.places(found, names, what))
+
+
+def _by_site(fields: Any) -> Any:
+    """A data frame with a row for each site as a dictionary of its rows, which keep the states' labels."""
+    if not hasattr(fields, "iterrows"):
+        return fields
+    checked_names(fields.index)
+    return dict(fields.iterrows())
+
+
+def _vector(values: Any, site: int, states: _States) -> Array | None:
+    if values is None:
+        return None
+    what = f"fields[{site}]"
+    if (found := labels.labels_of(values)) is not None:
+        entries = list(labels.keyed(values, what).values())
+        values = [entries[place] for place in states.order(site, found, what)]
+    vector = real_array(values, what, forbidden_states=True)
+    if vector.ndim != 1 or not np.isfinite(vector).any():
+        raise InputError(f"{what} must be a vector that allows at least one state.")
+    return vector
 
 
 def _tables(
-    couplings: Mapping[Any, Any], names: tuple[str, ...] | None, size: int | None
+    couplings: Mapping[Any, Any], names: Names | None, size: int | None, states: _States
 ) -> dict[tuple[int, int], Array]:
     tables: dict[tuple[int, int], Array] = {}
     pairs = scopes(couplings, names, size, pairs_only=True)
     for (i, j), values in zip(pairs, couplings.values(), strict=True):
-        table = real_array(values, f"couplings[{i}, {j}]", forbidden_states=True)
+        what = f"couplings[{i}, {j}]"
+        if hasattr(values, "iterrows"):
+            rows = states.order(i, list(values.index), f"The index of {what}")
+            values = values.iloc[rows, states.order(j, list(values.columns), f"The header of {what}")]
+        table = real_array(values, what, forbidden_states=True)
         if table.ndim != 2 or not np.isfinite(table).any():
-            raise InputError(f"couplings[{i}, {j}] must be a table that allows at least one pair of states.")
+            raise InputError(f"{what} must be a table that allows at least one pair of states.")
         pair, table = ((i, j), table) if i < j else ((j, i), table.T)
         if pair in tables and not np.array_equal(tables[pair], table):
             raise InputError(f"The coupling {pair} is given twice, with different tables. Keep one.")
@@ -128,10 +162,15 @@ def _tables(
     return tables
 
 
-def _zero_fields(tables: Mapping[tuple[int, int], Array], names: tuple[str, ...] | None) -> tuple[Array, ...]:
+def _filled(
+    stated: Mapping[int, Array | None], tables: Mapping[tuple[int, int], Array], named: int
+) -> tuple[Array, ...]:
+    """Every site's field. One that is not stated is zero, with as many states as its tables have."""
     states = {site: table.shape[axis] for pair, table in tables.items() for axis, site in enumerate(pair)}
-    size = max(1 + max(states, default=-1), len(names or ()))
-    if len(states) < size:
-        lone = next(site for site in range(size) if site not in states)
-        raise InputError(f"Site {lone} is in no table, so its number of states is unknown. Give fields.")
-    return _vectors(np.zeros(states[site]) for site in range(size))
+    vectors = []
+    for site in range(len(stated) or max(1 + max(states, default=-1), named)):
+        vector = stated.get(site)
+        if vector is None and site not in states:
+            raise InputError(f"Site {site} is in no table, so its number of states is unknown. Give fields.")
+        vectors.append(real_array(np.zeros(states[site]), "fields") if vector is None else vector)
+    return tuple(vectors)

@@ -21,6 +21,10 @@ MAX_MAGNITUDE = 1e100  # Sums and squares of parameters must stay finite.
 def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Array:
     """A read-only float copy with finite entries, or also −inf where ``forbidden_states`` allows."""
     try:
+        if isinstance(values, Mapping):  # NumPy would take its keys.
+            raise TypeError("they are a mapping")
+        if np.ma.is_masked(values):
+            raise TypeError("some are masked")
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         array = np.array(values, dtype=np.float64, order="C")
@@ -127,3 +131,18 @@ def spin_couplings(
         if earlier != weight:
             raise InputError(f"The coupling {scope} is given twice, as {earlier} and {weight}. Keep one.")
     return merged, 1 + max((scope[-1] for scope in merged), default=-1) if size is None else size
+
+
+def binary_terms(
+    weights: Mapping[Any, Any], biases: Any, names: tuple[str, ...] | None, *, pairs_only: bool
+) -> tuple[dict[tuple[int, ...], float], Array]:
+    """The couplings and biases of 0/1 units, for which the key ``(i, i)`` or ``(i,)`` is a bias."""
+    single = {key: value for key, value in weights.items() if isinstance(key, tuple) and len(set(key)) == 1}
+    others = {key: value for key, value in weights.items() if key not in single}
+    couplings, size = spin_couplings(others, biases, names, pairs_only=pairs_only)
+    positions = {name: index for index, name in enumerate(names or ())}
+    bound = size if names is not None or np.ndim(biases) else None
+    sites = [position(key[0], positions, bound) for key in single]
+    linear = field_vector(biases, max(size, 1 + max(sites, default=-1))).copy()
+    np.add.at(linear, sites, [real_number(value, f"weight {key!r}") for key, value in single.items()])
+    return couplings, linear
