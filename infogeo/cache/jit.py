@@ -1,41 +1,36 @@
 """``numba.njit`` on our disk cache.
 
 Numba's own cache misses changes to the generated kernels that a loop calls, trusts damaged files and
-fails where no folder can be written.
+fails where no folder can be written. Ours needs interfaces that Numba keeps private. Whichever of them
+fails, the loop is compiled afresh and runs all the same.
 """
 
+import contextlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import caching, compiler, serialize
-
-from infogeo.cache import store
 
 
 def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
-    """Compile a module-level function on its first call. Use it as ``@jit`` or ``@jit(fastmath=True)``."""
+    """Compile a module-level function on its first call. Use it as ``@jit`` or ``@jit(fastmath=True)``.
+
+    Numba's private options, such as ``_nrt``, only gain speed, and are left out once it drops them.
+    """
     if function is None:
         return lambda function: jit(function, **options)
-    dispatcher = numba.njit(function, **{"error_model": "numpy", "nogil": True, **options})
-    dispatcher._cache = _MachineCode(function)
+    known = {name: value for name, value in options.items() if not name.startswith("_") or _has_option(name)}
+    dispatcher = numba.njit(function, **{"error_model": "numpy", "nogil": True, **known})
+    with contextlib.suppress(Exception):
+        from infogeo.cache.machine_code import MachineCode
+
+        dispatcher._cache = MachineCode(function)
     return dispatcher
 
 
-class _MachineCode(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._module, self._name = function.__module__, function.__qualname__
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        reduced = store.read(self._entry(signature, context.codegen()))
-        return reduced and compiler.CompileResult._rebuild(context, *reduced)
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if not compiled.library.has_dynamic_globals:
-            store.write(self._entry(signature, compiled.codegen), serialize.dumps(compiled._reduce()))
-
-    def _entry(self, signature: Any, codegen: Any) -> Path:
-        key = (self._name, str(signature), numba.__version__, codegen.magic_tuple())
-        return store.entry((self._module, __name__), key)
+def _has_option(name: str) -> bool:
+    try:
+        from numba.core.cpu import CPUTargetOptions
+    except ImportError:
+        return False
+    return hasattr(CPUTargetOptions, name)

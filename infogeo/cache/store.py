@@ -14,6 +14,7 @@ import sys
 import uuid
 from collections.abc import Callable
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,18 +45,25 @@ def cached(modules: tuple[str, ...], key: object, compute: Callable[[], Value]) 
 
 def entry(modules: tuple[str, ...], key: object) -> Path:
     """The file for a key, whose ``repr`` must identify it, and for today's source of ``modules``."""
-    identity = (infogeo.__version__, sys.version_info[:2], _source_digest(modules), key)
+    libraries = versions("sympy", "mpmath", "numpy")
+    identity = (infogeo.__version__, sys.version_info[:2], libraries, _source_digest(modules), key)
     return directory() / hashlib.sha256(repr(identity).encode()).hexdigest()[:40]
 
 
+@cache
+def versions(*libraries: str) -> tuple[str, ...]:
+    """The installed versions, found without importing the libraries."""
+    return tuple(found.version for name in libraries for found in metadata.distributions(name=name))
+
+
 def read(path: Path) -> Any:
-    """The value in an entry, or ``None`` if that is missing or damaged."""
+    """The value in an entry, or ``None`` if that is missing, damaged or will not load."""
     try:
         content = path.read_bytes()
-    except OSError:
+        checksum, payload = content[:32], content[32:]
+        return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
+    except Exception:  # Unpickling can raise anything.
         return None
-    checksum, payload = content[:32], content[32:]
-    return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
 
 
 def write(path: Path, payload: bytes) -> None:

@@ -35,12 +35,12 @@ def kernel(derivation: str, *parameters: object, backend: Backend = "numpy") -> 
     return load(cached((module, __name__), (derivation, parameters, backend), derive), backend)
 
 
-def load(source: str, backend: Backend = "numpy") -> Kernel:
-    """The function that ``function_source`` wrote."""
+def load(source: str, backend: Backend = "numpy", context: object = None) -> Kernel:
+    """The function that ``function_source`` wrote. An mpmath ``context`` stands in for the global one."""
     library = "math" if backend == "numba" else backend
-    namespace: dict[str, Any] = {"__name__": __name__, library: importlib.import_module(library)}
+    namespace: dict[str, Any] = {"__name__": __name__, library: context or importlib.import_module(library)}
     exec(source, namespace)
-    function = namespace["_lambdifygenerated"]
+    function = namespace["formula"]
     if backend == "numba":
         import numba
 

@@ -1,6 +1,6 @@
-"""One expression to Python source for NumPy, Numba or mpmath, through ``sympy.lambdify``."""
+"""One expression to Python source for NumPy, Numba or mpmath, through SymPy's printers."""
 
-import inspect
+from functools import reduce
 from typing import Any
 
 import sympy
@@ -30,10 +30,13 @@ class _ArrayPrinter(NumPyPrinter):
         return f"(1/{product})" if exponent < 0 else product
 
     def _print_Min(self, expr: sympy.Expr) -> str:
-        return self._expand_fold_binary_op("numpy.minimum", expr.args)
+        return self._folded("numpy.minimum", expr)
 
     def _print_Max(self, expr: sympy.Expr) -> str:
-        return self._expand_fold_binary_op("numpy.maximum", expr.args)
+        return self._folded("numpy.maximum", expr)
+
+    def _folded(self, function: str, expr: sympy.Expr) -> str:
+        return reduce(lambda first, second: f"{function}({first}, {second})", map(self._print, expr.args))
 
 
 def _product(factor: str, power: int) -> str:
@@ -52,14 +55,15 @@ def array_source(expression: sympy.Expr) -> str:
 
 
 def function_source(formula: Formula, backend: str) -> str:
-    """The source of a function that computes the formula, sharing common subexpressions."""
-
-    def share(results: Any) -> tuple[list[tuple[sympy.Symbol, sympy.Expr]], Any]:
-        shared, reduced = sympy.cse(results, symbols=sympy.numbered_symbols("_x"), list=False)
-        return [*formula.steps, *shared], reduced
-
+    """The source of a function called ``formula`` that computes it, sharing common subexpressions."""
     printer = _PRINTERS[backend]({"fully_qualified_modules": True})
-    function = sympy.lambdify(
-        formula.arguments, formula.results, modules=[], printer=printer, cse=share, docstring_limit=0
-    )
-    return inspect.getsource(function)
+
+    def spelt(value: Any) -> str:
+        if isinstance(value, tuple | list | sympy.Tuple):
+            return f"({''.join(f'{spelt(part)}, ' for part in value)})"
+        return printer.doprint(sympy.sympify(value, strict=True))
+
+    shared, results = sympy.cse(formula.results, symbols=sympy.numbered_symbols("_x"), list=False)
+    body = [f"{spelt(symbol)} = {spelt(value)}" for symbol, value in (*formula.steps, *shared)]
+    head = f"def formula{spelt(formula.arguments)}:"
+    return "\n    ".join([head, *body, f"return {spelt(results)}\n"])

@@ -99,3 +99,37 @@ def test_the_key_covers_the_version_and_every_module_that_is_named(tmp_path, mon
     key("")
     assert keys[0] == keys[1]
     assert len(set(keys)) == 3
+
+
+def test_an_intact_entry_that_will_not_load_is_a_miss(folder):
+    store.write(store.entry((), "key"), b"cno_such_module\nname\n.")
+    assert store.cached((), "key", lambda: "derived") == "derived"
+    assert store.cached((), "key", lambda: "unused") == "derived"
+
+
+def test_the_key_covers_the_version_of_sympy(monkeypatch):
+    import sympy
+
+    assert store.versions("sympy")[0] == sympy.__version__
+    before, real = store.entry((), "key"), store.versions
+    monkeypatch.setattr(store, "versions", lambda *names: ("0",) if "sympy" in names else real(*names))
+    assert store.entry((), "key") != before
+
+
+@pytest.mark.parametrize("change", ["NullCache", "_rebuild", "_reduce"])
+def test_loops_run_when_a_private_part_of_numba_goes(folder, change, monkeypatch):
+    from numba.core import caching, compiler
+
+    from infogeo.cache.jit import jit
+
+    def double(number):
+        return 2 * number
+
+    assert jit(double)(2) == 4
+    if "NullCache" in change:
+        monkeypatch.delitem(sys.modules, "infogeo.cache.machine_code")
+        monkeypatch.delattr(caching, "NullCache")
+    else:
+        monkeypatch.delattr(compiler.CompileResult, change)
+    loop = jit(double, _withdrawn_option=False)
+    assert (loop(3), loop(0.25)) == (6, 0.5)
