@@ -102,7 +102,7 @@ class Expansion:
         return self.formulas(sums).text()
 
     def latex(self, sums: str | None = None, document: bool = False) -> str:
-        """A_1 … A_n as an ``align*`` environment for amsmath, or with ``document`` as a whole file."""
+        """A_1 … A_n as ``align*`` for amsmath, or with ``document`` as a whole file."""
         return self.formulas(sums).latex(document)
 
     def formulas(self, sums: str | None = None) -> Formulas:

@@ -7,6 +7,7 @@ tables of coordinates. A run then only gathers, multiplies and adds.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -80,9 +81,9 @@ class Joiner:
             return (lambda *operands: matrix @ operands[1 - filler]), result
 
         def product(x: Any, y: Any) -> Any:
-            matrix.data, unfilled = x[picks[0]], matrix.data
-            values, matrix.data = matrix @ y, unfilled
-            return values
+            filled = copy(matrix)  # It shares the structure, and leaves the original to other threads.
+            filled.data = x[picks[0]]
+            return filled @ y
 
         return product, result
 

@@ -81,7 +81,7 @@ def is_thin(matrix: Any) -> bool:
 
 
 def _factors(matrix: Any) -> Any:
-    """L and U with every pivot on the diagonal, or ``None`` if one is zero."""
+    """L and U with every pivot on the diagonal unless that is zero, or ``None`` if the matrix is singular."""
     from scipy.sparse.linalg import splu
 
     try:
@@ -99,7 +99,9 @@ def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
         return None if failed else solution
     if factorise:
         factors = _factors(matrix)
-        return factors.solve(right) if factors and (factors.U.diagonal() > 0).all() else None
+        # The pivots show the signs of the eigenvalues only if no zero made SuperLU swap rows.
+        definite = factors and (factors.perm_r == factors.perm_c).all() and (factors.U.diagonal() > 0).all()
+        return factors.solve(right) if definite else None
     columns = [_conjugate_gradients(matrix, column, PATIENT_STEPS)[0] for column in right.T]
     return None if any(column is None for column in columns) else np.array(columns).T
 

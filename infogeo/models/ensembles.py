@@ -28,6 +28,9 @@ def grid(
 ) -> Ising:
     """A square lattice, numbered row by row.
 
+    ``periodic`` joins opposite sides. Across a length of 2 each pair then has two bonds, whose couplings
+    add up. A single row or column closes into a ring.
+
     >>> grid(7, coupling=(0, 1), field=0.05)
     Ising(49 spins, 84 couplings)
     """
@@ -37,7 +40,7 @@ def grid(
     sites = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
     bonds = [(sites[:, :-1], sites[:, 1:]), (sites[:-1], sites[1:])]
     if periodic:
-        bonds += [(side[0], side[-1]) for side in (sites, sites.T) if len(side) > 2]
+        bonds += [(side[0], side[-1]) for side in (sites, sites.T) if len(side) > 1]
     first, second = (np.concatenate(ends, axis=None) for ends in zip(*bonds, strict=True))
     return _on_graph(sites.size, first, second, coupling, field, generator(seed))
 

@@ -14,6 +14,7 @@ from infogeo.symbolic.sites import BUILT_IN, FIELD, MEAN, Site, resolve
 from infogeo.symbolic.terms import Term
 
 TermSource = Callable[[int, tuple[int, ...]], Sequence[Term]]
+MAX_ROWS = 400  # TeX holds a whole environment in its memory, which a few thousand rows fill.
 PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\allowdisplaybreaks\n\\begin{document}\n"
 
 
@@ -62,8 +63,10 @@ class Formulas:
         return "\n".join([*before, *(text_line(line.name, line.terms) for line in self.lines), *after])
 
     def latex(self, document: bool = False) -> str:
-        """An ``align*`` environment for amsmath, or with ``document`` a whole file."""
-        body = "\\begin{align*}\n" + " \\\\\n".join(self._rows()) + "\n\\end{align*}"
+        """``align*`` for amsmath, in several environments if long, or with ``document`` a whole file."""
+        rows = self._rows()
+        parts = (" \\\\\n".join(rows[start : start + MAX_ROWS]) for start in range(0, len(rows), MAX_ROWS))
+        body = "\n".join(f"\\begin{{align*}}\n{part}\n\\end{{align*}}" for part in parts)
         return f"{PREAMBLE}{body}\n\\end{{document}}" if document else body
 
     def _rows(self) -> list[str]:

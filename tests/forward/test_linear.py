@@ -39,3 +39,11 @@ def test_definite_systems_are_solved_and_others_refused(factorise):
 def test_only_graphs_with_little_fill_are_factorised(model, thin):
     matrix = linear.assemble(np.ones(model.size), np.array(model.edges[:2]), model.edges.weights)
     assert linear.is_thin(matrix) == thin
+
+
+@pytest.mark.parametrize("rows", [[[0, 1], [1, 0]], [[1, 1, 0], [1, 1, 1], [0, 1, 1]], [[0, 0], [0, 1]]])
+def test_a_zero_pivot_is_not_taken_for_positive(rows):
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(np.array(rows, dtype=float))
+    assert linear.solve_definite(matrix, np.ones((len(rows), 1)), factorise=True) is None

@@ -71,3 +71,14 @@ def test_a_notebook_shows_one_picture_for_each_term():
     table = ElementTree.fromstring(terms._repr_html_().replace("<br>", "<br/>"))
     circles = [len(svg.findall(".//circle")) for svg in table.iter("svg")]
     assert circles == [term.diagram.size for term in terms]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_order_11_fits_in_the_memory_of_tex(tmp_path):
+    (tmp_path / "high.tex").write_text(expand(11).latex(document=True))
+    run = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "high.tex"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stdout[-1500:]
+    assert "Overfull \\hbox" not in run.stdout
