@@ -47,8 +47,8 @@ def fit(
         ``IndependentPair()``, ``SessakMonasson()`` or ``CorrelationSeries(order)``. The default is the most
         accurate one that is affordable, with a weak penalty. The result says which.
     edges
-        The pairs that may be coupled: a list of them, an adjacency matrix, a networkx graph or a model.
-        The default is all pairs.
+        The pairs that may be coupled: a list of them, an adjacency matrix or data frame, a networkx graph
+        or a model. The default is all pairs.
     pseudocount
         A count added to each cell of every pair's 2×2 table, by mixing in uniformly random samples.
     penalty
@@ -56,8 +56,8 @@ def fit(
     strict
         If false, a failure is marked in the result's ``failed`` or ``converged`` instead of raised.
     **reading
-        ``weights``, ``names``, ``columns``, ``exclude``, ``transpose``, ``missing`` and ``site``, as in
-        ``as_samples``. ``site="potts"`` fits a Potts model.
+        ``weights``, ``names``, ``columns``, ``exclude``, ``transpose``, ``missing``, ``missing_values`` and
+        ``site``, as in ``as_samples``. ``site="potts"`` fits a Potts model.
 
     Raises
     ------

@@ -1,4 +1,4 @@
-"""NumPy's files, read without unpickling and without trusting their headers."""
+"""NumPy's and MATLAB's files, read without unpickling and without trusting their headers."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from infogeo.errors import InfogeoError, InputError
 from infogeo.io.files import require_bytes
+
+MATLAB_BYTES = {"logical": 1, "int8": 1, "uint8": 1, "int16": 2, "uint16": 2, "single": 4}
 
 
 def read_npy(path: Path) -> NDArray[Any]:
@@ -32,6 +35,29 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
             with archive.open(member) as content:
                 arrays[name] = _read(content, member.file_size, f"The array {name!r}")
         return arrays
+
+
+def read_mat(path: Path) -> dict[str, Any]:
+    """The dense and sparse arrays in a MATLAB file, by name. A cell array of text becomes a vector of it."""
+    from scipy.io import loadmat, whosmat
+
+    with path.open("rb") as stream, _parsing("MATLAB"):
+        if stream.read(10).startswith((b"MATLAB 7.3", b"# Created", b"\x89HDF")):
+            raise InputError("This is MATLAB's HDF5 format, or Octave's own. Save it again with save -v7.")
+        stream.seek(0)
+        held = whosmat(stream)
+        sizes = (math.prod(shape) * MATLAB_BYTES.get(kind, 8) for _, shape, kind in held if kind != "sparse")
+        require_bytes(sum(sizes), "Unpacked, the file")
+        arrays = loadmat(stream)
+        return {name: _texts(arrays[name], kind) for name, _, kind in held}
+
+
+def _texts(array: Any, kind: str) -> Any:
+    if kind == "char":
+        return np.char.rstrip(array)
+    if kind == "cell" and all(cell.dtype.kind == "U" and cell.size == 1 for cell in array.flat):
+        return np.array([cell.item() for cell in array.flat]).reshape(array.shape).squeeze()
+    return array
 
 
 def _read(stream: IO[bytes], size: int, what: str) -> NDArray[Any]:

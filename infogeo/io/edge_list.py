@@ -15,8 +15,9 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.io import foreign, matrix
 from infogeo.io.delimited import Delimited, Row
-from infogeo.io.files import read_text
+from infogeo.io.files import OversizedFileError, read_text
 from infogeo.io.names import TOTALS, from_cell, to_cell
 from infogeo.io.potentials import require_entries
 from infogeo.models.base import Model, SpinModel
@@ -30,6 +31,13 @@ IGNORED_HEADERS = ("", "id", "type", "label", "note", "notes", "comment", "comme
 STATE_HEADERS = ("source_state", "target_state")
 _EXTRA_VARIABLE = re.compile(r"variable_\d+")
 _WRITTEN_HEADER = re.compile(r'"source","target",("(variable_\d+|source_state|target_state)",)*"weight"\n')
+MAX_LONE_SPINS = 10**6
+_VARTYPE = re.compile(r"^[ \t]*#.*?vartype[ \t]*[=:][ \t]*(SPIN|BINARY)", re.IGNORECASE | re.MULTILINE)
+_FROM_DIMOD = {
+    "SPIN": "Negate every weight, and remove the line with the vartype.",
+    "BINARY": "Its units are 0/1, so use `Ising.from_binary({(int(i), int(j)): -w for i, j, w in "
+    "numpy.loadtxt(path, ndmin=2)})`.",
+}
 _LAYOUT = "An edge list has the columns source, target and weight; samples go to read_samples."
 
 
@@ -81,24 +89,29 @@ class _Term(NamedTuple):
 
 
 def read(path: Path) -> Model:
-    """The model in an edge list: ``Potts`` if it has columns of states, or else the simplest of spins."""
-    rows = [
-        Row(line, stripped)
-        for line, cells in Delimited(read_text(path)).rows()
-        if any(stripped := [cell.strip() for cell in cells])
-    ]
-    columns, start = _find_columns(rows)
-    terms = [_term(row, columns) for row in rows[start:]]
+    """The model in an edge list or a matrix: ``Potts`` if it has columns of states, or else one of spins."""
+    rows = read_rows(path)
+    square = matrix.find(rows)
+    if square is not None and _is_matrix(square, rows):
+        return matrix.from_square(square)
+    counts = _counts(rows)
+    listed = rows if counts is None else rows[1:]
+    columns, start = _find_columns(listed)
+    terms = [_term(row, columns) for row in listed[start:]]
     if not terms:
         raise InputError(f"The file lists no couplings or fields. {_LAYOUT}")
     if len(terms[-1].labels) == 1 and terms[-1].labels[0].lower() in TOTALS:
         raise InputError(
             f"Line {terms[-1].line} looks like a total. Remove it, or put the name between apostrophes."
         )
+    if counts is not None:
+        terms = _with_every_spin(terms, rows[0].line, *counts)
     index, names = _variables(terms)
     weights: dict[Any, _Term] = {}
     for term in terms:
         sites = [index[label] for label in term.labels]
+        if len(sites) == 2 and sites[0] == sites[1] and not columns.states:
+            sites.pop()
         if len(set(sites)) < len(sites):
             raise InputError(
                 f"Line {term.line} couples {term.labels[0]!r} to itself. For a field, leave the target empty."
@@ -111,17 +124,93 @@ def read(path: Path) -> Model:
     return build({key: term.weight for key, term in weights.items()}, len(set(index.values())), offset, names)
 
 
+def read_rows(path: Path) -> list[Row]:
+    """The rows of a text that hold something, with their cells stripped."""
+    text = read_text(path)
+    foreign.refuse_opening(text)
+    if energy := _VARTYPE.search(text, 0, 10_000):
+        raise InputError(
+            f"This is dimod's COO format. It holds an energy, whose sign is opposite to ours. "
+            f"{_FROM_DIMOD[energy[1].upper()]}"
+        )
+    return [
+        Row(line, stripped)
+        for line, cells in Delimited(text).rows()
+        if any(stripped := [cell.strip() for cell in cells])
+    ]
+
+
+def _is_matrix(square: matrix.Square, rows: list[Row]) -> bool:
+    """Three edges make a square of numbers too, as do four with their row numbers."""
+    if square.is_labelled:
+        return True
+    if _header_place(rows) is not None:
+        return square.is_plausible and len(square.values) > 3 and not np.isnan(square.values).any()
+    if square.is_plausible or len(square.values) > 3:
+        return True
+    ends = square.values[:, :2]
+    return square.side is None and len(ends) == 3 and bool((ends % 1 > 0).any() or (ends < 0).any())
+
+
+def _counts(rows: list[Row]) -> tuple[int, int | None] | None:
+    """The numbers of spins and of terms, if the first line gives them, as in lists of spin glasses."""
+    numbers = [_whole_number(word) for word in " ".join(rows[0].cells).split()] if len(rows) > 1 else []
+    if not numbers or -1 in numbers:
+        return None
+    ends = [_whole_number(cell) for row in rows[1:] for cell in row.cells[:2]] if len(numbers) < 4 else []
+    if len(numbers) == 3 and numbers[0] == numbers[1] >= max(ends) and numbers[2] == len(rows) - 1 > 1:
+        raise InputError(
+            f"Line {rows[0].line} could be a field, or the shape of a matrix and its number of entries. "
+            f"Move a field lower down, or write the shape as '{numbers[0]} {numbers[2]}'."
+        )
+    is_field = len(rows[0].cells) > 2 and rows[0].cells[2]
+    if len(numbers) > 2 or is_field or len(rows[1].cells) < 3 or max(ends) < 0:
+        return None
+    return numbers[0], numbers[1] if len(numbers) == 2 else None
+
+
+def _with_every_spin(terms: list[_Term], line: int, size: int, count: int | None) -> list[_Term]:
+    """The terms, checked against the count line, and a zero field for each spin that they do not mention."""
+    couplings = sum(len(set(term.labels)) > 1 for term in terms)
+    if count not in (None, len(terms), couplings):
+        raise InputError(
+            f"Line {line} announces {count:,} terms, but {len(terms):,} follow. The file is cut short, or "
+            "that line is an edge without its weight."
+        )
+    used = {_whole_number(label) for term in terms for label in term.labels}
+    spins = range(size) if 0 in used else range(1, size + 1)
+    if not all(number in spins for number in used):
+        raise InputError(
+            f"Line {line} announces {size:,} spins, so they must be numbered from 0 to {size - 1:,} "
+            f"or from 1 to {size:,}. Mend or remove that line."
+        )
+    if size - len(used) > MAX_LONE_SPINS:
+        raise OversizedFileError(
+            f"Line {line} announces {size - len(used):,} spins that are in no term; the limit is "
+            f"{MAX_LONE_SPINS:,}."
+        )
+    return terms + [_Term(line, [str(number)], [], 0.0) for number in spins if number not in used]
+
+
 def _find_columns(rows: list[Row]) -> tuple[_Columns, int]:
     """The columns, and how many rows come before the terms."""
-    for place, (line, cells) in enumerate(rows[:20]):
-        headers = [cell.lower() for cell in cells]
-        if len(cells) > 2 and cells[-1] == "J":
-            headers[-1] = "weight"
-        if len(cells) > 2 and isinstance(meaning(cells[2]), float) and cells[2] and place == 0:
-            break
-        if len(cells) > 2 and any(header in WEIGHT_HEADERS for header in headers):
-            return _named_columns(headers, line), place + 1
-    return _Columns([0, 1], [], 2, 3), 0
+    place = _header_place(rows)
+    if place is None:
+        return _Columns([0, 1], [], 2, 3), 0
+    return _named_columns(_headers(rows[place]), rows[place].line), place + 1
+
+
+def _header_place(rows: list[Row]) -> int | None:
+    for place, row in enumerate(rows[:20]):
+        if len(row.cells) > 2 and place == 0 and row.cells[2] and isinstance(meaning(row.cells[2]), float):
+            return None
+        if len(row.cells) > 2 and any(header in WEIGHT_HEADERS for header in _headers(row)):
+            return place
+    return None
+
+
+def _headers(row: Row) -> list[str]:
+    return [cell.lower() for cell in (*row.cells[:-1], "weight" if row.cells[-1] == "J" else row.cells[-1])]
 
 
 def _named_columns(headers: list[str], line: int) -> _Columns:
@@ -161,7 +250,7 @@ def _whole_number(cell: str) -> int:
 def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
     """Each label's index, and the names. Numbers are sorted; names come in the order of their fields."""
     lines: dict[str, int] = {}
-    for term in sorted(terms, key=lambda term: len(term.labels) > 1):
+    for term in sorted(terms, key=lambda term: len(set(term.labels)) > 1):
         for label in term.labels:
             lines.setdefault(label, term.line)
     numbers = {label: _whole_number(label) for label in lines}
@@ -174,7 +263,9 @@ def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
     if -1 in numbers.values():
         keys: dict[str, Any] = {label: from_cell(label) for label in lines}
         order = list(dict.fromkeys(keys.values()))
-        _refuse_misspellings(keys, lines, {keys[term.labels[0]] for term in terms if len(term.labels) == 1})
+        _refuse_misspellings(
+            keys, lines, {keys[term.labels[0]] for term in terms if len(set(term.labels)) == 1}
+        )
     else:
         keys, order = numbers, sorted(set(numbers.values()))
     places = {key: place for place, key in enumerate(order)}

@@ -38,7 +38,8 @@ def read(path: Path) -> Network:
         scopes = np.searchsorted(labels, np.array([scope for scope, _ in factors], dtype=int))
         batches.append(Batch(scopes[:, ::-1], logs.reshape(-1, *shape[::-1])))
     numbers = None if labels == list(range(len(labels))) else list(map(str, labels))
-    return Network([states[label] for label in labels], batches, names.names_from_comment(text) or numbers)
+    given = names.names_from_comment(text) or numbers
+    return Network([states[label] for label in labels], batches, given, labels)
 
 
 def _variables(tokens: Tokens, states: dict[int, int]) -> tuple[list[int], tuple[int, ...]]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from itertools import islice
+from collections.abc import Set
+from itertools import islice, pairwise
 
 from infogeo.errors import InputError
 from infogeo.io.delimited import Row
@@ -18,14 +19,16 @@ class Top:
     """The first rows of a table.
 
     ``categories`` says that cells need not be binary, and ``spaced`` that spaces separate them, so that a
-    title too has several cells.
+    title too has several cells. ``absent`` holds the codes for a missing value.
     """
 
-    def __init__(self, rows: list[Row], categories: bool, spaced: bool) -> None:
-        self.rows, self.categories, self.spaced = rows, categories, spaced
+    def __init__(self, rows: list[Row], categories: bool, spaced: bool, absent: Set[float | str]) -> None:
+        self.rows, self.categories, self.spaced, self.absent = rows, categories, spaced, absent
         self.width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
         firsts = [row.cells[0] for row in rows if len(row.cells) == self.width]
         self.has_row_names = len(set(firsts)) == len(firsts) and not all(map(is_binary_cell, firsts))
+        numbers = self._numbers(rows)
+        self.spins = {-1, 0, 1} | (numbers if len(numbers) == 2 else set())
 
     def split(self, header: bool | None) -> tuple[int, list[str] | None, list[int]]:
         """How many rows come before the data, the names in the header if any, and the lines of the titles."""
@@ -57,6 +60,12 @@ class Top:
             )
         return place + 1, names, self._lines(place)
 
+    def _numbers(self, rows: list[Row]) -> set[float]:
+        """The distinct numbers in some rows, beside any row names."""
+        full = (row.cells[self.has_row_names :] for row in rows if len(row.cells) == self.width)
+        values = set(map(meaning, set().union(*full))).difference(self.absent)
+        return {value for value in values if isinstance(value, float) and not math.isnan(value)}
+
     def _lines(self, count: int) -> list[int]:
         return [row.line for row in self.rows[:count]]
 
@@ -66,11 +75,13 @@ class Top:
     def _kind(self, cell: str) -> str:
         """What sets a cell apart from others. A missing value has no kind."""
         value = meaning(cell)
+        if value in self.absent:
+            return ""
         if isinstance(value, str):
             return "word" if value.lower() in WORDS else "text"
         if math.isnan(value):
             return ""
-        return "binary" if value in (-1, 0, 1) and not self.categories else "number"
+        return "binary" if value in self.spins and not self.categories else "number"
 
     def _is_heading(self, place: int) -> bool:
         """Whether a row is a title or a header: most of its cells are unlike those lower in their column."""
@@ -117,22 +128,25 @@ class Top:
         return not self.spaced and sum(map(bool, self.rows[place].cells)) > 1 and self._touches_next(place)
 
     def _is_numbering(self, place: int) -> bool:
-        """Whether a row counts the columns, 0, 1, 2, …, as pandas does for columns without names."""
+        """Whether a row numbers the columns: from 0 as pandas does, from 1, or by year or position."""
         cells = [cell.strip() for cell in self.rows[place].cells]
         corner = not cells[0]
-        if cells[corner:] != list(map(str, range(len(cells) - corner))) or any(
-            map(self._names, range(place))
-        ):
+        if not all(cell.isdecimal() and len(cell) < 10 for cell in cells[corner:]):
             return False
+        numbers, below = list(map(int, cells[corner:])), self._numbers(self.rows[place + 1 :])
+        if any(a >= b for a, b in pairwise(numbers)) or any(map(self._names, range(place))):
+            return False
+        counts = numbers[0] < 2 and numbers[-1] - numbers[0] == len(numbers) - 1
+        unseen = [number for number in numbers if number not in below]
         if corner:
-            return self.has_row_names
-        if (
-            len(cells) > 2
-            and self.categories
-            and any(cells[-1] in row.cells for row in self.rows[place + 1 :])
-        ):
+            return self.has_row_names and (counts or len(unseen) == len(numbers))
+        if not below and not counts:
+            return False
+        if counts and len(numbers) > 2 and (unseen[-1:] == numbers[-1:] or not self.categories):
+            return True
+        if self.categories and ((counts and len(numbers) > 2) or 2 * len(unseen) > len(numbers) > 1):
             raise InputError(
                 f"Line {self.rows[place].line} could be a sample or the numbers of the columns. Pass "
                 "header=False (--no-header) or header=True (--header), or give the columns names."
             )
-        return len(cells) > 2
+        return len(unseen) == len(numbers) > 1 and len(below) == 2

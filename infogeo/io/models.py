@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from infogeo.errors import InfogeoError, InputError
-from infogeo.io import edge_list, fg, npz, uai
+from infogeo.io import edge_list, fg, foreign, matrix, npz, uai
+from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming, replacing, require_output
 from infogeo.io.potentials import given, simplest_model
 from infogeo.models.base import Model
 
 TABLE_READERS = {".uai": uai.read, ".fg": fg.read}
-MODEL_READERS = {".npz": npz.read} | dict.fromkeys([".csv", ".tsv", ".txt"], edge_list.read)
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".edges", ".edgelist", ".coo", "")
+MODEL_READERS: dict[str, Callable[[Path], Model]] = {
+    ".npz": npz.read,
+    ".npy": lambda path: matrix.from_arrays({"J": read_npy(path)}),
+    ".mat": lambda path: matrix.from_arrays(read_mat(path)),
+} | dict.fromkeys(TEXT_SUFFIXES, edge_list.read)
 WRITERS = {".uai": uai.write, ".fg": fg.write, ".npz": npz.write, ".csv": edge_list.write}
 
 
 def read_model(path: FilePath, evidence: FilePath | None = None) -> Model:
-    """Read a model from a UAI, libDAI (``.fg``), ``.npz`` or CSV edge-list file.
+    """Read a model from a UAI or libDAI (``.fg``) file, an edge list, a matrix, ``.npz`` or ``.mat``.
 
     Parameters
     ----------
@@ -40,6 +46,7 @@ def read_model(path: FilePath, evidence: FilePath | None = None) -> Model:
         with naming(evidence) as file:
             observed = uai.read_evidence(file)
     with naming(path) as file:
+        foreign.refuse_suffix(file, model=True)
         suffix = _suffix(file, TABLE_READERS | MODEL_READERS)
         if suffix in TABLE_READERS:
             network = TABLE_READERS[suffix](file)
@@ -47,6 +54,23 @@ def read_model(path: FilePath, evidence: FilePath | None = None) -> Model:
         if evidence is not None:
             raise InputError("Evidence files go with .uai and .fg models. Use model.condition here.")
         return MODEL_READERS[suffix](file)
+
+
+def read_graph(path: FilePath, names: Sequence[str]) -> Any:
+    """The pairs in a file of two columns, under any header, or else the model or matrix in it.
+
+    Numbers are names if all of them are, and otherwise indices.
+    """
+    with naming(path) as file:
+        rows = edge_list.read_rows(file) if file.suffix.lower() in TEXT_SUFFIXES else []
+    if {len(row.cells) for row in rows} != {2}:
+        return read_model(path)
+    known = set(names)
+    is_header = not any(cell.isdecimal() or cell in known for cell in rows[0].cells)
+    pairs = [row.cells for row in rows[is_header:]]
+    if all(cell in known for pair in pairs for cell in pair if cell.isdecimal()):
+        return pairs
+    return [[int(cell) if cell.isdecimal() else cell for cell in pair] for pair in pairs]
 
 
 def write_model(model: Model, path: FilePath, evidence: Mapping[Any, int] | None = None) -> None:
@@ -90,6 +114,8 @@ def _is_saved_model(path: Path) -> bool:
     if path.suffix.lower() == ".csv" and not edge_list.has_written_header(path):
         return False
     try:
+        if path.suffix.lower() == ".npz":
+            return "infogeo_version" in read_npz(path)
         read_model(path)
     except InfogeoError:
         return False
@@ -98,5 +124,7 @@ def _is_saved_model(path: Path) -> bool:
 
 def _suffix(path: Path, known: Mapping[str, Any]) -> str:
     if path.suffix.lower() not in known:
-        raise InputError(f"The name must end in one of {', '.join(known)}, which chooses the format.")
+        raise InputError(
+            f"The name must end in one of {', '.join(filter(None, known))}, which chooses the format."
+        )
     return path.suffix.lower()

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
+from infogeo.io import matrix
 from infogeo.io.arrays import read_npz
 from infogeo.io.names import names_from_json
 from infogeo.models.base import Model
@@ -52,13 +53,10 @@ def write(model: Model, stream: BinaryIO) -> None:
 
 
 def read(path: Path) -> Model:
-    """The model in an archive, of the class that was written."""
+    """The model in an archive, of the class that was written, or else from someone's own arrays."""
     archive = _Archive(read_npz(path))
     if "infogeo_version" not in archive.arrays:
-        raise InputError(
-            f"write_model did not write this archive, which holds {list(archive.arrays)[:6]}. Samples go to "
-            "read_samples, and your own arrays to Ising(couplings, fields)."
-        )
+        return matrix.from_arrays(archive.arrays)
     if (version := archive.get("infogeo_version", 0, "whole numbers")) != VERSION:
         raise InputError(f"The format has version {version}, but only {VERSION} is known. Upgrade infogeo.")
     kind = str(archive.get("kind", 0, "text"))

@@ -31,11 +31,12 @@ class Batch(NamedTuple):
 
 
 class Network(NamedTuple):
-    """What a file of tables says."""
+    """What a file of tables says. ``numbers`` are the file's own for the variables, if those have gaps."""
 
     states: list[int]
     batches: list[Batch]
     names: Sequence[str] | None
+    numbers: Sequence[int] | None = None
 
 
 def require_entries(count: int) -> None:
@@ -48,7 +49,7 @@ def require_entries(count: int) -> None:
 
 def simplest_model(network: Network) -> Model:
     """The first of ``Ising``, ``BoltzmannMachine`` and ``Potts`` that can hold the network."""
-    states, batches, names = network
+    states, batches, names, _ = network
     require_entries(sum(states))
     names = checked_names(names, len(states))
     offset = sum(float(tables.sum()) for scopes, tables in batches if not scopes.shape[1])
@@ -62,12 +63,13 @@ def simplest_model(network: Network) -> Model:
 
 def given(network: Network, evidence: Mapping[int, int]) -> Network:
     """The network of the other variables, which keep their names or else are named by their old numbers."""
-    states, batches, names = network
+    states, batches, names, numbers = network
+    places = {number: place for place, number in enumerate(numbers or range(len(states)))}
     for variable, state in evidence.items():
-        if variable >= len(states) or state >= states[variable]:
+        if variable not in places or state >= states[places[variable]]:
             raise InputError(f"The evidence sets variable {variable} to {state}, which the model lacks.")
     values = np.full(len(states), -1)
-    values[list(evidence)] = list(evidence.values())
+    values[[places[variable] for variable in evidence]] = list(evidence.values())
     index, sliced = np.cumsum(values < 0) - 1, []
     for scopes, tables in batches:
         patterns, kinds = np.unique(values[scopes], axis=0, return_inverse=True)
@@ -161,13 +163,19 @@ def weight_tables(model: Model, order: Any) -> Iterator[tuple[Sequence[int], Seq
         if copies > MAX_COPIES or (copies > 1 and place < model.size and min(logs) == max(logs)):
             yield scope, table.shape, list(map(_huge_weight, logs))
         else:
-            yield from [(scope, table.shape, [repr(math.exp(log / copies)) for log in logs])] * copies
+            yield from [(scope, table.shape, [_decimal(math.exp(log / copies)) for log in logs])] * copies
 
 
 def _factors(model: Model) -> Iterator[tuple[Sequence[int], Array]]:
     yield from model.factors()
     if model.offset:
         yield range(min(model.size, 1)), np.full(model.states[:1], model.offset)
+
+
+def _decimal(weight: float) -> str:
+    """The shortest digits that give the float back, without an exponent, which pgmpy cannot read."""
+    text = repr(weight)
+    return np.format_float_positional(weight, trim="0") if "e" in text else text
 
 
 def _huge_weight(log: float) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import chain, count, islice
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
+from infogeo.io import sequences
 from infogeo.io.delimited import Delimited, Row
 from infogeo.io.header import Top
 from infogeo.models.cells import listed
@@ -32,17 +33,22 @@ class TextTable:
     notes: tuple[str, ...]
 
 
-def parse(text: str, header: bool | None, categories: bool) -> TextTable:
-    """Split a text into any header and its data. ``categories`` says that cells need not be binary."""
+def parse(text: str, header: bool | None, categories: bool, absent: Set[float | str]) -> TextTable:
+    """Split a text into any header and its data.
+
+    ``categories`` says that cells need not be binary, and ``absent`` holds the codes for a missing value.
+    """
     source = Delimited(text)
     empty: list[int] = []
     rows = _filled(source.rows(), empty)
     leading = list(islice(rows, LEADING_ROWS))
     if not leading:
         raise InputError("The file holds no samples.")
+    if sequences.are_sequences(leading):
+        return from_sequences(*sequences.plain(list(chain(leading, rows)), header))
     if source.separator == " " and 2 * sum(map(_is_digits, leading)) >= len(leading):
         leading, rows = list(map(_split_digits, leading)), map(_split_digits, rows)
-    top = Top(leading, categories, spaced=source.separator == " ")
+    top = Top(leading, categories, spaced=source.separator == " ", absent=absent)
     (start, names, titles), width = top.split(header), top.width
     notes = [f"Skipped the text above the table, on lines {listed(titles)}."] if titles else []
     if start == len(leading):
@@ -53,6 +59,11 @@ def parse(text: str, header: bool | None, categories: bool) -> TextTable:
     if empty:
         notes.append(f"Skipped rows with no values, on lines {listed(empty)}.")
     return _without_blank_columns(TextTable(codes, vocabulary, names, tuple(notes)))
+
+
+def from_sequences(letters: NDArray[np.uint8], notes: tuple[str, ...] = ()) -> TextTable:
+    """A table of ASCII characters."""
+    return TextTable(letters, list(map(chr, range(128))), None, notes)
 
 
 def _filled(rows: Iterator[Row], empty: list[int]) -> Iterator[Row]:

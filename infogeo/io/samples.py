@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
-from infogeo.io import sample_text
-from infogeo.io.arrays import read_npy, read_npz
+from infogeo.io import foreign, sample_text, sequences
+from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming, read_text
-from infogeo.models.cells import is_binary_cell, listed, meaning
-from infogeo.models.samples import ROW_NAME_HEADERS, Samples, as_samples
+from infogeo.io.sample_text import TextTable
+from infogeo.models import labels, tables
+from infogeo.models.cells import blanked, listed, meaning
+from infogeo.models.samples import Samples, as_samples, missing_codes
+from infogeo.models.tables import Table
 from infogeo.models.validation import checked_names
 
 NOT_SAMPLES = "This is a model, not samples. Use read_model, or `infogeo solve`."
 MODEL_SUFFIXES = (".uai", ".fg")
-OTHER_SUFFIXES = (".xlsx", ".xls", ".ods", ".mat", ".rds", ".rdata", ".parquet", ".h5", ".pkl", ".sav")
+ARCHIVE_READERS = {".npz": read_npz, ".mat": read_mat}
+NOT_SMALL = -128  # Stands for a cell that one byte cannot hold.
 
 
 def read_samples(
@@ -30,106 +34,114 @@ def read_samples(
     exclude: Iterable[int | str] | None = None,
     transpose: bool = False,
     missing: str = "refuse",
+    missing_values: Any = None,
     weights: Any = None,
     site: str | None = None,
     names: Iterable[Any] | None = None,
     header: bool | None = None,
     key: str | None = None,
 ) -> Samples:
-    """Read samples from CSV, TSV, whitespace or unseparated digits, or from ``.npy`` or ``.npz``.
+    """Read samples from CSV, TSV, whitespace or unseparated digits, FASTA, ``.npy``, ``.npz`` or ``.mat``.
 
-    Values may be 0/1, ±1, yes/no or true/false, in any letter case, and become ±1. A header gives the
-    names, and a first column of row names is recognised. ``notes`` on the result lists all that was left out.
+    Values may be 0/1, ±1, yes/no, true/false or any two numbers, and become ±1. A header gives the names, and
+    a first column of row names or numbers is recognised. ``notes`` on the result lists all that was left out.
 
     Parameters
     ----------
     path
         The file.
-    columns, exclude
-        The variables to keep, in this order, and those to leave out: names, or indices from 0.
-    transpose
-        Whether the variables are the rows.
-    missing
-        ``"refuse"``, or ``"drop"`` to leave out every sample with a missing value.
-    weights
-        How many times each sample counts: a vector, or the name of a column.
-    site
-        ``"potts"`` reads each distinct value of a column as a state.
-    names
-        The variables' names, in place of the file's.
+    columns, exclude, transpose, missing, missing_values, weights, site, names
+        As in ``as_samples``. Sequences need ``site="potts"``.
     header
         Whether a text's first row holds names. By default that is told from its cells.
     key
-        The array to take from a ``.npz`` file that holds several tables.
+        The array to take from a ``.npz`` or ``.mat`` file that holds several tables.
     """
     with naming(path) as file:
         suffix, notes = file.suffix.lower(), tuple[str, ...]()
         if suffix in MODEL_SUFFIXES:
             raise InputError(NOT_SAMPLES)
-        if suffix in OTHER_SUFFIXES:
-            raise InputError(f"{suffix} files are not read. Save the table as CSV or .npy.")
-        if suffix == ".npz":
-            data, found = _from_archive(file, key)
+        foreign.refuse_suffix(file, model=False)
+        if suffix in ARCHIVE_READERS:
+            data: Any = _from_archive(ARCHIVE_READERS[suffix](file), key, transpose)
         elif suffix == ".npy":
-            data, found = _by_field(read_npy(file)), None
+            data = read_npy(file)
         else:
-            table = sample_text.parse(read_text(file), header, site == "potts")
-            data, found = _from_text(table, transpose, site == "potts"), None
-            notes, transpose = table.notes, False
+            absent = missing_codes(missing_values)
+            text = _parsed(file, header, site == "potts", absent)
+            data, exclude, notes = _from_text(text, transpose, exclude, site == "potts", absent)
+            transpose = False
         samples = as_samples(
             data,
-            names=found if names is None else names,
+            names=names,
             columns=columns,
             exclude=exclude,
             transpose=transpose,
             missing=missing,
+            missing_values=missing_values,
             weights=weights,
             site=site,
         )
     return replace(samples, notes=notes + samples.notes)
 
 
-def _from_archive(path: Path, key: str | None) -> tuple[Any, list[str] | None]:
-    """The table in an archive, and its array ``names`` if it has one."""
-    arrays = read_npz(path)
+def _from_archive(arrays: dict[str, Any], key: str | None, transpose: bool) -> Table:
+    """The table in an archive, with its array ``names`` if it has one."""
     if "infogeo_version" in arrays:
         raise InputError(NOT_SAMPLES)
-    tables = [name for name, array in arrays.items() if array.ndim == 2 or array.dtype.names]
-    if key not in tables and (key is not None or len(tables) != 1):
+    found = [name for name, array in arrays.items() if array.ndim == 2 or array.dtype.names]
+    # MATLAB keeps numbers and vectors in two dimensions too.
+    wide = [name for name in found if min(arrays[name].shape, default=0) > 1] or found
+    if key not in found and (key is not None or len(wide) != 1):
         held = listed(f"{name!r} {array.shape}" for name, array in arrays.items()) or "nothing"
         raise InputError(f"The archive holds {held}. Name one two-dimensional array with key= (--key).")
-    names = arrays.get("names")
-    found = names.tolist() if names is not None and names.ndim == 1 and names.dtype.kind == "U" else None
-    return _by_field(arrays[tables[0] if key is None else key]), found
+    array = arrays[wide[0] if key is None else key]
+    if array.ndim == 2 and (array.dtype.names or array.dtype.hasobject):
+        raise InputError("The table is inside a struct or a cell array. Save it as a variable of its own.")
+    table, names = tables.table_of(array), arrays.get("names")
+    if names is None or names.ndim != 1 or names.dtype.kind != "U":
+        return table
+    size = len(table.columns[0] if transpose else table.columns)
+    given = checked_names(names.tolist(), size)
+    return table._replace(index=given) if transpose else table._replace(headers=given)
 
 
-def _by_field(array: NDArray[Any]) -> Any:
-    return {name: array[name] for name in array.dtype.names} if array.dtype.names else array
+def _parsed(path: Path, header: bool | None, categories: bool, absent: Set[float | str]) -> TextTable:
+    text = read_text(path)
+    foreign.refuse_opening(text)
+    if sequences.is_fasta(text):
+        insertions = path.suffix.lower() in sequences.INSERTION_SUFFIXES
+        return sample_text.from_sequences(sequences.fasta(text, insertions))
+    return sample_text.parse(text, header, categories, absent)
 
 
-def _from_text(table: sample_text.TextTable, transpose: bool, categories: bool) -> Any:
-    """The cells with samples as rows: one array, or a dictionary of columns if they have names."""
-    texts = np.array(table.vocabulary, dtype=object)
-    values = np.array([value if value in (-1, 0, 1) else 2 for value in map(meaning, texts)], dtype=np.int8)
+def _from_text(
+    text: TextTable, transpose: bool, exclude: Any, categories: bool, absent: Set[float | str]
+) -> tuple[Table, Any, tuple[str, ...]]:
+    """The cells with samples as rows, the variables to exclude, and notes.
+
+    The table is turned while it is still codes, since a long recording has too many columns for a list.
+    """
+    texts = np.array(text.vocabulary, dtype=object)
+    values = np.array([_small(meaning(cell)) for cell in text.vocabulary], dtype=np.int8)
 
     def decoded(codes: NDArray[Any]) -> NDArray[Any]:
         numbers = values[codes]
-        return numbers if numbers.max(initial=0) < 2 else texts[codes]
+        return numbers if numbers.min(initial=0) > NOT_SMALL else texts[codes]
 
-    codes, header = table.codes, table.header
+    codes, notes, index = text.codes.T, text.notes, None
+    headers = text.header and [
+        name or (str(place) if place else "") for place, name in enumerate(text.header)
+    ]
     if transpose:
-        first, others = texts[codes[:, 0]].tolist(), set(texts[codes[:, 1:100]].flat)
-        named = bool(header and header[0] in ROW_NAME_HEADERS) or _are_names(first, others, categories)
-        codes, header = (codes[:, 1:].T, first) if named else (codes.T, None)
-    if header is None:
-        return decoded(codes)
-    labels = [name or (str(place) if place else "") for place, name in enumerate(header)]
-    return dict(zip(checked_names(labels) or (), map(decoded, codes.T), strict=True))
+        shown = headers or labels.numbered(len(codes))
+        turn = tables.turn(lambda k: blanked(texts[codes[k]], absent), shown, None, exclude, categories)
+        index = headers and [headers[place] for place in turn.samples]
+        codes, headers, exclude, notes = codes[turn.samples].T, turn.names, turn.exclude, notes + turn.notes
+    numbers = values[codes]
+    columns = numbers if numbers.min(initial=0) > NOT_SMALL else list(map(decoded, codes))
+    return Table(columns, headers, index), exclude, notes
 
 
-def _are_names(cells: list[str], others: set[str], categories: bool) -> bool:
-    """Whether the first cells of the rows are distinct, and mostly unlike the ``others``."""
-    unlike = [isinstance(meaning(cell), str) and cell not in others for cell in cells]
-    if not categories and (len(cells) < 3 or all(map(is_binary_cell, cells)) or not any(unlike)):
-        unlike = [not is_binary_cell(cell) for cell in cells]
-    return len(set(cells)) == len(cells) and 2 * sum(unlike) >= len(cells)
+def _small(value: float | str) -> int:
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 128 else NOT_SMALL

@@ -12,7 +12,8 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.models.validation import Array, Indices
 
-_COMMENT = re.compile(r"#.*")
+_COMMENT = re.compile(r"(?:#|//).*")
+_COMMENT_LINE = re.compile(r"\n[ \t]*(?:[cC]\b|%).*")
 _SCIENTIFIC = re.compile(r"\+?(\d{1,300}\.?\d*|\.\d+)(?:[eE]([-+]?\d{1,101}))?")
 
 
@@ -20,7 +21,7 @@ class Tokens:
     """A cursor over the words of a text. It never allocates more than the text can fill."""
 
     def __init__(self, text: str) -> None:
-        self._text = _COMMENT.sub("", text)
+        self._text = _COMMENT_LINE.sub("\n", "\n" + _COMMENT.sub("", text))[1:]
         self.words = self._text.split()
         self.place = 0
 
@@ -45,6 +46,10 @@ class Tokens:
         if not word.isdecimal() or len(word) > 18:
             raise self.error(f"{what} must be a whole number below 10^18, not {word[:30]!r}.")
         return int(word)
+
+    def line_lengths(self) -> list[int]:
+        """The number of words on each line that has any."""
+        return [length for line in self._text.split("\n") if (length := len(line.split()))]
 
     def require_end(self) -> None:
         """Refuse anything after the last table."""

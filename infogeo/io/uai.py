@@ -67,10 +67,15 @@ def write(model: Model, stream: BinaryIO) -> None:
 def read_evidence(path: Path) -> dict[int, int]:
     """The state of each observed variable."""
     tokens = Tokens(read_text(path))
+    first, *later = tokens.line_lengths() or [0]
     # The format of 2010 starts with the number of cases, which makes the count of numbers even.
-    if len(tokens.words) % 2 == 0 and tokens.integer("the number of cases") != 1:
+    if len(tokens.words) % 2 == 0:
+        several = tokens.integer("the number of cases") != 1 or (first > 1 and bool(later))
+    else:
+        several = any(length % 2 for length in later)  # A line of pairs is even, and a further case is odd.
+    if several:
         raise InputError(
-            "Evidence must be one case: a count, and then that many pairs of variable and state."
+            "Give one case in each file of evidence: a count, and then that many pairs of variable and state."
         )
     numbers = tokens.integers(2 * tokens.integer("the number of observed variables"), "each observation")
     if tokens.place < len(tokens.words):
@@ -83,6 +88,6 @@ def read_evidence(path: Path) -> dict[int, int]:
 
 
 def write_evidence(evidence: Mapping[int, int], stream: BinaryIO) -> None:
-    """Write the state of each observed variable."""
-    pairs = "".join(f" {variable} {state}" for variable, state in sorted(evidence.items()))
-    stream.write(f"{len(evidence)}{pairs}\n".encode())
+    """Write the count, and then a line for each observed variable. libDAI takes no other single case."""
+    pairs = "".join(f"{variable} {state}\n" for variable, state in sorted(evidence.items()))
+    stream.write(f"{len(evidence)}\n{pairs}".encode())

@@ -24,13 +24,13 @@ def labels_of(values: Any) -> list[Hashable] | None:
     """The keys of a mapping, or the labels of the rows of a Series or data frame."""
     if isinstance(values, Mapping):
         return list(values)
-    index = getattr(_unwrapped(values), "index", None)
+    index = getattr(unwrapped(values), "index", None)
     return None if index is None or callable(index) else list(index)
 
 
 def matrix_labels(values: Any) -> list[Hashable] | None:
     """The variables of a square data frame: its columns, or its rows if only those have names."""
-    columns, rows = getattr(_unwrapped(values), "columns", None), labels_of(values)
+    columns, rows = getattr(unwrapped(values), "columns", None), labels_of(values)
     if columns is None:
         return None
     return rows if rows is not None and list(columns) == list(range(len(rows))) else list(columns)
@@ -55,7 +55,7 @@ def numbered(size: int) -> Names:
     return tuple(map(str, range(size)))
 
 
-def places(labels: Sequence[Hashable], names: Sequence[str], what: str, *, whole: bool = True) -> list[int]:
+def places(labels: Sequence[Any], names: Sequence[str], what: str, *, whole: bool = True) -> list[int]:
     """The index of each label's variable. With ``whole``, every variable must have its label.
 
     >>> places(["b", "a"], ("a", "b"), "fields"), places([1, 0], ("a", "b"), "fields")
@@ -66,7 +66,7 @@ def places(labels: Sequence[Hashable], names: Sequence[str], what: str, *, whole
     if not unknown:
         found = [index[str(label)] for label in labels]
     elif are_indices(labels, len(names)):
-        found = [int(str(label)) for label in labels]
+        found = [int(label) for label in labels]
     else:
         raise InputError(
             f"{what} has labels that match nothing: {listed(map(repr, unknown))}. They must be among "
@@ -115,7 +115,7 @@ def matrix(values: Any, names: Sequence[str], what: str) -> Any:
     own = checked_names(labels) or ()
     order = np.argsort(places(labels, names, what))
     rows = np.argsort(places(labels_of(values) or own, own, f"The index of {what}"))
-    columns = np.argsort(places(list(_unwrapped(values).columns), own, f"The header of {what}"))
+    columns = np.argsort(places(list(unwrapped(values).columns), own, f"The header of {what}"))
     return array[np.ix_(rows[order], columns[order])]
 
 
@@ -193,7 +193,7 @@ def by_name(variables: Iterable[Hashable], names: Sequence[str] | None, what: st
     ({10: '10', 30: '30'}, {0: 0})
     """
     distinct, known = list(dict.fromkeys(variables)), set(names or ())
-    numbers = [int(variable) for variable in distinct if isinstance(variable, Integral)]
+    numbers = [int(variable) for variable in distinct if isinstance(variable, int | np.integer)]
     named = known.issuperset(map(str, numbers))
     if names is not None and named and are_indices(numbers, len(names)):
         for number in numbers:
@@ -210,7 +210,7 @@ def by_name(variables: Iterable[Hashable], names: Sequence[str] | None, what: st
     }
 
 
-def _unwrapped(values: Any) -> Any:
+def unwrapped(values: Any) -> Any:
     """An xarray ``DataArray`` as the Series or data frame that has its coordinates."""
     return (
         values.to_pandas()

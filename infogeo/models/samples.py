@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
-from infogeo.models import cells
-from infogeo.models.cells import Column, listed
+from infogeo.models import cells, labels, tables
+from infogeo.models.cells import Columns, listed
+from infogeo.models.tables import Table, positions
 from infogeo.models.validation import Array, Indices, checked_names, real_array
-
-# What R and pandas call a first column of row names when they read it back.
-ROW_NAME_HEADERS = ("", "Unnamed: 0")
-Table = Column | Sequence[Column]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +46,7 @@ class Samples:
     @property
     def names(self) -> tuple[str, ...]:
         """The variables' names, which default to their indices."""
-        return self.given_names or tuple(map(str, range(self.shape[1])))
+        return self.given_names or labels.numbered(self.shape[1])
 
     @property
     def count(self) -> float:
@@ -84,6 +81,7 @@ def as_samples(
     exclude: Iterable[int | str] | None = None,
     transpose: bool = False,
     missing: str = "refuse",
+    missing_values: Any = None,
     weights: Any = None,
     site: str | None = None,
 ) -> Samples:
@@ -92,18 +90,22 @@ def as_samples(
     Parameters
     ----------
     data
-        An array of numbers or text, a sparse array, a list of rows, a data frame, a dictionary of columns,
-        or ``Samples``. Spins may be 0/1, ±1, yes/no or true/false, and 1, yes and true become +1.
+        An array of numbers or text, a sparse array, a list of rows or of aligned strings, a data frame, a
+        record array, a dictionary of columns, or ``Samples``. Spins may be 0/1, ±1, yes/no, true/false or
+        any two numbers, and the larger, yes and true become +1. A first column of row numbers is left out.
     names
-        The variables' names, in place of a data frame's own.
+        The variables' names, in place of a data frame's own. Its own names in another order reorder it.
     columns, exclude
         The variables to keep, in this order, and those to leave out: names, or indices from 0.
     transpose
-        Whether the variables are the rows.
+        Whether the variables are the rows. ``exclude`` may then also name columns that are no samples.
     missing
         ``"refuse"``, or ``"drop"`` to leave out every sample with a missing value.
+    missing_values
+        Codes that mark a missing value, such as ``[-9]``, besides NaN, ``None``, ``NA``, ``?`` and blanks.
     weights
-        How many times each sample counts: a vector, or the name of a column.
+        How many times each sample counts: a vector, a Series that is matched to the rows by label, or the
+        name of a column.
     site
         ``"potts"`` reads each distinct value of a column as a state. The default is ``"ising"``.
 
@@ -114,43 +116,100 @@ def as_samples(
     Left out 1 of 3 samples for missing values in 'a' (1).
     """
     if missing not in ("refuse", "drop"):
-        raise InputError(f"missing must be 'refuse' or 'drop', not {missing!r}.")
+        raise InputError(
+            f"missing must be 'refuse' or 'drop', not {missing!r}. Codes for a missing value go in "
+            "missing_values= (--missing-values)."
+        )
     if site not in (None, "ising", "potts"):
         raise InputError(f"site must be 'ising' or 'potts', not {site!r}.")
     notes: tuple[str, ...] = ()
-    if isinstance(data, Samples):
+    codes, is_checked = missing_codes(missing_values), isinstance(data, Samples)
+    if is_checked:
         same_site = site is None or (site == "potts") == (data.levels is not None)
-        if same_site and not transpose and all(x is None for x in (names, columns, exclude, weights)):
+        if (
+            same_site
+            and not (transpose or codes)
+            and all(x is None for x in (names, columns, exclude, weights))
+        ):
             return data
         site = site or ("ising" if data.levels is None else "potts")
-        weights, notes = data.weights if weights is None else weights, data.notes
-    table, found = _variables(data, transpose)
-    given = checked_names(found if names is None else names, len(table))
-    labels = given or tuple(map(str, range(len(table))))
-    unwanted = set(_positions(exclude, labels))
+        weights, notes, data = data.weights if weights is None else weights, data.notes, _decoded(data)
+    table = tables.table_of(data)
+    if transpose:
+        table, exclude, more = _turned(table, exclude, codes, site == "potts")
+        notes += more
+    numbered = not is_checked and columns is None and tables.has_row_names(table, site == "potts")
+    table = _renamed(table, names, numbered)
+    known = checked_names(table.headers) or labels.numbered(len(table.columns))
+    unwanted = set(positions(exclude, known, "exclude"))
     if isinstance(weights, str):
-        (place,) = _positions(weights, labels)
-        weights, unwanted = cells.numbers(table[place]), unwanted | {place}
-    if columns is None and labels[0] in ROW_NAME_HEADERS and _are_row_names(table[0]):
+        (place,) = positions(weights, known, "weights")
+        weights, unwanted = cells.numbers(table.columns[place]), unwanted | {place}
+    if numbered and 0 not in unwanted:
         unwanted, notes = unwanted | {0}, (*notes, "Took the first column as row names.")
-    wanted = range(len(table)) if columns is None else _positions(columns, labels)
-    kept = [index for index in wanted if index not in unwanted]
+    index = table.columns[0] if numbered and table.index is None else table.index
+    weights = _checked_weights(tables.by_row(weights, index, "weights"), len(table.columns[0]))
+    wanted = range(len(known)) if columns is None else positions(columns, known, "columns")
+    kept = [place for place in wanted if place not in unwanted]
     if not kept:
         raise InputError("No column is left to fit. Choose some with columns=, or exclude fewer.")
-    if kept != list(range(len(table))):
-        table = table[kept] if isinstance(table, np.ndarray) else [table[index] for index in kept]
-        given = labels = checked_names(labels[index] for index in kept) or ()
-    samples = Samples(np.empty(0, np.int8), given, _checked_weights(weights, len(table[0])), notes=notes)
-    return (_potts if site == "potts" else _spins)(samples, table, labels, missing)
+    table = table.select(kept)
+    samples = Samples(np.empty(0, np.int8), checked_names(table.headers), weights, notes=notes)
+    values = [cells.blanked(column, codes) for column in table.columns] if codes else table.columns
+    return (_potts if site == "potts" else _spins)(samples, values, [known[place] for place in kept], missing)
 
 
-def _spins(samples: Samples, table: Table, names: Sequence[str], missing: str) -> Samples:
-    values = cells.spins(table, names)
-    samples = replace(samples, values=values)
+def missing_codes(missing_values: Any) -> Set[float | str]:
+    """The meanings of the codes that mark a missing value."""
+    return frozenset(map(cells.meaning, tables.as_list(missing_values)))
+
+
+def _decoded(samples: Samples) -> Table:
+    if samples.levels is None:
+        return Table(samples.values.T, samples.given_names)
+    columns = [
+        np.array(levels, dtype=object)[samples.values[:, i]] for i, levels in enumerate(samples.levels)
+    ]
+    return Table(columns, samples.given_names)
+
+
+def _turned(
+    table: Table, exclude: Any, codes: Set[float | str], categories: bool
+) -> tuple[Table, list[Any], tuple[str, ...]]:
+    """The table with its rows as the columns, the variables that remain to be excluded, and notes."""
+    headers = table.headers or labels.numbered(len(table.columns))
+    turn = tables.turn(
+        lambda place: cells.blanked(table.columns[place], codes), headers, table.index, exclude, categories
+    )
+    samples = tables.table_of(table.select(turn.samples))
+    rows = samples.columns.T if isinstance(samples.columns, np.ndarray) else np.stack(samples.columns, axis=1)
+    index = None if table.headers is None else samples.headers
+    return Table(rows, None if turn.names is None else list(turn.names), index), turn.exclude, turn.notes
+
+
+def _renamed(table: Table, names: Iterable[Any] | None, numbered: bool) -> Table:
+    """The table under new names, or in their order if they are its own. Row numbers need no name."""
+    given, width = checked_names(names), len(table.columns)
+    if given is None:
+        return table
+    if numbered and len(given) == width - 1:
+        given = ("" if table.headers is None else str(table.headers[0]), *given)
+    if table.headers is None:
+        return table._replace(headers=checked_names(given, width))
+    order, given = labels.arranged(table.headers, given)
+    places = np.argsort(labels.places(table.headers, order, "The header")).tolist()
+    if numbered and places[0] != 0:
+        raise InputError(f"The column {table.headers[0]!r} counts the rows. Leave it out of names=.")
+    return table.select(places)._replace(headers=given)
+
+
+def _spins(samples: Samples, table: Columns, names: Sequence[str], missing: str) -> Samples:
+    values, notes = cells.spins(table, names)
+    samples = replace(samples, values=values, notes=samples.notes + notes)
     return samples if values.all() else _complete(samples, values == 0, missing)
 
 
-def _potts(samples: Samples, table: Table, names: Sequence[str], missing: str) -> Samples:
+def _potts(samples: Samples, table: Columns, names: Sequence[str], missing: str) -> Samples:
     levels, codes = zip(*map(cells.categories, table, names), strict=True)
     samples = replace(samples, values=np.stack(codes, axis=1), levels=levels)
     if samples.values.min() < 0:
@@ -161,7 +220,7 @@ def _potts(samples: Samples, table: Table, names: Sequence[str], missing: str) -
     else:
         return samples
     # A state may have been seen only in the rows that went.
-    return as_samples(samples, columns=range(len(names)))
+    return _potts(samples, _decoded(samples).columns, names, missing)
 
 
 def _complete(samples: Samples, absent: NDArray[np.bool_], missing: str) -> Samples:
@@ -183,77 +242,6 @@ def _complete(samples: Samples, absent: NDArray[np.bool_], missing: str) -> Samp
     weights = None if samples.weights is None else _checked_weights(samples.weights[whole], int(whole.sum()))
     notes = (*samples.notes, f"Left out {share} for missing values in {where}.")
     return replace(samples, values=samples.values[whole], weights=weights, notes=notes)
-
-
-def _variables(data: Any, transpose: bool) -> tuple[Table, Iterable[Any] | None]:
-    """The data with one entry for each variable, and the names that came with it."""
-    if isinstance(data, Samples) and data.levels is not None:
-        decoded = [np.array(levels, dtype=object)[data.values[:, i]] for i, levels in enumerate(data.levels)]
-        return _oriented(decoded, data.given_names, None, transpose)
-    if isinstance(data, Samples):
-        return _oriented(data.values.T, data.given_names, None, transpose)
-    if isinstance(data, Mapping) or hasattr(data, "columns"):
-        headers = list(getattr(data, "columns", data))
-        checked_names(headers)
-        table = [_array(data[header], 1) for header in headers]
-        if len({len(column) for column in table}) > 1:
-            raise InputError(f"The columns differ in length: {listed(map(len, table))}.")
-        return _oriented(table, headers, getattr(data, "index", None), transpose)
-    return _oriented(_array(data, 2).T, None, None, transpose)
-
-
-def _oriented(table: Table, headers: Any, index: Any, transpose: bool) -> tuple[Table, Iterable[Any] | None]:
-    if not len(table) or not len(table[0]):
-        raise InputError("The data is empty: it needs at least one sample of one variable.")
-    if not transpose:
-        return table, headers
-    if headers is not None and str(headers[0]) in ROW_NAME_HEADERS and len(table) > 1:
-        table, index = table[1:], table[0]
-    return (table.T if isinstance(table, np.ndarray) else np.stack(table, axis=1)), index
-
-
-def _array(data: Any, dimensions: int) -> Column:
-    if isinstance(data, str) or hasattr(data, "__fspath__"):
-        raise InputError(
-            f"The data must be a table, not the text {str(data)[:60]!r}. Files go to read_samples."
-        )
-    if np.ma.is_masked(data):
-        data = np.where(data.mask, np.nan if cells.is_numeric(data) else None, data.data)
-    try:
-        array = np.asarray(data.toarray() if hasattr(data, "toarray") else data)
-    except ValueError:
-        raise InputError(
-            "The rows of the data differ in length. Each needs one value per variable."
-        ) from None
-    if array.ndim != dimensions or array.dtype.kind not in "biufOUST":
-        raise InputError(
-            "The data must be a table of real numbers or words, with samples as rows, but it has shape "
-            f"{array.shape} and type {array.dtype}. Means and a covariance go in Moments(means, covariance)."
-        )
-    return array
-
-
-def _positions(chosen: Any, names: Sequence[str]) -> list[int]:
-    """The indices of columns given by name or by index."""
-    if chosen is None:
-        return []
-    places = {name: index for index, name in enumerate(names)}
-    found = []
-    for column in [chosen] if isinstance(chosen, str) or not isinstance(chosen, Iterable) else chosen:
-        if isinstance(column, str) and column in places:
-            found.append(places[column])
-        elif str(column).isdecimal() and int(column) < len(names):
-            found.append(int(column))
-        else:
-            raise InputError(
-                f"There is no column {column!r}. The columns are {listed(map(repr, names), 12)}, "
-                f"or by index 0 to {len(names) - 1}."
-            )
-    return found
-
-
-def _are_row_names(column: Column) -> bool:
-    return not all(map(cells.is_binary_cell, column[:1000]))
 
 
 def _checked_weights(weights: Any, rows: int) -> Array | None:

@@ -12,7 +12,7 @@ NAMES = ("left", "mid, dle", "[bold]é")
 
 @pytest.fixture
 def table(tmp_path):
-    rows = [f"{age},{','.join(map(str, row))}" for age, row in enumerate(BITS)]
+    rows = [f"{20 + age % 50},{','.join(map(str, row))}" for age, row in enumerate(BITS)]
     path = tmp_path / "data.csv"
     path.write_text("\n".join(['age,left,"mid, dle",[bold]é', *rows]), encoding="utf-8")
     return path

@@ -201,13 +201,13 @@ def test_numbered_variables_are_sorted_and_gaps_make_names(read):
     ("suffix", "text", "cause"),
     [
         (".csv", "a,b,1\nb,a,2", "Lines 1 and 2"),
-        (".csv", "a,a,1", "to itself"),
+        (".csv", "source,target,variable_3,weight\na,a,b,1", "to itself"),
         (".csv", "ann,bob,1\nBob,cy,1", "Line 2: 'Bob' may be another spelling of 'bob'"),
         (".csv", "a,b,1\nTotal,,1", "looks like a total"),
         (".csv", "a,b,x\nb,c,1", "Line 1: the weight 'x'"),
         (".csv", "a,b,1\nb,c", "Line 2 has 2 cells"),
         (".csv", "a,NA,1", "'NA' does not look like a variable"),
-        (".csv", "0,.5,.2\n.5,0,.1\n.2,.1,0", "does not look like a variable"),
+        (".csv", "0,.5,.2\n.5,0,.1\n.2,.3,0", "symmetric"),
         (".csv", "i,j,h,weight\n0,1,2,3", "not understood"),
         (".csv", "source,target,weight", "no couplings"),
         (".uai", "MARKOV 1 2 1 1 0\n2 0,5 1", "Line 2.*decimal point"),
@@ -287,3 +287,113 @@ def test_archives_of_version_1_keep_opening(tmp_path, arrays, model):
     opened = read_model(tmp_path / "m.npz")
     assert (type(opened), opened.names) == (type(model), ("a", "b"))
     assert_same(opened, model)
+
+
+CHAIN = {(0, 1): 0.5, (1, 2): -0.25}
+
+
+@pytest.mark.parametrize(
+    ("text", "log_z", "names"),
+    [
+        ("4 2\n1 2 1\n2 3 -1\n", 3.640150, "1234"),
+        ("4\n0 1 1\n1 2 -1\n", 3.640150, "0123"),
+        ("4 2\n1,2,1\n2,3,-1\n", 3.640150, "1234"),
+        ("3 2\n2 1 0.5\n3 1 0.25\n", 2.230486, "123"),
+        ("1 1 0.5\n2 2 -0.25\n1 2 1\n", 1.880978, "12"),
+        ("2 1\n1 1 0.5\n2 2 -0.25\n1 2 1\n", 1.880978, "12"),
+        ("From,To,Weight\na,a,0\na,b,0.5\nb,a,0.5\nb,b,0\n", 1.506409, "ab"),
+        ("0 1 2\n1 2 1\n2 3 1\n", np.log(16 * np.cosh(2) * np.cosh(1) ** 2), "0123"),
+        ("1 0 1\n2 1 0\n", np.log(8 * np.cosh(1)), "012"),
+    ],
+)
+def test_lists_of_spin_glasses(read, text, log_z, names):
+    model = read(text, ".txt")
+    assert (model.names, solve(model).log_z) == (tuple(names), pytest.approx(log_z, abs=1e-6))
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (",a,b,c\na,0,0.5,0\nb,0.5,0,-0.25\nc,0,-0.25,0\n", "abc"),
+        ("name,a,b,c\nc,0,-0.25,0\na,0,0.5,0\nb,0.5,0,-0.25\n", "abc"),
+        ('"x" "y" "w"\n"x" 0 0.5 0\n"y" 0.5 0 -0.25\n"w" 0 -0.25 0\n', "xyw"),
+        ("Couplings\n\na;b;c;\n0;0,5;0;\n0,5;0;-0,25;\n0;-0,25;0;\n", "abc"),
+        (",a,b,c\n1,NA,0.5,0\n2,,NA,-0.25\n3,,,NA\n", "abc"),
+        ("a,0,0,0\nb,0.5,0,0\nc,0,-0.25,0\n", "abc"),
+        (",0,1,2\n0,0,0.5,0\n1,0.5,0,-0.25\n2,0,-0.25,0\n", None),
+        ("0 0.5 0\n0.5 0 -0.25\n0 -0.25 0\n", None),
+    ],
+)
+def test_a_matrix_of_couplings(read, text, names):
+    assert_same(read(text, ".csv"), Ising(CHAIN, names=names))
+
+
+def test_matrices_of_ones_are_not_taken_for_edges(read):
+    assert_allclose(read("0 1 1\n1 0 1\n1 1 0", ".txt").dense(), 1 - np.eye(3))
+    assert read(",a,b\na,0,1\nb,1,0", ".csv").couplings[0, 1] == 1
+
+
+def test_a_matrix_among_saved_arrays(tmp_path):
+    from scipy.io import savemat
+
+    model = Ising(CHAIN, [1, 2, 3], names=["a", "bb", "c"])
+    np.save(tmp_path / "J.npy", model.dense())
+    np.savez(tmp_path / "m.npz", J=model.dense(), h=model.fields, names=model.names)
+    savemat(tmp_path / "m.mat", {"J": model.couplings, "h": model.fields, "names": model.names})
+    assert_same(read_model(tmp_path / "J.npy"), Ising(CHAIN))
+    assert_same(read_model(tmp_path / "m.npz"), model)
+    assert_same(read_model(tmp_path / "m.mat"), model)
+    np.savez(tmp_path / "m.npz", J=model.dense(), beta=2.0)
+    with pytest.raises(InputError, match="'beta'"):
+        read_model(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("4 3\n1 2 1\n2 3 -1\n", "announces 3 terms, but 2 follow"),
+        ("2 2\n1 2 1\n2 3 -1\n", "announces 2 spins"),
+        ("1000000000000 1\n1 2 1\n", "limit"),
+        ("3 3 2\n1 2 1\n2 3 -1\n", "shape of a matrix"),
+        (",a,b\na,1,0.5\nb,0.5,1\n", "diagonal"),
+        (",a,b,c\na,0,1,\nb,1,0,1\nc,,1,0\n", "row 1, column 3"),
+        (",a,b,c\na,0,1,0\nb,1,0,1\nx,0,1,0\n", "'x'"),
+        ("# vartype=SPIN\n0 1 1.0\n", "dimod.*opposite"),
+        ("# vartype=BINARY\n0 1 1.0\n", "dimod.*opposite"),
+        ("%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 1\n", "Matrix Market"),
+    ],
+)
+def test_an_ambiguous_list_or_matrix_is_refused(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(text, ".txt")
+
+
+PAIR = "MARKOV\n2\n2 2\n1\n2 0 1\n4 1 2 3 4\n"
+
+
+@pytest.mark.parametrize("mark", ["c", "#", "%", "//"])
+def test_comments_in_a_uai_file(read, mark):
+    text = f"{mark} by hand\n{mark}\n" + PAIR.replace("\n4", f"\n  {mark} 4 entries\n4")
+    assert_same(read(text, ".uai"), read(PAIR, ".uai"))
+
+
+@pytest.mark.parametrize("evidence", ["2\n1 0 1\n0\n", "1 1 0\n0\n", "1 0 1\n1 1 0\n", "2\n1 0 1\n1 0 0\n"])
+def test_several_cases_of_evidence_are_refused(read, tmp_path, evidence):
+    (tmp_path / "e").write_text(evidence)
+    with pytest.raises(InputError, match="one case in each file"):
+        read(PAIR, ".uai", evidence=tmp_path / "e")
+
+
+def test_evidence_uses_the_labels_of_a_factor_graph(read, tmp_path):
+    (tmp_path / "e").write_text("1 1 1")
+    model = read("1\n\n2\n1 2\n2 2\n4\n0 1\n1 2\n2 3\n3 4\n", ".fg", evidence=tmp_path / "e")
+    assert (model.names, np.exp(solve(model).log_z)) == (("2",), pytest.approx(6))
+
+
+def test_uai_files_keep_to_what_other_readers_take(tmp_path):
+    """pgmpy reads no exponents, and libDAI needs the count of the evidence on a line of its own."""
+    model = Ising({(0, 1): 40.0}, [-650, 0.1])
+    write_model(model, tmp_path / "m.uai", evidence={0: 1, 1: -1})
+    assert set((tmp_path / "m.uai").read_text().removeprefix("MARKOV")) <= set("0123456789. \n")
+    assert (tmp_path / "m.uai.evid").read_text() == "2\n0 1\n1 0\n"
+    assert_same(read_model(tmp_path / "m.uai"), model, 1e-14)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
-from infogeo import InputError, read_samples
+from infogeo import InputError, as_samples, read_samples
 
 SPINS = np.array([[1, -1, 1], [-1, -1, 1], [1, 1, -1], [-1, 1, 1]])
 BODY = "1,0,1\n0,0,1\n1,1,0\n0,1,1\n"
@@ -169,3 +169,97 @@ def test_one_of_several_arrays_must_be_named(tmp_path):
 def test_published_samples(data, name, options, shape):
     samples = read_samples(data / "samples" / name, **options)
     assert (samples.shape, samples.notes) == (shape, ())
+
+
+@pytest.mark.parametrize("corner", ["rownames,", "id,", "X,", "subject no,", None])
+@pytest.mark.parametrize("first", [0, 1, 101])
+def test_a_column_that_counts_the_rows_is_no_spin(read, corner, first):
+    rows = "".join(f"{first + place},{row}\n" for place, row in enumerate(BODY.split()))
+    text = rows if corner is None else f"{corner}a,b,c\n{rows}"
+    assert_array_equal(read(text), SPINS)
+    assert_array_equal(read(text, site="potts"), SPINS > 0)
+    assert_array_equal(read(text, transpose=True), SPINS.T)
+    assert read(text, names="xyz").names == ("x", "y", "z")
+
+
+@pytest.mark.parametrize("codes", [(1, 2), (0, 255), (-0.5, 0.5), (2, 4), (-1, 0)])
+@pytest.mark.parametrize("header", ["", "a,b,c\n", "1,2,3\n"])
+def test_the_larger_of_two_codes_is_up(read, codes, header):
+    spins = np.array([[1, 1, -1], *[[-1, -1, -1]] * 3, [-1, -1, 1]])
+    text = "\n".join(",".join(map(str, row)) for row in np.where(spins > 0, codes[1], codes[0]))
+    assert_array_equal(read(header + text), spins)
+
+
+def test_a_numbered_header_is_never_a_sample_of_categories(read):
+    body = "1,2,1,1\n2,1,2,2\n1,1,2,1\n2,2,1,2\n"
+    assert read("1,2,3,4\n" + body, site="potts").shape == (4, 4)
+    for text in ("1,2,3,4\n4,4,3,1\n" + body, "17,20,31,45\n" + body):
+        with pytest.raises(InputError, match="header=True"):
+            read(text, site="potts")
+        assert len(read(text, site="potts", header=True)) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ">one\nACDA\n>two, with a note\nAC-A\n>three\nDCCN\n",
+        "; old comment\n>one\r\nAC\r\nda\r\n\r\n>one\nAC\n.A\n>three\nDC CN",
+        "ACDA\nAC-A\nDCCN\n",
+        "sequence\nACDA\nAC-A\nDCCN\n",
+        "id,seq\ns1,ACDA\ns2,AC-A\ns3,DCCN\n",
+        "s1  ACDA\ns2  AC-A\ns3  DCCN\n",
+    ],
+)
+def test_each_letter_of_a_sequence_is_a_site(read, text):
+    samples = read(text, site="potts")
+    assert samples.levels == (("A", "D"), ("C",), ("-", "C", "D"), ("A", "N"))
+    assert_array_equal(samples, [[0, 0, 2, 0], [0, 0, 0, 0], [1, 0, 1, 1]])
+
+
+def test_sequences_must_be_aligned(read, tmp_path):
+    for text in (">a\nACDA\n>b\nACD\n>c\nACDD\n", "ACDA\nACD\nACDD\n"):
+        with pytest.raises(InputError, match="has 3 letters, but most have 4"):
+            read(text, site="potts")
+    (tmp_path / "a.a3m").write_text(">a\nACDA\n>b\nACggD-\n")
+    assert read_samples(tmp_path / "a.a3m", site="potts").shape == (2, 4)
+    assert read("HIGH\nLOW\nLOW\nHIGH\nLOW\n", site="potts").shape == (5, 1)
+
+
+def test_matlab_files(tmp_path):
+    from scipy.io import savemat
+    from scipy.sparse import csc_array
+
+    names = np.array(["a", "bb", "c"], dtype=object)
+    for spikes in (SPINS.T > 0, csc_array((SPINS.T > 0).astype(float))):
+        savemat(path := tmp_path / "a.mat", {"spikes": spikes, "dt": 0.02, "t": np.arange(4), "names": names})
+        samples = read_samples(path, transpose=True)
+        assert_array_equal(samples, SPINS)
+        assert samples.names == tuple(names)
+    for content, cause in ((b"MATLAB 7.3 MAT-file", "save -v7"), (path.read_bytes()[:200], "MATLAB file")):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            read_samples(path)
+
+
+GENES = "gene,note,s1,s2,s3,s4,depth\na,fine,1,0,1,0,2.5\nb,fine,0,0,1,1,3\nc,odd,1,1,0,1,7\n"
+
+
+def test_columns_of_notes_are_excluded_before_transposing(read, tmp_path):
+    samples = read(GENES, transpose=True, exclude=["note", "depth", "b"])
+    frame = pandas.read_csv(tmp_path / "data.csv")
+    for other in (
+        samples,
+        read(GENES.partition("\n")[2], transpose=True, exclude=[1, 6, "b"]),
+        as_samples(frame, transpose=True, exclude=["note", "depth", "b"]),
+        as_samples(frame.set_index("gene"), transpose=True, exclude=["note", "depth", 1]),
+    ):
+        assert other.names == ("a", "c")
+        assert_array_equal(other, SPINS[:, [0, 2]])
+
+
+@pytest.mark.parametrize("site", ["ising", "potts"])
+def test_declared_missing_values(read, site):
+    samples = read("-9,-9,-9\n" + BODY + "1,-9.0,DK\n", missing_values=[-9, "DK"], missing="drop", site=site)
+    assert_array_equal(np.asarray(samples) > 0, SPINS > 0)
+    with pytest.raises(InputError, match=r"missing in 'b' \(1\)"):
+        read(CLEAN + "1,-9,1", missing_values=-9, site=site)

@@ -1,4 +1,5 @@
 import pickle
+from collections import UserDict
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array
 
-from infogeo import InputError, as_samples
+from infogeo import Exact, InputError, TooLargeError, as_samples, fit
 
 BITS = np.array([[1, 0, 1], [0, 0, 1], [1, 1, 0], [0, 1, 1]])
 SPINS = 2 * BITS - 1
@@ -135,3 +136,44 @@ def test_potts_states_are_the_values_that_remain():
 def test_bad_input_names_its_cause(data, options, cause):
     with pytest.raises(InputError, match=cause):
         as_samples(data, **options)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        frame().to_records(index=False),
+        frame().to_records(),
+        frame().to_dict(),
+        frame().to_dict("records"),
+        {"a": frame().a, "b": frame().b[::-1], "c": frame().c.sort_values()},
+        [UserDict(row.sample(frac=1, random_state=k) if k else row) for k, row in frame().iterrows()],
+    ],
+)
+def test_records_and_labelled_columns(data):
+    samples = as_samples(data)
+    assert samples.names == ("a", "b", "c")
+    assert np.array_equal(samples, SPINS)
+
+
+def test_names_reorder_a_frame_and_weights_follow_its_rows():
+    assert np.array_equal(as_samples(frame(), names="cab"), SPINS[:, [2, 0, 1]])
+    assert np.array_equal(as_samples(frame(), names="xyz"), SPINS)
+    weights = pd.Series([1, 2, 3, 4])
+    assert as_samples(frame()[::-1], weights=weights).weights.tolist() == [4, 3, 2, 1]
+    assert as_samples(BITS, weights={3: 4, 2: 3, 1: 2, 0: 1}).weights.tolist() == [1, 2, 3, 4]
+    with pytest.raises(InputError, match="shuffled index"):
+        as_samples(BITS, weights=weights[::-1])
+    with pytest.raises(InputError, match="could be the variable named '1'"):
+        as_samples(pd.DataFrame(BITS, columns=[1, 2, 3]), exclude=[1])
+
+
+def test_two_codes_and_strings():
+    pairs = as_samples([[2, 2], [1, 1], [2, 1], [1, 2]], weights=[2, 2, 3, 3])
+    assert fit(pairs, Exact()).model.couplings[0, 1] == pytest.approx(-0.202733, abs=1e-6)
+    assert pairs.notes == ("Read 2 as +1 and 1 as -1.",)
+    assert np.array_equal(as_samples(["101", "001", "110", "011"]), SPINS)
+
+
+def test_a_sparse_table_is_not_written_out_past_the_limit():
+    with pytest.raises(TooLargeError, match="limit"):
+        as_samples(csr_array((10**6, 10**5)))

@@ -24,14 +24,14 @@ LISTED = 15
 
 def command(
     file: Annotated[
-        Path, typer.Argument(help="Samples as rows: CSV, TSV, whitespace, digits, .npy or .npz.")
+        Path, typer.Argument(help="Samples as rows: CSV, TSV, whitespace, digits, FASTA, .npy, .npz or .mat.")
     ],
     method: Annotated[str | None, typer.Option(help=f"One of {', '.join(INVERSE)}. Default: chosen.")] = None,
     order: Annotated[str | None, typer.Option(metavar="N", help="The order of plefka or series.")] = None,
     rho: Rho = None,
     size: Annotated[str | None, typer.Option(metavar="N", help="The most spins in a neighbourhood.")] = None,
     edges: Annotated[
-        Path | None, typer.Option(help="Couple only these: a pair to a line, or a model.")
+        Path | None, typer.Option(help="Couple only these: a pair to a line, a matrix or a model.")
     ] = None,
     pseudocount: Annotated[float, typer.Option(help="Add this to each cell of every pair's table.")] = 0.0,
     penalty: Annotated[float | None, typer.Option(help="The precision of a Gaussian prior on J.")] = None,
@@ -39,12 +39,15 @@ def command(
     exclude: Excluded = None,
     transpose: Annotated[bool | None, typer.Option(help="Whether the variables are the rows.")] = None,
     missing: Annotated[str, typer.Option(help="refuse, or drop samples with missing values.")] = "refuse",
+    missing_values: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Codes that mark a missing value, such as -9.")
+    ] = None,
     weights: Annotated[str | None, typer.Option(help="The column that says how often a row counts.")] = None,
     site: Annotated[str, typer.Option(help="ising, or potts for categories.")] = "ising",
     header: Annotated[
         bool | None, typer.Option(help="Whether there is a row of names. Default: found.")
     ] = None,
-    key: Annotated[str | None, typer.Option(help="The array to read from a .npz file.")] = None,
+    key: Annotated[str | None, typer.Option(help="The array to read from a .npz or .mat file.")] = None,
     strict: Annotated[bool, typer.Option(help="--no-strict gives a result even if some pairs fail.")] = True,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save as .csv, .npz, .uai or .fg.")
@@ -63,7 +66,7 @@ def command(
     infogeo fit spikes.npz --method trw --rho optimal --json
     """
     from infogeo.inverse.fit import fit
-    from infogeo.io.models import require_model_output, write_model
+    from infogeo.io.models import read_graph, require_model_output, write_model
     from infogeo.io.pictures import write_picture
     from infogeo.io.samples import read_samples
 
@@ -71,11 +74,16 @@ def command(
     chosen = named[0] if named else None
     if output is not None:
         require_model_output(output, inputs=(file, edges))
-    reading: dict[str, Any] = {"columns": _names(columns), "exclude": _names(exclude), "weights": weights}
+    reading: dict[str, Any] = {
+        "columns": _names(columns),
+        "exclude": _names(exclude),
+        "missing_values": _names(missing_values),
+        "weights": weights,
+    }
     samples = read_samples(
         file, transpose=bool(transpose), missing=missing, site=site, header=header, key=key, **reading
     )
-    graph = None if edges is None else _graph(edges, samples.names)
+    graph = None if edges is None else read_graph(edges, samples.names)
     stated = {} if transpose is None else {"transpose": False}  # The samples are the right way up by now.
     fitted = fit(samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, strict=strict, **stated)
     if output is not None:
@@ -96,27 +104,6 @@ def command(
 def _names(options: list[str] | None) -> list[str] | None:
     """Names separated by commas. One that holds a comma goes in double quotes."""
     return [name for row in csv.reader(options, skipinitialspace=True) for name in row] if options else None
-
-
-def _graph(path: Path, names: tuple[str, ...]) -> Any:
-    """The pairs in a file of two columns, under any header, or else the model in it."""
-    from infogeo.io.delimited import Delimited
-    from infogeo.io.files import naming, read_text
-    from infogeo.io.models import read_model
-
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
-        return read_model(path)
-    with naming(path):
-        rows = [[cell.strip() for cell in cells] for _, cells in Delimited(read_text(path)).rows()]
-    pairs = [
-        [int(cell) if cell.isdecimal() and cell not in names else cell for cell in row]
-        for row in rows
-        if any(row)
-    ]
-    if {len(pair) for pair in pairs} != {2}:
-        return read_model(path)
-    is_header = all(isinstance(cell, str) and cell not in names for cell in pairs[0])
-    return pairs[is_header:]
 
 
 def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
