@@ -1,25 +1,28 @@
 """Vertex factors of any site, in any kind of number, read straight from their polynomials."""
 
+import threading
 from fractions import Fraction
-from functools import cache
-from math import lcm, prod
+from functools import cache, lru_cache
+from math import prod
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy
+from numpy.typing import ArrayLike
 
 from infogeo.codegen.kernels import Kernel, load
 from infogeo.codegen.printing import function_source
 from infogeo.codegen.series import VertexKeys, Vertices
 from infogeo.errors import InputError
 from infogeo.symbolic.factoring import plain_terms
-from infogeo.symbolic.formula import Formula
-from infogeo.symbolic.sites import FIELD, MEAN, Site, resolve
-from infogeo.symbolic.vertices import site_factor
+from infogeo.symbolic.sites import FIELD, MEAN, Site, cumulants_from_moments, resolve
+from infogeo.symbolic.vertices import site_factor, tilted_formula, vertex_formula
 
 GUARD_DIGITS = 25
-NEWTON_STEPS = 200
+NEWTON_STEPS = 2000
+MAX_FIELD_BITS = 200
+MAX_DEGREE = 200  # Of the polynomial whose rational roots are sought.
 
 
 def interpreted_vertices(name: str | Site, arithmetic: str) -> Vertices:
@@ -27,6 +30,10 @@ def interpreted_vertices(name: str | Site, arithmetic: str) -> Vertices:
     site = resolve(name)
 
     def vertices(keys: VertexKeys, means: Any) -> list[Any]:
+        if arithmetic == "float" and site.variance is not None:
+            variance, *factors = _vertex_kernel(site, (((2,), 0), *keys))(means)
+            _require_means(means, variance < 0)
+            return [np.zeros(len(means)) + factor for factor in factors]
         polynomials = [plain_terms(site_factor(site, (legs,), derivatives)) for legs, derivatives in keys]
         count = max(
             (
@@ -65,10 +72,19 @@ def _variables(site: Site, means: Any, count: int, arithmetic: str) -> Any:
         return means.T
     if site.variance is None:
         return np.array([_cumulants(site, mean, count, arithmetic) for mean in means], dtype=means.dtype).T
-    for index, mean in enumerate(means):
-        if site.variance.subs(MEAN, mean).is_negative:
-            raise InputError(f"means[{index}] is {mean}, which this site's mean cannot be.")
+    _require_means(means, [bool(site.variance.subs(MEAN, mean).is_negative) for mean in means])
     return [means]
+
+
+def _require_means(means: Any, impossible: ArrayLike) -> None:
+    if np.any(impossible):
+        index = np.argmax(impossible)
+        raise InputError(f"means[{index}] is {means[index]}, which this site's mean cannot be.")
+
+
+@lru_cache(maxsize=64)
+def _vertex_kernel(site: Site, keys: VertexKeys) -> Kernel:
+    return load(function_source(vertex_formula(site, keys), "numpy"))
 
 
 def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
@@ -83,66 +99,78 @@ def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
             f"This site's mean lies between {min(site.values)} and {max(site.values)}, not at {mean}."
         )
     if arithmetic == "rational":
-        field = _exact_field(site, mean)
-        exact = [cumulant.subs(FIELD, field) for cumulant in site.cumulants(count)]
-        return [Fraction(value.p, value.q) for value in exact]
-    with mpmath.extradps(GUARD_DIGITS):
-        values = _compiled(site, max(count, 2))(_field(site, mpmath.mpf(mean)))[1 : count + 1]
-    return [mpmath.mpf(value) for value in values]
+        chances = list(zip(_exact_chances(site, mean), site.values, strict=True))
+        moments = [sum(p * x**power for p, x in chances) for power in range(1, count + 1)]
+        return [Fraction(value.p, value.q) for value in cumulants_from_moments(moments)]
+    floats = arithmetic == "float"
+    context = _context(threading.get_ident())
+    context.dps = (17 if floats else mpmath.mp.dps) + GUARD_DIGITS
+    precise = context.convert(mean)
+    values = _tilted(site, max(count, 2), context)(_field(site, precise, context), precise)[2 : count + 1]
+    return [mean, *map(float if floats else mpmath.mpf, values)]
 
 
-def _exact_field(site: Site, mean: Fraction) -> sympy.Expr:
-    """The field with this mean, if it makes every probability rational."""
-    if site.values:
-        unit = lcm(*(value.q for value in site.values))
+def _exact_chances(site: Site, mean: Fraction) -> list[sympy.Rational]:
+    """The probability of each value at this mean, if all are rational."""
+    gaps = [x - min(site.values) for x in site.values]
+    spacing = sympy.gcd_list(gaps)
+    if gaps and max(gaps) <= MAX_DEGREE * spacing and all(w.is_Rational for w in site.weights):
         tilt = sympy.Symbol("tilt")
         balance = sum(
-            w * (x - mean) * tilt ** int((x - min(site.values)) * unit)
-            for x, w in zip(site.values, site.weights, strict=True)
+            w * (x - mean) * tilt ** (gap / spacing)
+            for x, w, gap in zip(site.values, site.weights, gaps, strict=True)
         )
         for root in sympy.Poly(balance, tilt).ground_roots():
             if root > 0:
-                return unit * sympy.log(root)
+                tilted = [w * root ** (gap / spacing) for w, gap in zip(site.weights, gaps, strict=True)]
+                return [w / sum(tilted) for w in tilted]
     raise InputError(
         f"At the mean {mean} this site's cumulants are not known to be rational. Use floats or mpmath."
     )
 
 
 @cache
-def _compiled(site: Site, count: int) -> Kernel:
-    """ψ and its derivatives at the working precision, even where a closed form reads 0/0 at h = 0."""
-    function = load(
-        function_source(Formula((FIELD,), (site.cgf, *site.cumulants(count))), "mpmath"), "mpmath"
-    )
+def _context(thread: int) -> mpmath.MPContext:
+    """A thread's own working precision. mpmath's global one is the user's, and all threads share it."""
+    return mpmath.MPContext()
 
-    def guarded(field: Any) -> Any:
-        field = field or mpmath.mp.eps**2
+
+@lru_cache(maxsize=256)
+def _tilted(site: Site, count: int, context: mpmath.MPContext) -> Kernel:
+    """ψ(h) − m·h and its derivatives, even where a closed form reads 0/0 at h = 0."""
+    function = load(function_source(tilted_formula(site, count), "mpmath"), "mpmath", context)
+    if site.values:
+        return function
+
+    def guarded(field: Any, mean: Any) -> Any:
+        field = field or context.eps**2
         # Each derivative of such a form cancels one more power of h.
-        with mpmath.extraprec((count + 2) * max(0, -mpmath.mag(field))):
-            return function(field)
+        with context.extraprec((count + 2) * max(0, -context.mag(field))):
+            return function(field, mean)
 
     return guarded
 
 
-def _field(site: Site, mean: Any) -> Any:
+def _field(site: Site, mean: Any, context: mpmath.MPContext) -> Any:
     """Minimise the convex ψ(h) − m·h by Newton's method, halving any step that does not descend."""
-    local = _compiled(site, 2)
-    field = mpmath.mpf(0)
-    cgf, slope, curvature = local(field)
-    tolerance = mpmath.mpf(10) ** (GUARD_DIGITS // 2 - mpmath.mp.dps)
-    step = (mean - slope) / curvature
+    local = _tilted(site, 2, context)
+    field, share = context.zero, 1
+    value, slope, curvature = local(field, mean)
+    tolerance = context.mpf(10) ** (GUARD_DIGITS // 2 - context.dps)
     for _ in range(NEWTON_STEPS):
-        if abs(mean - slope) <= tolerance * curvature:
+        step = -slope / curvature
+        if abs(step) <= tolerance * (1 + abs(field)):
             return field
-        trial = local(field + step)
-        if (
-            all(mpmath.im(value) == 0 for value in trial)
-            and trial[2] > 0
-            and trial[0] - mean * step <= cgf + tolerance
-        ):
-            field, (cgf, slope, curvature) = field + step, trial
-            step = (mean - slope) / curvature
-            step /= max(1, abs(step) / (1 + abs(field)))
+        step *= share / max(1, abs(step) / (1 + abs(field)))
+        try:
+            trial = local(field + step, mean)
+        except ZeroDivisionError:  # The end of the domain.
+            trial = (context.inf, 0, 0)
+        real = all(context.im(part) == 0 for part in trial)
+        if real and trial[2] > 0 and trial[0] <= value + tolerance * (1 + abs(value)):
+            field, (value, slope, curvature), share = field + step, trial, 1
         else:
-            step /= 2
-    raise InputError(f"No field gives this site the mean {mpmath.nstr(mean)}.")
+            share /= context.mpf(2)
+        if context.mag(field) > MAX_FIELD_BITS:
+            break
+    raise InputError(f"No field gives this site the mean {context.nstr(mean)}.")

@@ -244,7 +244,7 @@ class Printout:
             (sympy.tanh(FIELD), "tanh", r"\tanh"),
             (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}"),
         ]
-        for function, name, latex in known if self.site.is_two_valued else ():
+        for function, name, latex in known if self.site.variance in (1 - MEAN**2, MEAN - MEAN**2) else ():
             if sympy.simplify((mean - function).rewrite(sympy.exp)) == 0:
                 return f"m[i] = {name}({{}})", f"= {latex}"
         return "m[i] = psi'({})", r"= \psi'"

@@ -16,6 +16,7 @@ from infogeo.errors import InputError
 MEAN, FIELD = sympy.symbols("m h")
 _VALUES = {"ising": (-1, 1), "binary": (0, 1), "spin1": (-1, 0, 1)}
 BUILT_IN = (*_VALUES, "gaussian", "generic")
+PROBE_DIGITS = 50
 
 
 @dataclass(frozen=True, init=False)
@@ -47,7 +48,7 @@ class Site:
     name: str
     cgf: sympy.Expr | None
     values: tuple[sympy.Rational, ...]
-    weights: tuple[sympy.Rational, ...]
+    weights: tuple[sympy.Expr, ...]
 
     def __init__(
         self,
@@ -85,8 +86,16 @@ class Site:
         return self.variance is not None and self.variance.coeff(MEAN, 2) == -1
 
     @property
+    def is_evenly_three_valued(self) -> bool:
+        """Whether it has three values, one halfway between the others, as spin 1 has."""
+        return len(self.values) == 3 and 3 * sorted(self.values)[1] == sum(self.values)
+
+    @property
     def is_symmetric(self) -> bool:
         """Whether x and −x weigh the same. A generic site is taken to be so."""
+        if self.values:
+            weight = dict(zip(self.values, self.weights, strict=True))
+            return all(weight.get(-x) == weight[x] for x in weight)
         return (
             self.cgf is None
             or sympy.simplify(self.cgf.diff(FIELD) + self.cgf.diff(FIELD).subs(FIELD, -FIELD)) == 0
@@ -94,17 +103,20 @@ class Site:
 
     @cached_property
     def field(self) -> sympy.Expr | None:
-        """The field that gives the mean m, where SymPy finds it in closed form."""
-        if self.cgf is None or len(self.values) > 3:
+        """The field that gives the mean m, where one real closed form holds over the whole range."""
+        if self.cgf is None:
             return None
-        mean = self.cumulants(1)[0]
-        probe = sympy.Rational(1, 64)
-        try:
-            roots = sympy.solve(mean - MEAN, FIELD)
-        except NotImplementedError:
-            return None
-        at_probe = mean.subs(FIELD, probe).evalf(30)
-        return next((root for root in roots if abs(root.subs(MEAN, at_probe).evalf() - probe) < 1e-12), None)
+        if not self.values:
+            return _inverse(self.cumulants(1)[0])
+        # The mean is m where Σ w (x − m) exp(h x) = 0, which is linear or quadratic in exp(h·spacing).
+        values = sorted(self.values)
+        c, *middle, a = (w * (x - MEAN) for x, w in sorted(zip(self.values, self.weights, strict=True)))
+        if not middle:
+            return sympy.log(-c / a) / (values[1] - values[0])
+        if self.is_evenly_three_valued:
+            root = sympy.sqrt(sympy.expand(middle[0] ** 2 - 4 * a * c))
+            return sympy.log((root - middle[0]) / (2 * a)) / (values[1] - values[0])
+        return None
 
     @cached_property
     def entropy(self) -> sympy.Expr | None:
@@ -157,9 +169,32 @@ def resolve(site: str | Site) -> Site:
     return Site(_VALUES[site], name=site)
 
 
+def _inverse(mean: sympy.Expr) -> sympy.Expr | None:
+    """The solution of mean(h) = m that is right, and real in every part, at all the probes in the domain."""
+    try:
+        roots = sympy.solve(mean - MEAN, FIELD, simplify=False, check=False, quartics=False)
+    except NotImplementedError:
+        return None
+    probes = []
+    for sign in (1, -1):
+        last = mean.subs(FIELD, sympy.Rational(-sign, 2**30)).evalf(PROBE_DIGITS)
+        for field in (sign * sympy.Integer(2) ** power for power in range(-24, 4, 2)):
+            value = mean.subs(FIELD, field).evalf(PROBE_DIGITS)
+            # Past the end of the domain the mean turns complex or falls back. Or else it saturates.
+            if not value.is_real or not sign * (value - last) > 1e-25 * abs(value):
+                break
+            probes.append((field, last := value))
+
+    def holds(root: sympy.Expr, field: sympy.Expr, value: sympy.Expr) -> bool:
+        parts = [part.subs(MEAN, value).evalf(PROBE_DIGITS) for part in sympy.postorder_traversal(root)]
+        return all(part.is_real for part in parts) and bool(abs(parts[-1] / field - 1) < 1e-12)
+
+    return next((root for root in roots if probes and all(holds(root, *probe) for probe in probes)), None)
+
+
 def _measure(values: Iterable[Any], weights: Iterable[Any] | None) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
     points = _rationals(values, "values")
-    masses = _rationals([1] * len(points) if weights is None else weights, "weights")
+    masses = _rationals([1] * len(points) if weights is None else weights, "weights", or_constants=True)
     if len(set(points)) != len(points) or len(points) < 2:
         raise InputError(f"A Site needs two or more values, all different, not {list(points)}.")
     if len(masses) != len(points) or min(masses) <= 0:
@@ -167,10 +202,15 @@ def _measure(values: Iterable[Any], weights: Iterable[Any] | None) -> tuple[tupl
     return points, masses
 
 
-def _rationals(numbers: Iterable[Any], what: str) -> tuple[sympy.Rational, ...]:
-    """Numbers as they are written, so that 0.1 is a tenth."""
+def _rationals(numbers: Iterable[Any], what: str, or_constants: bool = False) -> tuple[sympy.Expr, ...]:
+    """Numbers as they are written, so that 0.1 is a tenth. ``or_constants`` keeps SymPy's exp(−10)."""
+
+    def exact(number: Any) -> sympy.Expr:
+        constant = isinstance(number, sympy.Expr) and number.is_comparable and not number.is_Number
+        return number if constant and or_constants else sympy.Rational(Fraction(str(number)))
+
     try:
-        return tuple(sympy.Rational(Fraction(str(number))) for number in numbers)
+        return tuple(map(exact, numbers))
     except (TypeError, ValueError, ZeroDivisionError):
         raise InputError(f"A Site's {what} must be a list of whole, decimal or rational numbers.") from None
 

@@ -17,7 +17,7 @@ from sympy.polys.rings import PolyElement, ring
 
 from infogeo.symbolic.diagrams import Legs
 from infogeo.symbolic.formula import Formula
-from infogeo.symbolic.sites import FIELD, MEAN, Site, resolve
+from infogeo.symbolic.sites import FIELD, MEAN, Site, cumulants_from_moments, resolve
 
 HIGHEST_CUMULANT = 20
 CUMULANT_RING, *_GENERATORS = ring(["m", *(f"kappa{n}" for n in range(2, HIGHEST_CUMULANT + 1))], sympy.QQ)
@@ -62,13 +62,59 @@ def cumulant(site: Site, n: int) -> PolyElement:
     return _MEAN if n == 1 else MEAN_RING(site.variance) * cumulant(site, n - 1).diff(_MEAN)
 
 
-def vertex_formula(site: str | Site, keys: tuple[tuple[Legs, int], ...]) -> Formula:
+def vertex_formula(name: str | Site, keys: tuple[tuple[Legs, int], ...]) -> Formula:
     """The listed derivatives of V, in the mean or else in all the cumulants."""
-    site = resolve(site)
+    site = resolve(name)
     factors = [site_factor(site, (legs,), derivatives) for legs, derivatives in keys]
     if site.variance is None:
         return Formula(CUMULANT_RING.symbols, tuple(factor.as_expr() for factor in factors))
-    return Formula((MEAN,), tuple(sympy.horner(factor.as_expr(), MEAN) for factor in factors))
+    if isinstance(name, str) or not site.variance.has(MEAN):
+        return Formula((MEAN,), tuple(sympy.horner(factor.as_expr(), MEAN) for factor in factors))
+    return _in_variance(site.variance, factors)
+
+
+def _in_variance(variance: sympy.Expr, factors: list[PolyElement]) -> Formula:
+    """The factors in the variance L and the mean's offset from the centre of its range.
+
+    Powers of the mean itself would cancel where the range lies far from 0, as for the values 100 and 101.
+    """
+    L, offset, left, right = sympy.symbols("L offset left right")
+    polynomial = sympy.Poly(variance, MEAN)
+    leading, second, *_ = polynomial.all_coeffs()
+    centre = -second / (polynomial.degree() * leading)
+    roots = list(polynomial.ground_roots())
+    steps = [(offset, MEAN - centre), (L, sympy.expand(variance.subs(MEAN, centre + offset)))]
+    if len(roots) == 2:
+        steps[1:] = [(left, MEAN - roots[0]), (right, MEAN - roots[1]), (L, leading * left * right)]
+
+    def rewritten(factor: PolyElement) -> sympy.Expr:
+        if factor == _MEAN:
+            return MEAN
+        quotient, remainder = divmod(factor, MEAN_RING(variance))
+        lowest = sympy.expand(remainder.as_expr().subs(MEAN, centre + offset))
+        return lowest + L * rewritten(quotient) if quotient else lowest
+
+    return Formula((MEAN,), tuple(map(rewritten, factors)), tuple(steps))
+
+
+def tilted_formula(site: Site, count: int) -> Formula:
+    """ψ(h) − m·h and its first ``count`` derivatives by h: ψ'(h) − m, and then κ_2, κ_3, …
+
+    A site's values are measured from m, so that nothing cancels or overflows near the field with that mean.
+    """
+    if not site.values:
+        mean, *cumulants = site.cumulants(count)
+        return Formula((FIELD, MEAN), (site.cgf - MEAN * FIELD, mean - MEAN, *cumulants))
+    deviations, weights = (sympy.symbols(f"{letter}:{len(site.values)}") for letter in "dw")
+    total, moments = sympy.Symbol("z"), sympy.symbols(f"mu1:{count + 1}")
+    pairs = list(zip(weights, deviations, strict=True))
+    steps = [
+        *((d, x - MEAN) for d, x in zip(deviations, site.values, strict=True)),
+        *((w, given * sympy.exp(FIELD * d)) for (w, d), given in zip(pairs, site.weights, strict=True)),
+        (total, sum(weights)),
+        *((moment, sum(w * d**n for w, d in pairs) / total) for n, moment in enumerate(moments, 1)),
+    ]
+    return Formula((FIELD, MEAN), (sympy.log(total), *cumulants_from_moments(moments)), tuple(steps))
 
 
 def spin_formula() -> Formula:

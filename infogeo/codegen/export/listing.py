@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 
 import sympy
 
+from infogeo.codegen.export.site_steps import Step, site_steps
 from infogeo.codegen.plan import Axes, Combine, Contract
 from infogeo.codegen.series import Family, series_plan, vertex_keys
 from infogeo.errors import InputError
 from infogeo.symbolic.networks import Input
 from infogeo.symbolic.notation import one_line
-from infogeo.symbolic.sites import FIELD, MEAN, Site, resolve
-from infogeo.symbolic.vertices import vertex_formula
+from infogeo.symbolic.sites import Site, resolve
 
 Spec = tuple[Axes, Axes, Axes]
+ASYMMETRIC = "Couplings must be symmetric, and zero where two indices agree."
+OUTSIDE = "This function holds on {} graphs only, and the graph of J is not one."
 
 
 class Product(NamedTuple):
@@ -35,6 +37,7 @@ class Total(NamedTuple):
 class Listing(NamedTuple):
     """Everything in one exported function.
 
+    It first checks its ``couplings``, which map names to ranks, and that J is of the class ``graphs``.
     ``shared`` and then ``vectors`` are computed from each site's mean m; among the vectors are ``entropy``
     and ``field``, which is −H'(m). ``ranks`` gives the rank of each array that is not an argument. The sum of
     the ``values`` is A_1 + … + A_n, and that of the ``slopes`` is its gradient.
@@ -42,7 +45,8 @@ class Listing(NamedTuple):
 
     description: list[str]
     couplings: dict[str, int]
-    shared: list[tuple[sympy.Symbol, sympy.Expr]]
+    graphs: str | None
+    shared: list[Step]
     vectors: dict[str, sympy.Expr]
     ranks: dict[str, int]
     statements: list[Product | Total]
@@ -56,6 +60,11 @@ class Listing(NamedTuple):
         return {spec: "product_" + "_".join(map(letters, spec)).rstrip("_") for spec in found}
 
 
+def fraction(weight: Fraction) -> str:
+    """A weight as C and Julia read it: both parts as doubles, which cannot overflow as integers would."""
+    return f"{weight.numerator}.0/{weight.denominator}.0"
+
+
 def letters(axes: Axes) -> str:
     """Indices as letters."""
     return "".join("ijklpqrstuvwxyz"[index] for index in axes)
@@ -63,11 +72,10 @@ def letters(axes: Axes) -> str:
 
 def listing(family: Family, name: Any) -> Listing:
     """The listing of a series."""
-    site = None if family.potts else resolve(name)
-    if site is None or site.entropy is None:
+    if family.potts or name == "generic":
         raise InputError(
-            "A program needs the site's entropy in closed form, as for ising, binary, spin1 and gaussian. "
-            "For other sites use the formulas, or evaluate() and gradient()."
+            f"A program needs one mean for each site, with an entropy in closed form, which {name} sites "
+            "lack. Use the formulas, or evaluate() and gradient()."
         )
     plan = series_plan(family, (0, 1))
     couplings = {"J" if size == 2 else f"J{size}": size for size in family.sizes}
@@ -83,33 +91,13 @@ def listing(family: Family, name: Any) -> Listing:
             statements.append(Product(target, [names[node] for node in step.operands], step[1:]))
         elif isinstance(step, Combine):
             statements.append(Total(target, [names[node] for node in step.operands], step.weights))
-    shared, vectors = _site_formulas(site, vertex_keys(plan))
+    shared, vectors = site_steps(name, vertex_keys(plan))
     ranks = {"entropy": 1, "field": 1} | {
         n: len(axes) for n, axes in zip(names, plan.axes, strict=True) if n not in couplings
     }
     values, slopes = ([names[out.node] for out in plan.outputs if out.label[1] == rank] for rank in (0, 1))
-    return Listing(
-        _description(family, site, couplings), couplings, shared, vectors, ranks, statements, values, slopes
-    )
-
-
-def _site_formulas(
-    site: Site, keys: Any
-) -> tuple[list[tuple[sympy.Symbol, sympy.Expr]], dict[str, sympy.Expr]]:
-    formula = vertex_formula(site, keys)
-    factors, entropy, steps = list(formula.results), site.entropy, []
-    if site.variance is None:
-        field = sympy.Symbol("x")
-        used = max(n for n, symbol in enumerate(formula.arguments, 1) if any(f.has(symbol) for f in factors))
-        cumulants = [cumulant.subs(FIELD, field) for cumulant in site.cumulants(used)[1:]]
-        inner, cumulants = sympy.cse(cumulants, symbols=sympy.numbered_symbols("c"))
-        steps = [(field, site.field), *inner, *zip(formula.arguments[1:], cumulants, strict=False)]
-        entropy = (site.cgf - FIELD * MEAN).subs(FIELD, field)
-    else:
-        field = sympy.expand(-sympy.diff(entropy, MEAN)) if site.is_two_valued else site.field
-    shared, results = sympy.cse([entropy, field, *factors], symbols=sympy.numbered_symbols("s"))
-    names = ["entropy", "field", *(f"v{number}" for number in range(len(factors)))]
-    return [*steps, *shared], dict(zip(names, results, strict=True))
+    description = _description(family, resolve(name), couplings)
+    return Listing(description, couplings, family.graphs, shared, vectors, ranks, statements, values, slopes)
 
 
 def _description(family: Family, site: Site, couplings: dict[str, int]) -> list[str]:
