@@ -60,3 +60,39 @@ def test_bad_options_get_a_message_and_status_2(cli, options, message):
 def test_starting_up_loads_nothing_heavy():
     code = "import sys, infogeo, infogeo.cli.main; print({'sympy', 'numba', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.txt", []),
+        ("a.tex", ["--format", "latex"]),
+        ("a.py", ["--format", "python"]),
+        ("a.c", ["--format", "c"]),
+    ],
+)
+def test_output_is_what_would_be_printed_in_the_format_of_its_suffix(cli, tmp_path, name, options):
+    for order in (2, 3):
+        written = cli("derive", "--order", order, "-o", tmp_path / name)
+        assert (written.status, written.out) == (0, "")
+        assert (tmp_path / name).read_text().startswith(cli("derive", "--order", order, *options).out)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_written_text_and_json_can_be_read_back(cli, tmp_path):
+    for name in ("a.txt", "a.json", "a.json"):
+        assert cli("derive", "--order", 2, "-o", tmp_path / name).status == 0
+    assert cli("check", tmp_path / "a.txt").status == 0
+    assert json.loads((tmp_path / "a.json").read_text())["text"] == expand(2).text()
+
+
+def test_output_replaces_no_other_kind_of_file(cli, tmp_path):
+    mine, added_to, program = (tmp_path / name for name in ("mine.tex", "claims.txt", "program"))
+    mine.write_text("\\begin{align*}\nx = 1\n\\end{align*}\n")
+    cli("derive", "-o", added_to)
+    added_to.write_text(added_to.read_text() + "A_1 = 0\n")
+    cli("derive", "--format", "python", "-o", program)
+    for path in (mine, added_to, program):
+        before, refused = path.read_text(), cli("derive", "-o", path)
+        assert refused.status != 0 and "exists" in refused.err
+        assert path.read_text() == before

@@ -2,6 +2,7 @@
 
 import json
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -21,6 +22,12 @@ class Format(StrEnum):
     PYTHON = "python"
     C = "c"
     JULIA = "julia"
+
+
+SUFFIXES = {".tex": Format.LATEX, ".py": Format.PYTHON, ".c": Format.C, ".jl": Format.JULIA}
+COMMENTS = {Format.LATEX: "%", Format.C: "//"}
+WRITER = "infogeo derive"
+JSON_ENDING = f', "written_by": "{WRITER}"}}\n'
 
 
 class Quantity(StrEnum):
@@ -51,8 +58,16 @@ def command(
         ),
     ] = None,
     form: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="A formula, or a standalone program.")
-    ] = Format.TEXT,
+        Format | None,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="A formula, or a standalone program.  [default: by the suffix of --output, or else text]",
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write this file, and print nothing.")
+    ] = None,
     document: Annotated[bool, typer.Option("--document", help="Make the LaTeX a whole file.")] = False,
     plot: Picture = None,
     as_json: Json = False,
@@ -62,11 +77,16 @@ def command(
     \b
     infogeo derive --order 4
     infogeo derive --order 3 --site binary --show equations --format latex
-    infogeo derive --order 6 --format python > plefka6.py
+    infogeo derive --order 6 -o plefka6.py
     infogeo derive --inverse series --order 6
     """
     from infogeo.expansion import expand
 
+    suffix = output.suffix.lower() if output else ""
+    form, as_json = form or SUFFIXES.get(suffix, Format.TEXT), as_json or suffix == ".json"
+    ending = JSON_ENDING if as_json else f"\n{COMMENTS.get(form, '#')} Written by {WRITER} as {form}.\n"
+    if output:
+        _require_own(output, ending, plot)
     program = form not in (Format.TEXT, Format.LATEX)
     given = {
         "--site": site != "ising",
@@ -100,17 +120,42 @@ def command(
         if program:
             _refuse(f"--format {form}", {"--lattice": lattice, "--json": as_json})
         if plot:
+            from infogeo.io.pictures import write_picture
             from infogeo.plot.terms import diagrams
 
-            diagrams(expansion.terms(sums=sums)).savefig(plot, dpi=150)
+            write_picture(diagrams(expansion.terms(sums=sums)), plot)
         if program:
-            print(expansion.export(form))
+            _deliver(expansion.export(form), output, ending)
             return
         formulas = _on_lattice(expansion, lattice) if lattice else _formulas(expansion, show, sums)
     if as_json:
-        print(json.dumps(_record(formulas, document)))
+        text = json.dumps(_record(formulas, document))
     else:
-        print(formulas.latex(document) if form == Format.LATEX else formulas.text())
+        text = formulas.latex(document) if form == Format.LATEX else formulas.text()
+    _deliver(text, output, ending)
+
+
+def _require_own(output: Path, ending: str, plot: Path | None) -> None:
+    """Only a file that still ends as this command left it is replaced."""
+    from infogeo.io.files import require_output
+
+    def is_own(path: Path) -> bool:
+        with path.open("rb") as stream:
+            stream.seek(max(path.stat().st_size - len(ending) - 2, 0))
+            return stream.read().replace(b"\r", b"").endswith(ending.encode())
+
+    if plot and plot.resolve() == output.resolve():
+        raise InputError("--output and --plot name the same file.")
+    require_output(output, f"a file that {WRITER} -o wrote in this format", is_own)
+
+
+def _deliver(text: str, output: Path | None, ending: str) -> None:
+    if output is None:
+        print(text)
+        return
+    from infogeo.io.files import write_text
+
+    write_text(output, (text.removesuffix("}") if ending == JSON_ENDING else text) + ending)
 
 
 def _refuse(option: str, given: dict[str, Any]) -> None:
