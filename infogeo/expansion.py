@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from infogeo.codegen.binding import Bound, bind
+from infogeo.codegen.restriction import outside, require_graph
 from infogeo.codegen.series import Family
 from infogeo.errors import DomainError, InputError
 from infogeo.methods import require_count
@@ -74,7 +75,9 @@ class Expansion:
 
     Numbers: ``means`` has one entry for each site (a vector of probabilities for Potts sites, a row of
     cumulants for generic ones), and ``couplings`` is a matrix, a dictionary or a model. Floats, Fractions,
-    mpmath numbers and SymPy expressions go in, and the same kind comes out.
+    mpmath numbers and SymPy expressions go in, and the same kind comes out. Mappings, Series and data frames
+    are matched by label. Results follow the order of a model, frame or graph of couplings, or else that
+    of the means.
     """
 
     order: int
@@ -84,7 +87,10 @@ class Expansion:
     zero_means: bool = False
 
     def restrict(self, graphs: str | None = None, *, zero_means: bool = False) -> Expansion:
-        """The expansion on ``"bipartite"`` or ``"triangle-free"`` graphs, or at zero magnetisation."""
+        """The expansion on ``"bipartite"`` or ``"triangle-free"`` graphs, or at zero magnetisation.
+
+        It refuses any other graph or means, and so do the programs that it exports.
+        """
         if graphs is not None and self.sizes != (2,):
             raise InputError("Only an expansion with pair couplings can be restricted to a class of graphs.")
         if zero_means and (self.site == "potts" or not self._rule().site.is_symmetric):
@@ -138,13 +144,13 @@ class Expansion:
 
         orders = range(1, self.order + 1) if order is None else [self._checked(order)]
         rule = None if self.site == "potts" else self._rule()
-        return written_out(self._family, rule, orders, *edge_list(graph, self.sizes), entropy, states)
+        return written_out(self._family, rule, orders, *self._graph(graph), entropy, states)
 
     def tensors(self, graph: Any, order: int | None = None) -> Tensors:
         """The tensor ∂_I ∂_J … φ of one order on a small graph, beside the cumulant tensor."""
         from infogeo.symbolic.explicit import tensors
 
-        return tensors(self._rule("tensors"), self._checked(order), edge_list(graph, self.sizes)[1])
+        return tensors(self._rule("tensors"), self._checked(order), self._graph(graph)[1])
 
     def lattice(self, name: str, dimension: Any = None) -> list[sympy.Expr]:
         """A_1 … A_n per site of a uniform lattice at J = 1, as polynomials in the symbol ``m``.
@@ -159,6 +165,8 @@ class Expansion:
         known = LATTICES[_one_of(str(name).lower(), LATTICES, "The lattice")]
         if self.sizes != (2,) or (known and dimension not in (None, known)):
             raise InputError("Lattices have pair couplings, and only the hypercubic one takes a dimension.")
+        if self.graphs and name.lower() == "triangular":
+            raise outside(self.graphs, "the lattice is triangular")
         if not isinstance(dimension, sympy.Symbol):
             dimension = known or (
                 sympy.Symbol("d") if dimension is None else require_count(dimension, "dimension")
@@ -212,6 +220,12 @@ class Expansion:
         if self.site == "potts":
             raise InputError(f"{method}() is for sites with one mean each, and not for Potts sites.")
         return Rule(resolve(self.site), self.sizes, self.graphs, self.zero_means)
+
+    def _graph(self, graph: Any) -> tuple[int, list[tuple[int, ...]]]:
+        size, edges = edge_list(graph, self.sizes)
+        if self.graphs:
+            require_graph(self.graphs, size, edges)
+        return size, edges
 
     def _bind(self, means: Any, couplings: Any, floats: bool = False) -> Bound:
         bound = bind(self._family, self.site, means, couplings, floats)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from infogeo.codegen.restriction import require_graph
 from infogeo.codegen.series import (
     Family,
     PottsSeries,
@@ -18,11 +19,13 @@ from infogeo.codegen.series import (
     padded_tables,
     symmetric_entries,
 )
+from infogeo.codegen.sparse import Entries
 from infogeo.errors import InputError
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ising import Ising
+from infogeo.models.means import aligned, aligned_marginals
 from infogeo.models.potts import Potts
-from infogeo.models.validation import real_array, scopes
+from infogeo.models.validation import Indices, real_array, scopes
 
 # The sites whose compiled vertex factors can be fetched by name, without SymPy, and their ranges.
 RANGES = {"ising": (-1.0, 1.0), "binary": (0.0, 1.0), "gaussian": (-np.inf, np.inf)}
@@ -40,7 +43,7 @@ def bind(family: Family, site: Any, means: Any, couplings: Any, floats: bool = F
     """Check the input, and pick the arithmetic from its numbers unless ``floats`` is set."""
     if family.potts:
         return _bind_potts(family, means, couplings, floats)
-    means, couplings = _plain(means), _plain(couplings)
+    means, couplings, _ = aligned(_plain(means), _plain(couplings))
     table = (
         couplings.values()
         if isinstance(couplings, Mapping)
@@ -65,7 +68,15 @@ def bind(family: Family, site: Any, means: Any, couplings: Any, floats: bool = F
 
         vertices = interpreted_vertices(site, arithmetic)
     tensors = coupling_tensors(couplings, family.sizes, len(means), convert)
+    if family.graphs:
+        require_graph(family.graphs, len(means), _coupled_pairs(tensors[2]))
     return Bound(SiteSeries(family, tensors, vertices, arithmetic), means)
+
+
+def _coupled_pairs(couplings: Any) -> Indices:
+    if isinstance(couplings, Entries):
+        return couplings.coordinates.T[couplings.values != 0]
+    return np.argwhere(np.triu(couplings != 0))
 
 
 def require_inside(means: Iterable[Any], low: float, high: float) -> None:
@@ -129,11 +140,8 @@ def _pair_tensor(couplings: Any, sites: int, convert: Callable[[Any, str], Any])
 
 
 def _bind_potts(family: Family, marginals: Any, couplings: Any, floats: bool) -> Bound:
+    marginals, couplings, _ = aligned_marginals(marginals, couplings)
     tables = couplings.couplings if isinstance(couplings, Potts) else couplings
-    if not isinstance(tables, Mapping) or not isinstance(marginals, Iterable):
-        raise InputError(
-            "Potts sites take one vector of probabilities each, and couplings as {(i, j): table}."
-        )
     marginals = [_plain(vector) for vector in marginals]
     arithmetic, convert = _arithmetic([*marginals, *map(_plain, tables.values())], floats)
     vectors = [convert(vector, f"means[{site}]") for site, vector in enumerate(marginals)]
@@ -153,6 +161,9 @@ def _bind_potts(family: Family, marginals: Any, couplings: Any, floats: bool) ->
     lengths = np.array([len(vector) for vector in vectors], dtype=int)
     if not len(lengths):
         raise InputError("means must hold a vector of probabilities for each site, but is empty.")
+    if family.graphs:
+        coupled = [pair for pair, table in checked.items() if (table != 0).any()]
+        require_graph(family.graphs, len(vectors), coupled)
     kept = (np.arange(lengths.max()) < lengths[:, None]).ravel()
     means = np.zeros(kept.shape, vectors[0].dtype)
     means[kept] = np.concatenate(vectors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from math import isqrt
 from typing import Any
 
@@ -144,7 +145,7 @@ def in_kind(result: Point, given: Distribution | None) -> Any:
 def _family_for(values: Any, like: Distribution | None, what: str) -> ExponentialFamily:
     if like is not None:
         return point(like).family
-    count = real_array(values, what).size
+    count = len(values) if isinstance(values, Mapping) else real_array(values, what).size
     size = isqrt(2 * count)
     if not count or size * (size + 1) != 2 * count:
         raise InputError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from infogeo.errors import DomainError, InputError, TooLargeError
 from infogeo.forward.tables import Table
 from infogeo.geometry.matching import matched
 from infogeo.geometry.sums import Sums, TableSums
+from infogeo.models import labels
 from infogeo.models.base import Model
 from infogeo.models.validation import Array, checked_names, real_array
 
@@ -30,7 +31,8 @@ class ExponentialFamily:
     ----------
     statistics
         The table T, with a row for each state and a column for each statistic. No combination of the
-        columns may be constant.
+        columns may be constant. A data frame's labels name the states and the statistics, and mappings
+        and Series are then matched to those.
     names
         The statistics' names.
     log_base
@@ -45,16 +47,24 @@ class ExponentialFamily:
 
     names: tuple[str, ...]
     states: int
+    state_names: tuple[str, ...] | None = None
     log_base: Array | float = 0.0
     # How many statistics, from the first, concern one variable each. They are the default split.
     single_site: int | None = None
 
     def __init__(self, statistics: Any, names: Iterable[Any] | None = None, log_base: Any = None) -> None:
+        if (rows := labels.labels_of(statistics)) is not None:
+            self.state_names = labels.arranged(rows, None)[0]
+            columns = getattr(statistics, "columns", None)
+            statistics = real_array(labels.vector(statistics, self.state_names, "statistics"), "statistics")
+            if columns is not None:
+                order, names = labels.arranged(list(columns), names)
+                statistics = statistics[:, np.argsort(labels.places(list(columns), order, "statistics"))]
         self._table = _checked_table(statistics)
         self.states, dimension = self._table.shape
         self.names = checked_names(names, dimension) or tuple(f"T{a}" for a in range(dimension))
         if log_base is not None:
-            self.log_base = vector(log_base, self.states, "log_base", "states")
+            self.log_base = self._by_state(log_base, "log_base")
         _require_minimal(self._table, self.names)
 
     @property
@@ -84,11 +94,11 @@ class ExponentialFamily:
 
     def from_theta(self, theta: Any) -> Point:
         """The point with these natural parameters."""
-        return Point(self, vector(theta, self.dimension, "theta"))
+        return Point(self, named_vector(theta, self.names, "theta"))
 
     def from_eta(self, eta: Any) -> Point:
         """The point with these expectations. ``DomainError`` is raised if there is none."""
-        eta = vector(eta, self.dimension, "eta")
+        eta = named_vector(eta, self.names, "eta")
         if self.is_saturated:
             # Here p is linear in η. Newton's method is left the points near the boundary, and beyond it.
             mean, covariance = self._uniform_moments
@@ -100,8 +110,9 @@ class ExponentialFamily:
 
     def from_probabilities(self, probabilities: Any) -> Point:
         """The m-projection of any distribution, or of counts, on the family: the point with the same η."""
-        given = real_array(probabilities, "probabilities").ravel()
-        weights = vector(given, self.states, "probabilities", "states")
+        if labels.labels_of(probabilities) is None or np.ndim(probabilities) > 1:
+            probabilities = real_array(probabilities, "probabilities").ravel()
+        weights = self._by_state(probabilities, "probabilities", absent=0.0)
         if weights.min() < 0 or weights.sum() == 0:
             raise InputError("probabilities must have no negative entry, and must not all be zero.")
         if self.is_saturated and weights.min() > 0:
@@ -139,6 +150,12 @@ class ExponentialFamily:
         energies = log_weights - self.log_base
         slopes = self.sums.first(energies - energies.mean()) / self.states
         return self.from_theta(np.linalg.solve(self._uniform_moments[1], slopes))
+
+    def _by_state(self, values: Any, what: str, absent: Any = ...) -> Array:
+        if labels.labels_of(values) is not None:
+            names = self.state_names or labels.numbered(self.states)
+            values = labels.vector(values, names, what, absent=absent)
+        return vector(values, self.states, what, "states")
 
     @cached_property
     def _uniform_moments(self) -> tuple[Array, Array]:
@@ -238,16 +255,23 @@ def vector(values: Any, length: int, what: str, of: str = "statistics") -> Array
     return array
 
 
-def inverse_metric(metric: Array) -> Array:
-    """The inverse of a covariance matrix, if rounding has left enough of it."""
+def named_vector(values: Any, names: Sequence[str], what: str) -> Array:
+    """A finite vector with an entry for each of these statistics, by label if it has labels."""
+    return vector(labels.vector(values, names, what), len(names), what)
+
+
+def inverse_metric(metric: Array, noise: Array | float) -> Array:
+    """The inverse of a covariance matrix, unless the ``noise`` in its variances would decide it."""
     spread = np.sqrt(np.maximum(metric.diagonal(), 1e-200))
     values, vectors = np.linalg.eigh(metric / np.outer(spread, spread))
-    if values.min(initial=1) < 1e-13:
-        raise DomainError(
-            "The Fisher metric is singular to double precision: the point is too near the boundary of the "
-            "manifold. Use smaller parameters."
-        )
-    return (vectors / values) @ vectors.T / np.outer(spread, spread)
+    if values.min(initial=1) >= 1e-13:
+        inverse = (vectors / values) @ vectors.T / np.outer(spread, spread)
+        if (inverse.diagonal() * noise < 1e-3).all():
+            return inverse
+    raise DomainError(
+        "The Fisher metric is singular to double precision: the point is too near the boundary of the "
+        "manifold. Use smaller parameters."
+    )
 
 
 def require_table(states: int, dimension: int) -> None:

@@ -16,13 +16,15 @@ import numpy as np
 from infogeo.errors import DomainError, InputError
 from infogeo.geometry import large
 from infogeo.geometry.coordinates import Distribution, point, points
-from infogeo.geometry.family import ExponentialFamily, Point, inverse_metric, vector
+from infogeo.geometry.family import ExponentialFamily, Point, inverse_metric, named_vector, vector
 from infogeo.geometry.matching import matched
 from infogeo.geometry.model_families import family_of
 from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.cells import listed
 from infogeo.models.ising import Ising
+from infogeo.models.labels import Names
+from infogeo.models.means import aligned, aligned_marginals
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices, real_array
 
@@ -60,7 +62,7 @@ class Foliation:
         """The m-flat leaf with the expectations m: a vector, one number for all, or a distribution on it."""
         if isinstance(m, Model | Point):
             return Leaf(self, "A", self.member(m).eta[self.first])
-        leaf = Leaf(self, "A", _label(m, len(self.first), "m"))
+        leaf = Leaf(self, "A", self._label(m, self.first, "m"))
         leaf.at(np.zeros(len(self.second)))  # Refuses a leaf that is empty.
         return leaf
 
@@ -68,7 +70,7 @@ class Foliation:
         """The e-flat leaf with the parameters w: a vector, one number for all, or a distribution on it."""
         if isinstance(w, Model | Point):
             return Leaf(self, "F", self.member(w).theta[self.second])
-        return Leaf(self, "F", _label(w, len(self.second), "w"))
+        return Leaf(self, "F", self._label(w, self.second, "w"))
 
     def metric(self, p: Distribution) -> Array:
         """The Fisher metric in the coordinates (m, w). Its off-diagonal blocks vanish."""
@@ -79,7 +81,8 @@ class Foliation:
     def frame(self, p: Distribution) -> Array:
         """∂θ/∂(m, w). Its first columns are tangent to F(w), and the others to A(m)."""
         metric = self.member(p).fisher
-        inverse, count = inverse_metric(metric[self.first][:, self.first]), len(self.first)
+        inverse = inverse_metric(metric[self.first][:, self.first], self.family.sums.noise[self.first])
+        count = len(self.first)
         frame = np.zeros_like(metric)
         frame[self.first] = np.hstack([inverse, -inverse @ metric[self.first][:, self.second]])
         frame[self.second, count:] = np.eye(len(self.second))
@@ -92,6 +95,11 @@ class Foliation:
     def result(self, at: Point) -> Any:
         """A point as the kind of object that this foliation was made from."""
         return at.model if self.gives_models else at
+
+    def _label(self, values: Any, part: Indices, what: str) -> Array:
+        if not np.iterable(values):
+            values = np.full(len(part), real_array(values, what))
+        return named_vector(values, [self.family.names[a] for a in part], what)
 
     def __repr__(self) -> str:
         m, w = (listed(self.family.names[a] for a in part) or "none" for part in (self.first, self.second))
@@ -123,10 +131,11 @@ class Leaf:
 
     __and__ = intersect
 
-    def at(self, parameters: Array, near: Point | None = None) -> Point:
+    def at(self, parameters: Array, near: Point | None = None, *, strict: bool = True) -> Point:
         """The point with these values of the natural parameters that label no leaf of this kind.
 
         They are w on A(m), and the first part of θ on F(w). A search starts from ``near``.
+        ``strict`` refuses a point on A(m) that m does not determine to double precision.
         """
         split = self.foliation
         theta = np.zeros(split.family.dimension) if near is None else near.theta.copy()
@@ -134,7 +143,7 @@ class Leaf:
             theta[split.first], theta[split.second] = parameters, self.label
             return Point(split.family, theta)
         theta[split.second] = parameters
-        return matched(Point(split.family, theta), split.first, self.label)
+        return matched(Point(split.family, theta), split.first, self.label, strict=strict)
 
     def __contains__(self, p: Distribution) -> bool:
         through = self.foliation.A if self.kind == "A" else self.foliation.F
@@ -176,17 +185,25 @@ def from_mixed(means: Any, couplings: Any = None) -> Any:
         ⟨s_i⟩ for spins, or each site's marginal for a Potts model.
     couplings
         Whatever ``Ising``, ``BoltzmannMachine`` or ``Potts`` takes as couplings, or a model whose couplings
-        are used. The default is none, which gives independent variables.
+        are used. The default is none, which gives independent variables. Labels are matched to the means'.
+
+    Raises
+    ------
+    DomainError
+        If the means are impossible, or so near the boundary that they no longer determine the fields.
 
     Examples
     --------
     >>> from_mixed([0.5, 0.5], {(0, 1): 1.0}).fields.round(6)
     array([0.313681, 0.313681])
     """
-    if isinstance(couplings, Potts) or (np.iterable(means) and any(map(np.ndim, means))):
-        return _potts_from_mixed(means, couplings)
+    if couplings is None or (np.isscalar(couplings) and couplings == 0):
+        couplings = {}
+    if isinstance(couplings, Potts) or _are_marginals(means):
+        return _potts_from_mixed(*aligned_marginals(means, couplings))
+    means, couplings, names = aligned(means, couplings)
     m = np.atleast_1d(real_array(means, "means"))
-    model = _spin_model(len(m), couplings)
+    model = _spin_model(len(m), couplings, names)
     m = vector(m, model.size, "means", "spins")
     if np.abs(m).max(initial=0) >= 1:
         spin = np.abs(m).argmax()
@@ -203,21 +220,29 @@ def from_mixed(means: Any, couplings: Any = None) -> Any:
     return type(model)(model.couplings, fields, names=model.given_names)
 
 
-def _spin_model(size: int, couplings: Any) -> Ising | BoltzmannMachine:
+def _are_marginals(means: Any) -> bool:
+    if isinstance(means, Mapping):
+        return any(map(np.iterable, means.values()))
+    return np.iterable(means) and (getattr(means, "ndim", 1) > 1 or any(map(np.iterable, means)))
+
+
+def _spin_model(size: int, couplings: Any, names: Names | None) -> Ising | BoltzmannMachine:
     if isinstance(couplings, Ising | BoltzmannMachine):
         return couplings
-    if couplings is None or (np.isscalar(couplings) and couplings == 0):
-        return Ising(np.zeros((size, size)))
     if not isinstance(couplings, Mapping):
-        return Ising(couplings)
+        return Ising(couplings, names=names)
+    if not couplings:
+        return Ising(np.zeros((size, size)), names=names)
     pairwise = all(isinstance(key, tuple) and len(key) <= 2 for key in couplings)
-    return (Ising if pairwise else BoltzmannMachine)(couplings, np.zeros(size))
+    return (Ising if pairwise else BoltzmannMachine)(couplings, np.zeros(size), names=names)
 
 
-def _potts_from_mixed(marginals: Any, couplings: Any) -> Potts:
+def _potts_from_mixed(marginals: Any, couplings: Any, names: Names | None) -> Potts:
     parts = [np.atleast_1d(real_array(part, "means")) for part in marginals]
     model = (
-        couplings if isinstance(couplings, Potts) else Potts(couplings or {}, [0 * part for part in parts])
+        couplings
+        if isinstance(couplings, Potts)
+        else Potts(couplings, [0 * part for part in parts], names=names)
     )
     joined = vector(np.concatenate(parts, axis=None), int(model.states.sum()), "means", "states of the sites")
     parts = np.split(joined, np.cumsum(model.states))[:-1]
@@ -233,11 +258,6 @@ def _potts_from_mixed(marginals: Any, couplings: Any) -> Potts:
     shifts = np.split(shift, np.cumsum(model.states - 1))[:-1]
     fields = [field + np.append(0, change) for field, change in zip(model.fields, shifts, strict=True)]
     return Potts(model.couplings, fields, names=model.given_names)
-
-
-def _label(values: Any, length: int, what: str) -> Array:
-    array = real_array(values, what)
-    return vector(array if array.ndim else np.full(length, array), length, what)
 
 
 def _positions(family: ExponentialFamily, split: Split) -> Indices:

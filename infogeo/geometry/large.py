@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.forward.solve import solve
-from infogeo.geometry.matching import newton
+from infogeo.geometry.matching import SMALLEST_MIXED_VARIANCE, finished, newton, undetermined
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
 
@@ -29,9 +29,12 @@ def divergence(p: Ising, q: Ising) -> float:
 def with_means(model: Ising, means: Array) -> Ising:
     """The model with the same couplings and these means."""
     leaf = _Fields(model.couplings, float(np.abs(model.edges.weights).sum()))
-    return Ising(
-        model.couplings, newton(leaf, means, np.zeros(model.size)).parameters[0], names=model.given_names
+    fields, settled = finished(
+        leaf, newton(leaf, means, np.zeros(model.size)), means, SMALLEST_MIXED_VARIANCE
     )
+    if not settled:
+        raise undetermined(leaf, fields, model.names)
+    return Ising(model.couplings, fields, names=model.given_names)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -18,8 +18,17 @@ if TYPE_CHECKING:
 
 # Below this variance, in units of a statistic's range, rounding in η no longer determines θ.
 SMALLEST_VARIANCE = 2e-14
+# Beside held parameters the means look harmless, so nothing may move the result in its third decimal.
+SMALLEST_MIXED_VARIANCE = 4e-13
+ROUNDED_VARIANCE = 1e-17
 SETTLED_STEP = 0.02
 LAST_STEPS = 40
+
+
+class Potential(Protocol):
+    """What Newton's method needs: ln Z, the expectations and the metric, for each row of parameters."""
+
+    def evaluate(self, parameters: Array, /) -> tuple[Array, Array, Array]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +66,9 @@ class Slice:
         return newton(self, targets / self.scales, self.start.theta[self.free] * self.scales)
 
 
-def newton(family: Any, targets: Array, start: Array) -> Match:
-    """Match one vector of expectations, in anything that has the ``evaluate`` of a family."""
-    match = match_moments(family, targets[None], start[None])
+def newton(family: Potential, targets: Array, start: Array) -> Match:
+    """Match one vector of expectations."""
+    match = match_moments(cast(Any, family), targets[None], start[None])
     if not (match.converged | match.boundary | match.impossible)[0]:
         raise ConvergenceError(
             f"Newton's method had not matched the expectations after {match.iterations} steps. The "
@@ -68,8 +77,11 @@ def newton(family: Any, targets: Array, start: Array) -> Match:
     return match
 
 
-def matched(start: Point, free: Indices, targets: Array) -> Point:
-    """The point with these expectations of the ``free`` statistics, and the other parameters of ``start``."""
+def matched(start: Point, free: Indices, targets: Array, *, strict: bool = True) -> Point:
+    """The point with these expectations of the ``free`` statistics, and the other parameters of ``start``.
+
+    Strong parameters can leave many such points within rounding. Unless ``strict``, any of them will do.
+    """
     if not len(free):
         return start
     leaf = Slice.of(start, free)
@@ -80,11 +92,11 @@ def matched(start: Point, free: Indices, targets: Array) -> Point:
             "These expectations lie outside the manifold: no distribution has them. The conflict is in "
             f"{_leading(names, match.parameters[0])}. Move them towards those of a known point."
         )
-    if match.converged[0] and np.abs(match.step).max() < 1e-7 and _is_firm(match.curvature[0], 1e-10):
-        return leaf.at(match.parameters[0])
-    parameters, settled = _finished(leaf, match.parameters[0], targets / leaf.scales)
+    mixed = np.delete(start.theta, free).any()
+    least = SMALLEST_MIXED_VARIANCE if mixed else SMALLEST_VARIANCE
+    parameters, settled = finished(leaf, match, targets / leaf.scales, least)
     if not settled:
-        if not np.delete(start.theta, free).any():
+        if not mixed:
             raise DomainError(
                 "These expectations lie on the boundary of the manifold, or within rounding of it: some "
                 f"state has probability 0, and θ is infinite for {_leading(names, parameters)}. Move them "
@@ -92,20 +104,35 @@ def matched(start: Point, free: Indices, targets: Array) -> Point:
             )
         # Strong held parameters flatten the metric too. The targets are at fault only if they fail alone.
         matched(start.family.origin, free, targets)
+        if strict:
+            raise undetermined(leaf, parameters, names)
     return leaf.at(parameters)
 
 
-def _finished(leaf: Slice, parameters: Array, targets: Array) -> tuple[Array, bool]:
-    """Undamped steps, which tell a point very near the boundary from one on it."""
+def undetermined(leaf: Potential, parameters: Array, names: Sequence[str]) -> DomainError:
+    """The error for parameters that can move without changing any expectation beyond rounding."""
+    flattest = np.linalg.eigh(leaf.evaluate(parameters[None])[2][0])[1][:, 0]
+    return DomainError(
+        "With these couplings the point is within rounding of the boundary of the manifold, so its "
+        f"expectations no longer determine θ for {_leading(names, flattest)}. Use weaker couplings, or "
+        "expectations further inside."
+    )
+
+
+def finished(leaf: Potential, match: Match, targets: Array, least: float) -> tuple[Array, bool]:
+    """The parameters after some undamped steps, and whether no variance is below ``least`` there."""
+    parameters = match.parameters[0]
+    if match.converged[0] and np.abs(match.step).max() < 1e-7 and _is_firm(match.curvature[0], 1e-10):
+        return parameters, True
     for _ in range(LAST_STEPS):
         _, (expectations,), (metric,) = leaf.evaluate(parameters[None])
-        if not _is_firm(metric, SMALLEST_VARIANCE):
+        if not _is_firm(metric, ROUNDED_VARIANCE):
             break
         step = np.linalg.solve(metric, targets - expectations)
         length = np.abs(step).max()
         parameters = parameters + step / max(1, length)
         if length < SETTLED_STEP and _is_rounding(targets - expectations, targets):
-            return parameters, True
+            return parameters, _is_firm(metric, least)
     return parameters, False
 
 

@@ -68,7 +68,10 @@ class ProductFamily(ExponentialFamily):
         return TableSums(self.statistics) if basis is None else TransformSums(basis)
 
     def same_as(self, other: ExponentialFamily) -> bool:
-        return isinstance(other, type(self)) and (self.sizes, self.scopes) == (other.sizes, other.scopes)
+        if not isinstance(other, type(self)) or (self.sizes, self.scopes) != (other.sizes, other.scopes):
+            return False
+        _require_same_names(self.variables, other.variables)
+        return True
 
     def _label(self, site: int, level: int) -> str:
         raise NotImplementedError
@@ -99,6 +102,7 @@ class SpinFamily(ProductFamily):
     def point(self, model: Model) -> Point:
         if not isinstance(model, SpinModel) or model.size != len(self.sizes):
             raise self._outside(model, "their variables differ")
+        _require_same_names(self.variables, model.given_names)
         given = {scope: weight for scope, weight in model.interactions() if weight}
         couplings = [given.pop(scope, 0.0) for scope in self.scopes[model.size :]]
         if given:
@@ -143,6 +147,7 @@ class PottsFamily(ProductFamily):
     def point(self, model: Model) -> Point:
         if not isinstance(model, Potts) or tuple(model.states) != self.sizes:
             raise self._outside(model, "their variables differ")
+        _require_same_names(self.variables, model.given_names)
         if has_forbidden_states(model):
             raise InputError(
                 f"{model!r} forbids some states, so it lies on the boundary, where θ is infinite. Build an "
@@ -256,11 +261,13 @@ def require_same_variables(*models: Model) -> None:
             first.states, other.states
         ):
             raise InputError(f"{first!r} and {other!r} must have the same variables, with the same states.")
-        if first.given_names and other.given_names and first.names != other.names:
-            one, two = next(pair for pair in zip(first.names, other.names, strict=True) if pair[0] != pair[1])
-            raise InputError(
-                f"One model has {one!r} where the other has {two!r}. Put them in the same order."
-            )
+        _require_same_names(first.given_names, other.given_names)
+
+
+def _require_same_names(ours: tuple[str, ...] | None, theirs: tuple[str, ...] | None) -> None:
+    if ours and theirs and ours != theirs:
+        one, two = next(pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1])
+        raise InputError(f"One model has {one!r} where the other has {two!r}. Put them in the same order.")
 
 
 def require_enumerable(sizes: Sequence[int]) -> None:

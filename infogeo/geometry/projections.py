@@ -119,7 +119,8 @@ def _projection(q: Distribution, leaf: Leaf, unique_on: str, start: Distribution
             f"No projection on {leaf!r} was found in {MAX_STEPS} steps. It may lie on the boundary of the "
             "manifold. Use weaker parameters, or give start=."
         )
-    return leaves.result(min(minima, key=descent.divergence))
+    lowest = min(minima, key=descent.divergence)
+    return leaves.result(leaf.at(lowest.theta[descent.free], lowest))
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,15 +167,15 @@ class _Descent:
         return tangents.T @ gap, metric - tangents.T @ p.skewness(pull) @ tangents, metric
 
     def run(self, parameters: Array) -> Point | None:
-        p = self.leaf.at(parameters)
+        p = self.leaf.at(parameters, strict=False)
         value, scales = self.divergence(p), p.family.scales[self.free]
         for _ in range(MAX_STEPS):
             step, slope = _downhill(*self.derivatives(p))
             length = np.abs(step * scales).max()
             if length < 1e-9:
-                return self.leaf.at(p.theta[self.free] + step, p)
+                return self.leaf.at(p.theta[self.free] + step, p, strict=False)
             for share in 0.5 ** np.arange(30) / max(1, length / 2):
-                trial = self.leaf.at(p.theta[self.free] + share * step, p)
+                trial = self.leaf.at(p.theta[self.free] + share * step, p, strict=False)
                 if (lower := self.divergence(trial)) <= value + FLAT * (1 + value):
                     break
             if abs(slope) < 1e-22 and lower >= value:

@@ -9,12 +9,20 @@ import numpy as np
 from infogeo.inverse.families import Family, transform
 from infogeo.models.validation import Array
 
+EPSILON = float(np.finfo(float).eps)
+MOMENT_NOISE = 4 * EPSILON  # The error of a variance that is a difference of moments.
+
 
 @dataclass(frozen=True, eq=False)
 class TableSums:
     """Sums over a table T with a row for each state. Centring first keeps tiny variances accurate."""
 
     table: Array
+
+    @property
+    def noise(self) -> Array:
+        """The rounding error of each variance that is tiny: the square of that of the centre."""
+        return (4 * EPSILON * np.abs(self.table).max(axis=0)) ** 2
 
     def values(self, direction: Array) -> Array:
         """direction · T(x), for each state x."""
@@ -36,6 +44,10 @@ class TransformSums:
     """The same sums for statistics that are products over sites, with no table."""
 
     basis: Family
+
+    @property
+    def noise(self) -> Array:
+        return np.full(len(self.basis.statistics), MOMENT_NOISE)
 
     def values(self, direction: Array) -> Array:
         coefficients = np.zeros((1, self.basis.states))

@@ -12,6 +12,7 @@ from infogeo.geometry.coordinates import Distribution, point
 from infogeo.geometry.family import Point, inverse_metric
 from infogeo.geometry.large import LARGE
 from infogeo.geometry.model_families import SpinFamily
+from infogeo.geometry.sums import MOMENT_NOISE
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, real_number
 from infogeo.progress import track
@@ -38,7 +39,8 @@ def fisher(p: Distribution) -> Array:
 
 def inverse_fisher(p: Distribution) -> Array:
     """g^ab = ∂^a ∂^b φ: the inverse of the Fisher metric, and the metric itself in the coordinates η."""
-    return inverse_metric(fisher(p))
+    large = isinstance(p, SpinModel) and p.size > LARGE
+    return inverse_metric(fisher(p), MOMENT_NOISE if large else point(p).family.sums.noise)
 
 
 def amari_chentsov(p: Distribution) -> Array:

@@ -1,3 +1,5 @@
+import contextlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -98,7 +100,7 @@ def test_the_onsager_term_is_the_leading_part_of_the_side_along_a():
         ensembles.sk(5, 3, field=1),
         ensembles.sk(12),
         ensembles.grid(6),
-        Ising({(0, 1): 25.0}, [0.1, 0.2]),
+        Ising({(0, 1): 12.0}, [0.1, 0.2]),
         BoltzmannMachine({(0, 1, 2): 0.8, (1, 2): -0.4}, [0.1, 0.2, 0.3], names="abc"),
         Potts({(0, 1): [[1, 0, 2], [0, 1, 0]]}, [[0, 1], [1, 0, 0.5]]),
     ],
@@ -156,3 +158,41 @@ PAIR = geometry.foliation(Ising({(0, 1): 1.0}))
 def test_refusals(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("size", [2, 21], ids=["enumerated", "by the exact solver"])
+def test_means_that_no_longer_fix_the_fields_are_refused(size):
+    q = Ising({(0, 1): 6.7}, [-4.3, -11.3] + [0.1] * (size - 2))
+    with pytest.raises(DomainError, match="within rounding"):
+        geometry.from_mixed(solve(q).means, q)
+
+
+def test_every_way_to_a_point_on_a_leaf_refuses_what_from_mixed_does():
+    q = Ising({(0, 1): 6.7}, [-4.3, -11.3])
+    leaves = geometry.foliation(q)
+    for call in (
+        lambda: leaves.A(q) & leaves.F(q),
+        lambda: geometry.m_projection(q, leaves.F(q)),
+        lambda: geometry.pythagoras(q, q),
+        lambda: geometry.from_mixed([0.5, 0.5], {(0, 1): 25.0}),
+        lambda: geometry.from_mixed([[0.25, 0.75]] * 2, {(0, 1): 50 * np.eye(2)}),
+    ):
+        with pytest.raises(DomainError, match="within rounding"):
+            call()
+
+
+@settings(max_examples=60)
+@given(st.lists(st.floats(-12, 12), min_size=6, max_size=6))
+def test_from_mixed_returns_the_fields_or_refuses(theta):
+    q = geometry.from_theta(theta)
+    with contextlib.suppress(DomainError):
+        assert geometry.from_mixed(geometry.eta(q)[:3], q).fields == pytest.approx(q.fields, abs=1e-3)
+
+
+@pytest.mark.parametrize(("size", "field"), [(10, 18.0), (2, 40.0)])
+def test_a_variance_lost_in_rounding_is_not_inverted(size, field):
+    with pytest.raises(DomainError, match="singular"):
+        geometry.inverse_fisher(Ising({}, [field] + [0.3] * (size - 1)))
+    with pytest.raises(DomainError, match="singular"):
+        q = Ising({}, [field] + [0.3] * (size - 1))
+        geometry.foliation(q).metric(q)
