@@ -1,11 +1,13 @@
 """The ``infogeo`` command: it finds the subcommands and turns errors into exit statuses."""
 
 import io
+import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -35,8 +37,42 @@ def _options(
 ) -> None:
     """Mean-field theory and its geometry: derive, check, solve and fit.
 
-    Exit status: 0 success, 1 refuted or not converged, 2 bad input.
+    Exit status: 0 success, 1 refuted or not converged, 2 bad input, 130 interrupted.
     """
+
+
+class _Output:
+    """Standard output that outlives its reader. The command still writes its files and keeps its status."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with self._until_closed():
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with self._until_closed():
+            self._stream.flush()
+
+    @contextmanager
+    def _until_closed(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    """Compiled code hands Ctrl-C on as the cause of another error."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -44,7 +80,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # Formulas and names are not ASCII, whatever the locale.
     try:
-        app(arguments, prog_name="infogeo")
-    except (InfogeoError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        with redirect_stdout(_Output(sys.stdout)) as output:
+            try:
+                app(arguments, prog_name="infogeo")
+            finally:
+                output.flush()
+    except BaseException as error:
+        if _is_interrupt(error):
+            print("Interrupted.", file=sys.stderr)
+            sys.exit(130)
+        if not isinstance(error, InfogeoError | OSError | MemoryError):
+            raise
+        cause = "This needs more memory than is available." if isinstance(error, MemoryError) else error
+        print(f"Error: {cause}", file=sys.stderr)
         sys.exit(1 if isinstance(error, ConvergenceError | DomainError) else 2)

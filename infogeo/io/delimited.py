@@ -9,8 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from infogeo.errors import InputError
+from infogeo.progress import track
 
 SAMPLED_LINES = 100
+LINES_PER_STEP = 100
 # A bare # also starts #N/A, and names such as #1.
 _COMMENT = re.compile(r"\s*(#+( |$)|```)")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?\s*$', re.IGNORECASE)
@@ -36,7 +38,7 @@ class Delimited:
 
     def rows(self) -> Iterator[Row]:
         """Each row that is not a blank line or a comment."""
-        reader = self._reader("" if _COMMENT.match(line) else line for line in self._lines)
+        reader = self._reader("" if _COMMENT.match(line) else line for line in self._tracked())
         try:
             for cells in reader:
                 if len(cells) > 1 or (cells and cells[0].strip()):
@@ -50,6 +52,10 @@ class Delimited:
         if not _COMMENT.match(line) or len(line) > csv.field_size_limit():
             return []
         return next(self._reader(iter([line.lstrip("# \t")])))
+
+    def _tracked(self) -> Iterator[str]:
+        for start in track(range(0, len(self._lines), LINES_PER_STEP), "Reading"):
+            yield from self._lines[start : start + LINES_PER_STEP]
 
     def _reader(self, lines: Iterator[str]) -> csv.Reader:  # type: ignore[name-defined]
         if self.separator == " ":

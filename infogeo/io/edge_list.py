@@ -17,7 +17,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.io import foreign, matrix
 from infogeo.io.delimited import Delimited, Row
-from infogeo.io.files import OversizedFileError, read_text
+from infogeo.io.files import OversizedFileError, read_text, require_room
 from infogeo.io.names import TOTALS, from_cell, to_cell
 from infogeo.io.potentials import require_entries
 from infogeo.models.base import Model, SpinModel
@@ -25,6 +25,7 @@ from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.cells import meaning
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
+from infogeo.progress import track
 
 WEIGHT_HEADERS = ("weight", "weights", "coupling", "j_ij", "jij", "w", "value", "strength")
 IGNORED_HEADERS = ("", "id", "type", "label", "note", "notes", "comment", "comments", "remarks")
@@ -38,7 +39,10 @@ _FROM_DIMOD = {
     "BINARY": "Its units are 0/1, so use `Ising.from_binary({(int(i), int(j)): -w for i, j, w in "
     "numpy.loadtxt(path, ndmin=2)})`.",
 }
-_LAYOUT = "An edge list has the columns source, target and weight; samples go to read_samples."
+_LAYOUT = (
+    "An edge list has the columns source, target and weight. A matrix is square, with any labels in its "
+    "first row and column. Samples go to read_samples."
+)
 
 
 def write(model: Model, stream: BinaryIO) -> None:
@@ -97,7 +101,7 @@ def read(path: Path) -> Model:
     counts = _counts(rows)
     listed = rows if counts is None else rows[1:]
     columns, start = _find_columns(listed)
-    terms = [_term(row, columns) for row in listed[start:]]
+    terms = [_term(row, columns) for row in track(listed[start:], "Reading terms")]
     if not terms:
         raise InputError(f"The file lists no couplings or fields. {_LAYOUT}")
     if len(terms[-1].labels) == 1 and terms[-1].labels[0].lower() in TOTALS:
@@ -128,6 +132,7 @@ def read_rows(path: Path) -> list[Row]:
     """The rows of a text that hold something, with their cells stripped."""
     text = read_text(path)
     foreign.refuse_opening(text)
+    require_room(text, per_word=110, per_line=800)
     if energy := _VARTYPE.search(text, 0, 10_000):
         raise InputError(
             f"This is dimod's COO format. It holds an energy, whose sign is opposite to ours. "

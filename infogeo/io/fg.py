@@ -14,6 +14,7 @@ from infogeo.io.files import read_text
 from infogeo.io.potentials import MAX_SCOPE, Batch, Network, require_entries, weight_tables
 from infogeo.io.tokens import Tokens
 from infogeo.models.base import Model
+from infogeo.progress import track
 
 
 def read(path: Path) -> Network:
@@ -23,7 +24,7 @@ def read(path: Path) -> Network:
     states: dict[int, int] = {}
     by_shape = defaultdict(list)
     entries = 0
-    for _ in range(tokens.integer("the number of factors")):
+    for _ in track(range(tokens.integer("the number of factors")), "Reading"):
         scope, shape = _variables(tokens, states)
         require_entries(entries := entries + math.prod(shape))
         by_shape[shape].append((scope, _listed(tokens, math.prod(shape))))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from infogeo.errors import InfogeoError, InputError, TooLargeError
+from infogeo.memory import ALWAYS_AVAILABLE, require_memory
 
 FilePath = str | os.PathLike[str]
 MAX_BYTES = 2 * 10**9
@@ -30,6 +31,8 @@ def naming(path: FilePath) -> Iterator[Path]:
         yield Path(os.path.expanduser(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise OversizedFileError(f"{path}: This needs more memory than is available.") from None
     except InfogeoError as error:
         raise type(error)(f"{path}: {error}") from None
 
@@ -52,12 +55,29 @@ def read_text(path: Path) -> str:
     return text
 
 
+def require_room(text: str, per_word: int, per_line: int = 0, per_character: int = 2) -> None:
+    """Refuse a text that would fill the memory once parsed, at so many bytes for each of its parts."""
+    if len(text) * (per_word + per_line + per_character) > ALWAYS_AVAILABLE:
+        lines = text.count("\n")
+        # Padding with spaces makes no words.
+        words = lines + max(sum(map(text.count, ",;|\t")), text.count(" ") - 2 * text.count("  "))
+        _require_memory(per_character * len(text) + per_word * words + per_line * lines)
+
+
+def _require_memory(size: int) -> None:
+    try:
+        require_memory(size, "Reading the file", "NumPy's formats, .npy and .npz, take the least.")
+    except TooLargeError as error:
+        raise OversizedFileError(str(error)) from None
+
+
 def require_bytes(size: int, what: str) -> None:
-    """Refuse to load more than the limit."""
+    """Refuse to load more than the limit, or than fits in memory beside one copy."""
     if size > MAX_BYTES:
         raise OversizedFileError(
             f"{what} takes {size // 10**6:,} MB; the limit is {MAX_BYTES // 10**6:,} MB."
         )
+    _require_memory(2 * size)
 
 
 @contextmanager

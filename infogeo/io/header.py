@@ -87,6 +87,8 @@ class Top:
         """Whether a row is a title or a header: most of its cells are unlike those lower in their column."""
         cells = self.rows[place].cells
         kinds = [self._kind(cell) for cell in cells[:COMPARED_COLUMNS]]
+        if self.width > 2 and kinds[0] == "text" and not any(map(str.strip, cells[1:])):
+            return True
         lower = [row.cells for row in self.rows[place + 1 :] if len(row.cells) == self.width]
         if len(cells) != self.width or not lower:
             if "text" in kinds and ("binary" in kinds or len(set(cells)) < len(cells)):
@@ -130,10 +132,14 @@ class Top:
     def _is_numbering(self, place: int) -> bool:
         """Whether a row numbers the columns: from 0 as pandas does, from 1, or by year or position."""
         cells = [cell.strip() for cell in self.rows[place].cells]
+        while not cells[-1] and not any("".join(row.cells[len(cells) - 1 :]).strip() for row in self.rows):
+            cells.pop()
         corner = not cells[0]
-        if not all(cell.isdecimal() and len(cell) < 10 for cell in cells[corner:]):
+        values = list(map(meaning, cells[corner:]))
+        numbers = [value for value in values if isinstance(value, float) and value.is_integer()]
+        if len(numbers) < len(values):
             return False
-        numbers, below = list(map(int, cells[corner:])), self._numbers(self.rows[place + 1 :])
+        below = self._numbers(self.rows[place + 1 :])
         if any(a >= b for a, b in pairwise(numbers)) or any(map(self._names, range(place))):
             return False
         counts = numbers[0] < 2 and numbers[-1] - numbers[0] == len(numbers) - 1

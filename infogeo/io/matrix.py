@@ -20,11 +20,15 @@ COUPLING_KEYS, FIELD_KEYS = ("J", "couplings"), ("h", "fields")
 
 
 class Square(NamedTuple):
-    """A square block of numbers, NaN where a cell is blank, and the labels above and beside it."""
+    """A square block of numbers, and the labels above and beside it.
+
+    A cell that is blank is NaN, as are the few that hold ``texts``.
+    """
 
     values: Array
     header: list[str] | None
     side: list[str] | None
+    texts: list[str]
 
     @property
     def is_labelled(self) -> bool:
@@ -61,22 +65,36 @@ def _square(rows: list[Row], size: int, beside: bool) -> Square | None:
         return None
     if header is not None and len(header) not in (size, size + beside):
         return None
-    # Two edges, below a third or a count line, would pass for two rows with their labels.
+    # A symmetric matrix starts with a row that equals its first column, as labels do.
+    if beside and header is not None and len(header) > size and _is_number(header[0]):
+        return None
+    # Two edges, alone or below a count line, would pass for two rows with their labels.
     if beside and size == 2 and (header is None or _is_number(header[0])):
         return None
-    values = np.empty((size, size))
-    for place, cells in enumerate(body):
+    top, side = None if header is None else header[-size:], [cells[0] for cells in body] if beside else None
+    if not all(map(_are_labels, filter(None, (top, side)))):
+        return None
+    values, texts = np.empty((size, size)), []
+    for place, (line, cells) in enumerate(rows[-size:]):
         numbers = list(map(meaning, cells[beside:]))
-        if any(isinstance(number, str) for number in numbers):
+        texts += [f"Line {line}: {cell[:30]!r}" for cell in numbers if isinstance(cell, str)]
+        if len(texts) >= size:
             return None
-        values[place] = numbers
-    side = [from_cell(cells[0]) for cells in body] if beside else None
-    return Square(values, None if header is None else list(map(from_cell, header[-size:])), side)
+        values[place] = [np.nan if isinstance(cell, str) else cell for cell in numbers]
+    square = Square(values, top and list(map(from_cell, top)), side and list(map(from_cell, side)), texts)
+    return square if not texts or square.is_labelled or size > 3 else None
+
+
+def _are_labels(cells: list[str]) -> bool:
+    """Whether cells are names or distinct whole numbers, and so no row or column of fields."""
+    return len(set(cells)) == len(cells) and all(cell.isdecimal() or not _is_number(cell) for cell in cells)
 
 
 def from_square(square: Square) -> Ising:
     """The model of a square. Rows are matched to columns by label, and blanks may fill one triangle."""
-    values, header, side = square
+    values, header, side, texts = square
+    if texts:
+        raise InputError(f"{texts[0]} is not a number, as every entry of a matrix of couplings must be.")
     size = len(values)
     if header is not None and side is not None:
         # R and pandas number whichever side has no names.

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from infogeo.errors import InputError
 from infogeo.io import sequences
 from infogeo.io.delimited import Delimited, Row
+from infogeo.io.files import require_room
 from infogeo.io.header import Top
 from infogeo.models.cells import listed
 
@@ -38,6 +39,7 @@ def parse(text: str, header: bool | None, categories: bool, absent: Set[float | 
 
     ``categories`` says that cells need not be binary, and ``absent`` holds the codes for a missing value.
     """
+    require_room(text, per_word=14, per_line=70)
     source = Delimited(text)
     empty: list[int] = []
     rows = _filled(source.rows(), empty)
@@ -47,6 +49,7 @@ def parse(text: str, header: bool | None, categories: bool, absent: Set[float | 
     if sequences.are_sequences(leading):
         return from_sequences(*sequences.plain(list(chain(leading, rows)), header))
     if source.separator == " " and 2 * sum(map(_is_digits, leading)) >= len(leading):
+        require_room(text, per_word=0, per_character=8)
         leading, rows = list(map(_split_digits, leading)), map(_split_digits, rows)
     top = Top(leading, categories, spaced=source.separator == " ", absent=absent)
     (start, names, titles), width = top.split(header), top.width

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from infogeo.errors import InputError
 from infogeo.io.delimited import Row
+from infogeo.memory import require_memory
 from infogeo.models.cells import is_binary_cell
 
 # In these dialects lower case and dots are insertions, which belong to no column of the alignment.
@@ -76,5 +77,6 @@ def _aligned(sequences: list[tuple[str, str]]) -> NDArray[np.uint8]:
                 f"The sequence {where} has {len(letters):,} letters, but most have {length:,}. The "
                 "sequences must be aligned, with - for a gap."
             )
+    require_memory(10 * length * len(sequences), "Reading the alignment", "Take fewer sequences.")
     joined = "".join(letters for _, letters in sequences).upper().replace(".", "-")
     return np.frombuffer(joined.encode(), np.uint8).reshape(-1, length)

@@ -10,6 +10,7 @@ import sys
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.io.files import require_room
 from infogeo.models.validation import Array, Indices
 
 _COMMENT = re.compile(r"(?:#|//).*")
@@ -21,6 +22,7 @@ class Tokens:
     """A cursor over the words of a text. It never allocates more than the text can fill."""
 
     def __init__(self, text: str) -> None:
+        require_room(text, per_word=115)
         self._text = _COMMENT_LINE.sub("\n", "\n" + _COMMENT.sub("", text))[1:]
         self.words = self._text.split()
         self.place = 0

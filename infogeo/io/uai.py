@@ -16,6 +16,7 @@ from infogeo.io.files import read_text
 from infogeo.io.potentials import MAX_SCOPE, Batch, Network, weight_tables
 from infogeo.io.tokens import Tokens
 from infogeo.models.base import Model
+from infogeo.progress import track
 
 
 def read(path: Path) -> Network:
@@ -30,7 +31,7 @@ def read(path: Path) -> Network:
         raise InputError(f"Variable {states.index(0)} has no states.")
     scopes = [_scope(tokens, len(states)) for _ in range(tokens.integer("the number of factors"))]
     by_shape = defaultdict(list)
-    for scope in scopes:
+    for scope in track(scopes, "Reading"):
         shape = tuple([states[site] for site in scope])
         if (count := tokens.integer("a table's size")) != math.prod(shape):
             raise tokens.error(f"the table of {scope} needs {math.prod(shape):,} entries, not {count:,}.")

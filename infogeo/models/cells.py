@@ -16,6 +16,7 @@ from infogeo.errors import InputError
 
 WORDS = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
 MISSING = frozenset(["", "na", "nan", "n/a", "#n/a", "<na>", "nat", "null", "none", "?", "."])
+MISSING |= {"#div/0!", "#value!", "#ref!", "#num!", "#null!"}
 MAX_STATES = 100
 MOST_ADVISED = 30
 Column = NDArray[Any]
@@ -162,7 +163,11 @@ def _require_one_coding(matrix: Column, table: Columns, names: Sequence[str]) ->
     zeros, negatives = matrix == 0, matrix == -1
     stray = ~(zeros | negatives | (matrix == 1) | np.isnan(matrix))
     if stray.any():
-        raise InputError(_stray_message(matrix, stray, table, names))
+        # In a table that is mostly coded 1/2, it is the other values that are wrong.
+        others = ~((matrix == 1) | (matrix == 2) | np.isnan(matrix))
+        if others.any() and np.count_nonzero(matrix == 2) > np.count_nonzero(zeros | negatives):
+            stray = others
+        raise InputError(_stray_message(stray, table, names))
     with_negatives = np.flatnonzero(negatives.any(axis=0)).tolist()
     if not with_negatives:
         return
@@ -177,21 +182,21 @@ def _require_one_coding(matrix: Column, table: Columns, names: Sequence[str]) ->
             )
 
 
-def _stray_message(matrix: Column, stray: Column, table: Columns, names: Sequence[str]) -> str:
+def _stray_message(stray: Column, table: Columns, names: Sequence[str]) -> str:
     indices = np.flatnonzero(stray.any(axis=0)).tolist()
     found = []
     for index in indices[:4]:
         row = int(stray[:, index].argmax())
         found.append(f"{names[index]!r} holds {str(table[index][row])[:30]!r} in sample {row + 1}")
     more = f", and {len(indices) - 4:,} more columns are like them" if len(indices) > 4 else ""
-    remedies = "; or ".join(_remedies(matrix, stray, table, names))
+    remedies = "; or ".join(_remedies(stray, table, names))
     return (
         f"Not every column is binary (0/1, ±1, yes/no, true/false or two codes throughout): "
         f"{', '.join(found)}{more}. {remedies[0].upper()}{remedies[1:]}."
     )
 
 
-def _remedies(matrix: Column, stray: Column, table: Columns, names: Sequence[str]) -> list[str]:
+def _remedies(stray: Column, table: Columns, names: Sequence[str]) -> list[str]:
     """Only those that can work on this table."""
     spoilt = stray.any(axis=0)
     bad, good = ([names[index] for index in np.flatnonzero(flags).tolist()] for flags in (spoilt, ~spoilt))
@@ -200,11 +205,9 @@ def _remedies(matrix: Column, stray: Column, table: Columns, names: Sequence[str
         remedies.append(f"leave such columns out with {option('exclude', bad)}")
     elif good:
         remedies.append(f"choose the others, as in {option('columns', good[:MOST_ADVISED])}")
-    columns = [set(map(meaning, set(table[index].tolist()))) for index in np.flatnonzero(spoilt)[:100]]
-    codes = {value for column in columns for value in column if not is_binary_cell(value)}
-    if 2 in codes and not (matrix == 0).any() and not (matrix == -1).any():
-        codes.remove(2)  # The table is coded 1/2.
-        stray = stray & (matrix != 2)
+    places = np.flatnonzero(spoilt)[:100].tolist()
+    columns = [set(table[index].tolist()) for index in places]
+    codes = {meaning(cell) for index in places for cell in set(table[index][stray[:, index]].tolist())}
     if 0 < len(codes) <= 3 and not stray.any(axis=1).all():
         declared = _as_missing(sorted(map(_plain, codes), key=str))
         remedies.append(f"if they mark missing values, pass {declared}")

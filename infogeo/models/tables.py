@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infogeo.errors import InputError, TooLargeError
+from infogeo.errors import InputError
+from infogeo.memory import require_memory
 from infogeo.models import cells, labels
 from infogeo.models.cells import Column, Columns, listed
 from infogeo.models.validation import checked_names
 
 # What R, pandas and their readers call a first column of row names.
 ROW_NAME_HEADERS = ("", "Unnamed: 0", "rownames", "row.names", "...1")
-MAX_DENSE_BYTES = 10**9
 COMPARED_COLUMNS = 100
 
 
@@ -118,11 +118,8 @@ def _dense(sparse: Any) -> Column:
     compact = sparse.tocoo(copy=True)
     compact.sum_duplicates()
     compact.data = cells.compact(compact.data)
-    if (size := rows * columns * compact.dtype.itemsize) > MAX_DENSE_BYTES:
-        raise TooLargeError(
-            f"Written out, {rows:,} × {columns:,} values take {size / 1e9:,.1f} GB; the limit is "
-            f"{MAX_DENSE_BYTES / 1e9:g} GB. Take fewer samples or variables."
-        )
+    size = rows * columns * (compact.dtype.itemsize + 2)
+    require_memory(size, f"A dense table of {rows:,} × {columns:,}", "Take fewer samples or variables.")
     return compact.toarray()
 
 

@@ -34,6 +34,7 @@ def refusal(read, *arguments, **options):
         ("a,b,c\n" + BODY + "1,99,refused\n", {}),
         ("a,b,c\n" + BODY + "1,-1,0\n", {}),
         ("a,b\n1,2\n2,2\n2,1\n1,1\n9,1\n", {}),
+        ("a,b,c\n1,2,x\n2,2,v\n2,1,x\n1,1,z\n", {}),
         ("a,b,c\n" + BODY + "1,NA,0\n", {}),
         (">one\nACDA\n>two\nACCA\n>three\nDCCC\n", {}),
         ("gene,note,s1,s2,s3,s4\na,fine,1,0,1,0\nb,fine,0,0,1,1\nc,odd,1,1,0,1\n", {"transpose": True}),

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from infogeo import InputError, Ising, read_model, read_samples, write_model
+from infogeo import InputError, Ising, TooLargeError, read_model, read_samples, write_model
 from tests.exact.strategies import random_ising, random_machine, random_potts
 
 EXAMPLES = int(os.environ.get("INFOGEO_FUZZ", "60"))
@@ -180,3 +180,13 @@ def test_a_later_version_asks_for_an_upgrade(tmp_path):
     np.savez(tmp_path / "m.npz", infogeo_version=2)
     with pytest.raises(InputError, match=r"version 2.*Upgrade"):
         read_model(tmp_path / "m.npz")
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("s.csv", "0,1\n"), ("s.txt", "01" * 6), ("m.csv", "0,1,1\n"), ("m.uai", "1 1\n")]
+)
+def test_a_text_is_refused_before_it_fills_the_memory(tmp_path, monkeypatch, name, line):
+    monkeypatch.setattr("infogeo.memory.available", lambda: 32e6)
+    (tmp_path / name).write_text(f"{line.strip()}\n" * 400_000)
+    with pytest.raises(TooLargeError, match=r"needs about .* of memory"):
+        (read_model if name.startswith("m") else read_samples)(tmp_path / name)

@@ -2,8 +2,9 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 
 from infogeo import BoltzmannMachine, InputError, Ising, Potts, read_model, solve, write_model
@@ -355,6 +356,8 @@ def test_a_matrix_among_saved_arrays(tmp_path):
         ("2 2\n1 2 1\n2 3 -1\n", "announces 2 spins"),
         ("1000000000000 1\n1 2 1\n", "limit"),
         ("3 3 2\n1 2 1\n2 3 -1\n", "shape of a matrix"),
+        (",a,b\na,0,x\nb,1,0\n", "Line 2: 'x' is not a number"),
+        ("0.1,0,1,2\n0.2,1,0,1\n0.3,2,1,0\n", "matrix is square"),
         (",a,b\na,1,0.5\nb,0.5,1\n", "diagonal"),
         (",a,b,c\na,0,1,\nb,1,0,1\nc,,1,0\n", "row 1, column 3"),
         (",a,b,c\na,0,1,0\nb,1,0,1\nx,0,1,0\n", "'x'"),
@@ -397,3 +400,24 @@ def test_uai_files_keep_to_what_other_readers_take(tmp_path):
     assert set((tmp_path / "m.uai").read_text().removeprefix("MARKOV")) <= set("0123456789. \n")
     assert (tmp_path / "m.uai.evid").read_text() == "2\n0 1\n1 0\n"
     assert_same(read_model(tmp_path / "m.uai"), model, 1e-14)
+
+
+@settings(max_examples=100)
+@given(
+    st.integers(2, 5).flatmap(
+        lambda n: arrays(float, (n, n), elements=st.sampled_from([0, 1, 2, 3, -1, 0.5]))
+    ),
+    st.sampled_from([None, "abcde", range(1, 6)]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_matrix_that_pandas_writes_is_read_back(folder, entries, names, header, index):
+    import pandas
+
+    upper = np.triu(entries, 1)
+    labels = names and list(names)[: len(upper)]
+    frame = pandas.DataFrame(upper + upper.T, labels, labels)
+    frame.to_csv(folder / "J.csv", header=header or index, index=index, float_format="%g")
+    model = read_model(folder / "J.csv")
+    assert_allclose(model.dense(), frame)
+    assert model.names == tuple(map(str, frame.columns if header or index else range(len(frame))))

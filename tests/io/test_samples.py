@@ -192,7 +192,8 @@ def test_the_larger_of_two_codes_is_up(read, codes, header):
 
 def test_a_numbered_header_is_never_a_sample_of_categories(read):
     body = "1,2,1,1\n2,1,2,2\n1,1,2,1\n2,2,1,2\n"
-    assert read("1,2,3,4\n" + body, site="potts").shape == (4, 4)
+    for text in ("1,2,3,4\n" + body, "1.0,2.0,3.0,4.0\n" + body, f"1,2,3,4\n{body}".replace("\n", ",\n")):
+        assert read(text, site="potts").shape == (4, 4)
     for text in ("1,2,3,4\n4,4,3,1\n" + body, "17,20,31,45\n" + body):
         with pytest.raises(InputError, match="header=True"):
             read(text, site="potts")
@@ -249,6 +250,7 @@ def test_columns_of_notes_are_excluded_before_transposing(read, tmp_path):
     frame = pandas.read_csv(tmp_path / "data.csv")
     for other in (
         samples,
+        read("Report,,,,,,\n" + GENES, transpose=True, exclude=["note", "depth", "b"]),
         read(GENES.partition("\n")[2], transpose=True, exclude=[1, 6, "b"]),
         as_samples(frame, transpose=True, exclude=["note", "depth", "b"]),
         as_samples(frame.set_index("gene"), transpose=True, exclude=["note", "depth", 1]),

@@ -175,5 +175,5 @@ def test_two_codes_and_strings():
 
 
 def test_a_sparse_table_is_not_written_out_past_the_limit():
-    with pytest.raises(TooLargeError, match="limit"):
-        as_samples(csr_array((10**6, 10**5)))
+    with pytest.raises(TooLargeError, match="memory"):
+        as_samples(csr_array((10**6, 10**8)))
