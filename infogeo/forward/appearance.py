@@ -15,7 +15,7 @@ from infogeo.errors import InputError
 from infogeo.forward import forests, linear, loads
 from infogeo.forward.graph import Graph
 from infogeo.models import labels
-from infogeo.models.graphs import pair_indices
+from infogeo.models.graphs import by_edge, pair_indices
 from infogeo.models.validation import Array, real_array
 
 RESISTANCE_LIMIT = 1000  # Sites up to which a dense inverse is cheap.
@@ -112,8 +112,7 @@ def _is_valid(graph: Graph, rho: Array, budget: int) -> bool:
 def _given(graph: Graph, rho: Any, names: Sequence[str] | None) -> Array:
     if isinstance(rho, str):
         raise InputError(f"rho must be 'uniform', 'optimal', a number or values for each edge, not {rho!r}.")
-    if any(isinstance(label, tuple) for label in labels.labels_of(rho) or ()):
-        rho = labels.keyed(rho, "rho")
+    rho = by_edge(rho, "rho")
     if isinstance(rho, Mapping):
         values = _from_pairs(graph, rho, names)
     else:

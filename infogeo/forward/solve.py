@@ -96,7 +96,7 @@ def require_forward(model: object, method: object) -> None:
 def _checked_start(model: Model, start: Any) -> Array:
     if isinstance(start, Solution):
         start = _means_of(start, model)
-    start = labels.vector(start, model.names, "start")
+    start = labels.vector(labels.rows_by_label(start), model.names, "start")
     return _spin_start(model, start) if isinstance(model, SpinModel) else _potts_start(model, start)
 
 

@@ -17,6 +17,7 @@ from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
 from infogeo.methods import Method
 from infogeo.models.cells import listed
+from infogeo.models.graphs import by_edge
 from infogeo.models.moments import Moments
 from infogeo.models.samples import as_samples
 from infogeo.models.validation import real_number
@@ -73,6 +74,8 @@ def fit(
     """
     if method is not None and type(method) not in FITTERS:
         raise InputError(f"method must be a method such as Bethe() or Plefka(2), not {method!r}.")
+    if isinstance(method, methods.TRW):
+        method = replace(method, rho=by_edge(method.rho, "rho"))
     samples, moments = _read(data, reading)
     problem = _regularised(moments, Pairs.of(edges, moments.names), method, pseudocount, penalty)
     problem = replace(problem, samples=samples, strict=strict)

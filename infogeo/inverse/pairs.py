@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.models import labels
 from infogeo.models.base import Model
-from infogeo.models.graphs import adjacency, pair_indices
+from infogeo.models.graphs import adjacency, by_edge, pair_indices
 from infogeo.models.ising import Edges
 from infogeo.models.validation import Array, Indices, scopes
 
@@ -106,7 +106,7 @@ def _indices(edges: Any, names: Sequence[str]) -> list[Any]:
         return _among(edges.edges(), list(edges), names)
     if (own := labels.matrix_labels(edges)) is not None:
         # Two columns that are no variables hold the ends of the edges.
-        if len(own) != 2 or (len(edges) == 2 and set(map(str, own)).issubset(_matched(own, names))):
+        if len(own) == len(edges) and (len(own) != 2 or set(map(str, own)).issubset(_matched(own, names))):
             order = labels.arranged(own, None)[1] or range(len(own))
             pairs = adjacency(edges, list(map(str, order)), "edges")
             return _among(((order[i], order[j]) for i, j in pairs), order, names)
@@ -114,14 +114,21 @@ def _indices(edges: Any, names: Sequence[str]) -> list[Any]:
     elif getattr(edges, "shape", None) == (size, size) or _is_nested_matrix(edges, size):
         return adjacency(edges, names, "edges")
     try:
-        return pair_indices([(i, j) for i, j in labels.keyed(edges, "edges")], names, size, "edges")
+        return pair_indices([(i, j) for i, j in _present(by_edge(edges, "edges"))], names, size, "edges")
     except InputError:
         raise
     except (TypeError, ValueError):
         raise InputError(
-            f"edges must be pairs such as [(0, 1), (1, 2)], a {size}×{size} adjacency matrix, "
-            "a networkx graph or a model."
+            f"edges must be pairs such as [(0, 1), (1, 2)] or a data frame of two columns, a {size}×{size} "
+            "adjacency matrix, a networkx graph or a model."
         ) from None
+
+
+def _present(edges: Any) -> Any:
+    """The pairs of a mapping whose values are not zero or false."""
+    if not isinstance(edges, Mapping):
+        return edges
+    return [pair for pair, value in edges.items() if not (np.isscalar(value) and value == 0)]
 
 
 def _is_nested_matrix(edges: Any, size: int) -> bool:

@@ -150,9 +150,10 @@ class Top:
             return False
         if counts and len(numbers) > 2 and (unseen[-1:] == numbers[-1:] or not self.categories):
             return True
-        if self.categories and ((counts and len(numbers) > 2) or 2 * len(unseen) > len(numbers) > 1):
+        mostly_new = 2 * len(unseen) > len(numbers) > 1 and len(self.rows) - place > 3
+        if self.categories and ((counts and len(numbers) > 2) or mostly_new):
             raise InputError(
                 f"Line {self.rows[place].line} could be a sample or the numbers of the columns. Pass "
                 "header=False (--no-header) or header=True (--header), or give the columns names."
             )
-        return len(unseen) == len(numbers) > 1 and len(below) == 2
+        return not self.categories and len(unseen) == len(numbers) > 1 and len(below) == 2

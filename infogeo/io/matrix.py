@@ -69,7 +69,7 @@ def _square(rows: list[Row], size: int, beside: bool) -> Square | None:
     if beside and header is not None and len(header) > size and _is_number(header[0]):
         return None
     # Two edges, alone or below a count line, would pass for two rows with their labels.
-    if beside and size == 2 and (header is None or _is_number(header[0])):
+    if beside and size == 2 and (header is None or (header[0] and any(map(_is_number, header)))):
         return None
     top, side = None if header is None else header[-size:], [cells[0] for cells in body] if beside else None
     if not all(map(_are_labels, filter(None, (top, side)))):

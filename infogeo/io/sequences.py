@@ -17,6 +17,7 @@ from infogeo.models.cells import is_binary_cell
 INSERTION_SUFFIXES = (".a2m", ".a3m")
 _FASTA_START = re.compile(r"(?:\s*+[;#].*+)*+\s*+>.*+\s*+[\w\-.*? ]++$", re.MULTILINE)
 _INSERTION = re.compile(r"[a-z.]")
+_HEADING = re.compile(r"(?i:seq(uences?)?)|[A-Za-z]\d+")
 _STRAY = re.compile(r"[^A-Za-z0-9\-.*?]")
 # Short words in lower case are more likely categories, unless they spell DNA.
 _SEQUENCE = re.compile(r"[A-Z\-.*?]{2,}|[ACGTUNacgtun\-.]{3,}|[A-Za-z\-.*?]{12,}")
@@ -48,6 +49,8 @@ def are_sequences(rows: list[Row]) -> bool:
     found = [cell for cell in lasts if _SEQUENCE.fullmatch(cell) and not is_binary_cell(cell)]
     if 2 * len(found) <= len(rows) or len(set(names)) < len(names):
         return False
+    if names and (len(found[-1]) < 4 or not set(names).isdisjoint(found)):
+        return False
     # Words such as HIGH and LOW differ in length too, but they are short and they repeat.
     return len(set(map(len, found[1:]))) <= 1 or 2 * len(set(found)) > len(found) or len(found[-1]) >= 12
 
@@ -57,8 +60,8 @@ def plain(rows: list[Row], header: bool | None) -> tuple[NDArray[np.uint8], tupl
     found = [(f"on line {row.line}", row.cells[-1].strip()) for row in rows]
     if header is None:
         first = found[0][1]
-        header = not _SEQUENCE.fullmatch(first) or first.lower() in ("seq", "sequence", "sequences")
-        header = header and (len(first) != len(found[-1][1]) or first.lower().startswith("seq"))
+        is_misfit = not _SEQUENCE.fullmatch(first) and len(first) != len(found[-1][1])
+        header = is_misfit or bool(_HEADING.fullmatch(first))
     notes = (f"Skipped the heading on line {rows[0].line}.",) if header else ()
     return _aligned(found[header:]), notes
 

@@ -13,7 +13,7 @@ from infogeo.models import labels
 from infogeo.models.base import Model
 from infogeo.models.cells import listed
 from infogeo.models.labels import Names
-from infogeo.models.validation import checked_names, real_array, scopes
+from infogeo.models.validation import checked_names, name_list, real_array, scopes
 
 MAX_LISTED_EDGES = 10**5
 
@@ -23,19 +23,33 @@ def indexed(
 ) -> tuple[Any, Any, Names | None]:
     """A model's couplings, fields and names, with every label turned into a place.
 
-    A networkx graph, or a Series with tuples as labels, becomes a dictionary.
+    A networkx graph, a Series with tuples as labels, or a mapping of mappings becomes a dictionary.
     """
     if hasattr(couplings, "is_multigraph"):
         return _from_graph(couplings, fields, names, no_field)
-    couplings = labels.keyed(couplings, "couplings")
+    couplings = _by_tuple(couplings)
     if not isinstance(couplings, Mapping):
         return labels.matrix_and_vector(couplings, fields, names, ("couplings", "fields"), absent=no_field)
-    names = None if names is None else list(names)
+    names = None if names is None else name_list(names)
     variables = _variables(couplings, fields, names)
     if variables is None:
         given = checked_names(names)
         return couplings, labels.vector(fields, given or (), "fields", absent=no_field), given
     return _in_order(couplings, fields, variables, names, no_field)
+
+
+def _by_tuple(couplings: Any) -> Any:
+    if hasattr(couplings, "tocsr"):
+        return couplings.tocsr()  # One of SciPy's formats is a dictionary too.
+    couplings = labels.keyed(couplings, "couplings")
+    if not isinstance(couplings, Mapping) or isinstance(next(iter(couplings), ()), tuple):
+        return couplings
+    if all(isinstance(key, frozenset) for key in couplings):
+        return {tuple(sorted(key, key=str)): weight for key, weight in couplings.items()}
+    if all(isinstance(row, Mapping) for row in couplings.values()):
+        diagonal = {(first, first): 0.0 for first, row in couplings.items() if not row}
+        return diagonal | {(i, j): weight for i, row in couplings.items() for j, weight in row.items()}
+    return couplings
 
 
 def _variables(couplings: Mapping[Any, Any], fields: Any, names: list[Any] | None) -> Sequence[Any] | None:
@@ -149,6 +163,14 @@ def edge_list(graph: Any, sizes: tuple[int, ...]) -> tuple[int, list[tuple[int, 
         if len(edge) not in sizes:
             raise InputError(f"The edge {edge} joins {len(edge)} sites. Use bodies={max(len(edge), *sizes)}.")
     return 1 + max((edge[-1] for edge in edges), default=-1) if size is None else size, edges
+
+
+def by_edge(values: Any, what: str) -> Any:
+    """A Series with pairs as its labels as a dictionary. Anything else is returned as it is."""
+    if hasattr(values, "tocsr"):
+        return values.tocsr()
+    has_pairs = any(isinstance(label, tuple) for label in labels.labels_of(values) or ())
+    return labels.keyed(values, what) if has_pairs else values
 
 
 def pair_indices(pairs: Iterable[Any], names: Sequence[str] | None, size: int, what: str) -> list[Any]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.graphs import indexed
 from infogeo.models.validation import (
@@ -126,6 +127,7 @@ class Ising(SpinModel):
                 f"A dense matrix for {self.size:,} spins would take {8e-9 * self.size**2:,.0f} GB; "
                 f"the limit is {MAX_DENSE_SIZE:,} spins. Condition the model, or use a sparse method."
             )
+        require_memory(8 * self.size**2, f"A dense matrix for {self.size:,} spins", "Use a sparse method.")
         return self.couplings.toarray()
 
     def sparse(self) -> Any:

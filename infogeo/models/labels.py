@@ -129,6 +129,14 @@ def keyed(values: Any, what: str) -> Any:
     return dict(zip(labels, np.asarray(values).tolist(), strict=True))
 
 
+def rows_by_label(values: Any) -> Any:
+    """A data frame as a dictionary of its rows, which keep the columns' labels."""
+    if not hasattr(values := unwrapped(values), "iterrows"):
+        return values
+    checked_names(values.index)
+    return dict(values.iterrows())
+
+
 def arranged(labels: Sequence[Hashable], names: Iterable[Any] | None) -> tuple[Names, Names | None]:
     """The labels in the order of the variables, and the variables' names.
 

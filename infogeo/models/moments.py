@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.cells import listed
 from infogeo.models.samples import Samples, as_samples
@@ -103,7 +104,12 @@ class Moments:
         return Moments(self.means, self.covariance, count, self.given_names)
 
     def select(self, indices: Any) -> Moments:
-        """The moments of some of the spins."""
+        """The moments of some of the spins, given by index or by name, or marked true in a mask."""
+        indices = np.asarray(labels.vector(indices, self.names, "The mask") if _is_mask(indices) else indices)
+        if indices.dtype == bool:
+            indices = np.flatnonzero(indices)
+        elif indices.dtype.kind in "UO":
+            indices = np.array(labels.places(indices.tolist(), self.names, "The selection", whole=False))
         names = tuple(self.names[index] for index in indices)
         return self._trusted(
             self.means[indices], self.covariance[np.ix_(indices, indices)], self.count, names
@@ -136,6 +142,7 @@ def raw_moments(samples: Samples, width: int, statistics: Any) -> tuple[Array, A
             f"The covariance of {width:,} variables would take {8e-9 * width**2:,.0f} GB; the limit is "
             f"{MAX_SIZE:,}. If the variables are the rows of the data, pass transpose=True (--transpose)."
         )
+    require_memory(16 * width**2, f"The covariance of {width:,} variables", "Take fewer variables.")
     sums, products = np.zeros(width), np.zeros((width, width))
     for rows in _blocks(len(samples), width):
         block = statistics(samples.values[rows]).astype(np.float32)
@@ -146,6 +153,10 @@ def raw_moments(samples: Samples, width: int, statistics: Any) -> tuple[Array, A
         products += block.T @ block
     products /= samples.count
     return sums / samples.count, products
+
+
+def _is_mask(chosen: Any) -> bool:
+    return np.asarray(chosen).dtype == bool
 
 
 def _blocks(rows: int, width: int) -> Iterator[slice]:

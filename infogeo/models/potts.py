@@ -45,7 +45,7 @@ class Potts(Model):
     def __init__(
         self, couplings: Any, fields: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
     ) -> None:
-        couplings, entries, given = indexed(couplings, _by_site(fields), names, no_field=None)
+        couplings, entries, given = indexed(couplings, labels.rows_by_label(fields), names, no_field=None)
         if not isinstance(couplings, Mapping):
             raise InputError("couplings must be a dictionary of tables, {(i, j): table}.")
         if entries is not None and not isinstance(entries, Iterable):
@@ -121,14 +121,6 @@ class _States:
         return np.argsort(labels.places(found, names, what))
 
 
-def _by_site(fields: Any) -> Any:
-    """A data frame with a row for each site as a dictionary of its rows, which keep the states' labels."""
-    if not hasattr(fields, "iterrows"):
-        return fields
-    checked_names(fields.index)
-    return dict(fields.iterrows())
-
-
 def _vector(values: Any, site: int, states: _States) -> Array | None:
     if values is None:
         return None
@@ -149,7 +141,7 @@ def _tables(
     pairs = scopes(couplings, names, size, pairs_only=True)
     for (i, j), values in zip(pairs, couplings.values(), strict=True):
         what = f"couplings[{i}, {j}]"
-        if hasattr(values, "iterrows"):
+        if hasattr(values := labels.unwrapped(values), "iterrows"):
             rows = states.order(i, list(values.index), f"The index of {what}")
             values = values.iloc[rows, states.order(j, list(values.columns), f"The header of {what}")]
         table = real_array(values, what, forbidden_states=True)

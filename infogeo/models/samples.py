@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
+from infogeo.memory import require_memory
 from infogeo.models import cells, labels, tables
 from infogeo.models.cells import Columns, listed
 from infogeo.models.tables import Table, positions
@@ -92,7 +93,8 @@ def as_samples(
     data
         An array of numbers or text, a sparse array, a list of rows or of aligned strings, a data frame, a
         record array, a dictionary of columns, or ``Samples``. Spins may be 0/1, ±1, yes/no, true/false or
-        any two numbers, and the larger, yes and true become +1. A first column of row numbers is left out.
+        any two numbers, and the larger, yes and true become +1. A first column of row numbers or names is left
+        out.
     names
         The variables' names, in place of a data frame's own. Its own names in another order reorder it.
     columns, exclude
@@ -153,6 +155,8 @@ def as_samples(
     kept = [place for place in wanted if place not in unwanted]
     if not kept:
         raise InputError("No column is left to fit. Choose some with columns=, or exclude fewer.")
+    size = len(kept) * len(table.columns[0])
+    require_memory((11 if codes else 3) * size, f"Checking {size:,} values", "Take fewer samples.")
     table = table.select(kept)
     samples = Samples(np.empty(0, np.int8), checked_names(table.headers), weights, notes=notes)
     values = [cells.blanked(column, codes) for column in table.columns] if codes else table.columns

@@ -46,7 +46,7 @@ def table_of(data: Any) -> Table:
 def _unpacked(data: Any) -> Table:
     if fields := getattr(getattr(data, "dtype", None), "names", None):
         data = {name: data[name] for name in fields}
-    if isinstance(data, Mapping) or hasattr(data, "columns"):
+    if hasattr(data, "columns") or (isinstance(data, Mapping) and not hasattr(data, "toarray")):
         return _from_columns(data)
     if isinstance(data, Sequence) and len(data) and (own := labels.labels_of(data[0])) is not None:
         order, names = labels.arranged(own, None)
@@ -156,24 +156,27 @@ def positions(chosen: Any, names: Sequence[str], what: str) -> list[int]:
 
 
 def has_row_names(table: Table, categories: bool) -> bool:
-    """Whether the first column counts the rows or, under the header that marks it so, names them."""
+    """Whether the first column counts the rows, names each of them, or has the header of row names."""
     first = table.columns[0]
     if table.headers is not None and str(table.headers[0]) in ROW_NAME_HEADERS:
         return not all(map(cells.is_binary_cell, first[:1000]))
-    if len(table.columns) < 2 or not _counts(first[:3]) or not _counts(first):
+    if len(table.columns) < 2 or len(first) < 3 or not _are_distinct(first[:200]) or not _are_distinct(first):
         return False
-    # In a table of a few rows, a variable may well take each of its states once, and in order.
-    others = table.columns[1:COMPARED_COLUMNS]
-    return not categories or len(first) > max(3, *(len(set(column[:200].tolist())) for column in others))
+    are_names = _counts(first) or bool(np.isinf(cells.numbers(first)).all())
+    if not categories:
+        return are_names
+    # In a table of a few rows, a variable may well take each of its states once.
+    most = max(len(set(column[:200].tolist())) for column in table.columns[1:COMPARED_COLUMNS])
+    return len(first) > max(most, 3 if are_names else 10)
+
+
+def _are_distinct(column: Column) -> bool:
+    return len(set(map(str, column.tolist()))) == len(column)
 
 
 def _counts(column: Column) -> bool:
     numbers = cells.numbers(column).astype(float)
-    return (
-        len(numbers) > 2
-        and 0 <= numbers[0] < np.inf
-        and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
-    )
+    return 0 <= numbers[0] < np.inf and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
 
 
 class Turn(NamedTuple):
@@ -231,7 +234,7 @@ def _names_column(
     if str(headers[kept[0]]) in ROW_NAME_HEADERS:
         return kept[0]
     first = column(kept[0])
-    if len(set(first.tolist())) < len(first):
+    if not _are_distinct(first):
         return None
     others = [column(place) for place in kept[1:COMPARED_COLUMNS]]
     seen = {cells.meaning(cell) for other in others for cell in set(other.tolist())}

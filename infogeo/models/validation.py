@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.memory import require_memory
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
@@ -20,6 +21,8 @@ MAX_MAGNITUDE = 1e100  # Sums and squares of parameters must stay finite.
 
 def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Array:
     """A read-only float copy with finite entries, or also −inf where ``forbidden_states`` allows."""
+    if isinstance(values, np.ndarray):
+        require_memory(17 * values.size, f"A checked copy of {what}")
     try:
         if isinstance(values, Mapping):  # NumPy would take its keys.
             raise TypeError("they are a mapping")
@@ -66,18 +69,38 @@ def require_size(size: int) -> None:
     """Refuse more variables than any solver could hold."""
     if size > MAX_VARIABLES:
         raise TooLargeError(f"The model would have {size:,} variables; the limit is {MAX_VARIABLES:,}.")
+    require_memory(25 * size, f"A model of {size:,} variables")
 
 
 def checked_names(names: Iterable[Any] | None, size: int | None = None) -> tuple[str, ...] | None:
     """The names as distinct strings, one for each variable."""
     if names is None:
         return None
-    texts = tuple(map(str, names))
+    texts = tuple(map(str, name_list(names)))
     if size is not None and len(texts) != size:
         raise InputError(f"There are {len(texts)} names for {size} variables.")
     if len(set(texts)) < len(texts):
         raise InputError(f"The name {Counter(texts).most_common(1)[0][0]!r} is given to several variables.")
     return texts
+
+
+def name_list(names: Iterable[Any]) -> list[Any]:
+    """Names in the order of the variables. A mapping or Series may pair them with their indices."""
+    if not hasattr(names, "items"):
+        return list(names)
+    keys, values = ([pair[side] for pair in names.items()] for side in (0, 1))
+    are_texts = all(isinstance(value, str) for value in values)
+    if are_texts and _is_permutation(keys):
+        return [values[place] for place in np.argsort(keys)]
+    if isinstance(names, Mapping) and _is_permutation(values):
+        return [keys[place] for place in np.argsort(values)]
+    if isinstance(names, Mapping) and are_texts:
+        raise InputError("names= takes a list with one name for each variable, not a mapping of old to new.")
+    return list(names)
+
+
+def _is_permutation(items: list[Any]) -> bool:
+    return all(isinstance(item, Integral) for item in items) and sorted(items) == list(range(len(items)))
 
 
 def position(variable: Any, positions: Mapping[str, int], size: int | None) -> int:
@@ -123,21 +146,29 @@ def spin_couplings(
         weights = np.array([real_number(value, f"coupling {key!r}") for key, value in couplings.items()])
     if weights.ndim != 1:
         raise InputError("Each coupling must be one number. Potts takes tables.")
+    keys, values, last = list(couplings), weights.tolist(), -1
+    # A matrix that is listed entry by entry brings its zero diagonal.
+    if diagonal := {k for k in np.flatnonzero(weights == 0).tolist() if _is_single(keys[k])}:
+        positions = {name: index for index, name in enumerate(names or ())}
+        last = max(position(keys[k][0], positions, size) for k in diagonal)
+        keys, values = ([x for k, x in enumerate(items) if k not in diagonal] for items in (keys, values))
     merged: dict[tuple[int, ...], float] = {}
-    for scope, weight in zip(
-        scopes(couplings, names, size, pairs_only=pairs_only), weights.tolist(), strict=True
-    ):
+    for scope, weight in zip(scopes(keys, names, size, pairs_only=pairs_only), values, strict=True):
         earlier = merged.setdefault(tuple(sorted(scope)), weight)
         if earlier != weight:
             raise InputError(f"The coupling {scope} is given twice, as {earlier} and {weight}. Keep one.")
-    return merged, 1 + max((scope[-1] for scope in merged), default=-1) if size is None else size
+    return merged, 1 + max([last, *(scope[-1] for scope in merged)]) if size is None else size
+
+
+def _is_single(key: Any) -> bool:
+    return isinstance(key, tuple) and len(set(key)) == 1
 
 
 def binary_terms(
     weights: Mapping[Any, Any], biases: Any, names: tuple[str, ...] | None, *, pairs_only: bool
 ) -> tuple[dict[tuple[int, ...], float], Array]:
     """The couplings and biases of 0/1 units, for which the key ``(i, i)`` or ``(i,)`` is a bias."""
-    single = {key: value for key, value in weights.items() if isinstance(key, tuple) and len(set(key)) == 1}
+    single = {key: value for key, value in weights.items() if _is_single(key)}
     others = {key: value for key, value in weights.items() if key not in single}
     couplings, size = spin_couplings(others, biases, names, pairs_only=pairs_only)
     positions = {name: index for index, name in enumerate(names or ())}

@@ -40,7 +40,16 @@ def test_the_values_of_a_mapping_are_the_fields(kind, mapping):
 @each_order
 def test_a_model_does_not_depend_on_the_order_of_labels(order):
     graph = nx.from_pandas_adjacency(J)
-    for couplings in (J, J.loc[order], J[order], J.reset_index(drop=True), PAIRS, pd.Series(PAIRS), graph):
+    for couplings in (
+        J,
+        J.loc[order],
+        J[order],
+        J.reset_index(drop=True),
+        PAIRS,
+        J.stack(),
+        J.to_dict(),
+        graph,
+    ):
         assert_is_the_chain(Ising(couplings, H[order]))
         assert_is_the_chain(model := Ising(couplings, dict(H), names=order))
         assert model.names == tuple(order)
@@ -53,6 +62,11 @@ def test_new_names_take_the_places_of_the_labels():
     for fields in (H[::-1], pd.Series(H.to_numpy(), list("xyz"))[::-1], pd.Series(H.to_numpy())):
         model = Ising(J, fields, names="xyz")
         assert (model.names, model.fields.tolist()) == (("x", "y", "z"), H.tolist())
+
+
+def test_names_may_be_paired_with_indices():
+    for names in ({2: "c", 0: "a", 1: "b"}, {"c": 2, "a": 0, "b": 1}, pd.Series(NAMES)[::-1]):
+        assert_is_the_chain(Ising(sparse.dok_array(J.to_numpy()), H, names=names))
 
 
 def test_a_mapping_may_leave_zeros_out_and_add_lone_spins():
@@ -114,6 +128,8 @@ def test_moments_are_matched(order):
     ):
         assert moments.names == tuple(order)
         assert_allclose(moments.means, expected.means)
+        assert moments.select(["c", "a"]).names == ("c", "a")
+        assert moments.select(H < 0).names == ("c",)
         assert_allclose(moments.covariance, expected.covariance)
 
 
@@ -121,19 +137,21 @@ def test_moments_are_matched(order):
 def test_edges_and_rho_are_matched(order):
     expected = fit(BITS, Bethe(), [(0, 1), (1, 2)]).model.couplings
     ends = pd.DataFrame(list(PAIRS), columns=["from", "to"])
-    for edges in (J.loc[order, order[::-1]], J[order] != 0, ends, pd.Series(PAIRS), J.to_numpy().tolist()):
+    for edges in (J.loc[order, order[::-1]], J[order] != 0, ends, (J != 0).stack(), J.to_numpy().tolist()):
         assert_allclose(fit(BITS, Bethe(), edges).model.couplings, expected)
     triangle = Ising(0.5 - 0.5 * np.eye(3), H)
     rho = pd.DataFrame([[0, 0.9, 0.5], [0.9, 0, 0.6], [0.5, 0.6, 0]], NAMES, NAMES)
     for given in (rho.loc[order, order], pd.Series({("c", "b"): 0.6, ("a", "b"): 0.9, ("a", "c"): 0.5})):
         assert solve(triangle, TRW(given)).rho.tolist() == [0.9, 0.5, 0.6]
-        assert fit(BITS, TRW(given)).rho.tolist() == [0.9, 0.5, 0.6]
+        assert fit(BITS, TRW(given), [(1, 2), (0, 1), (0, 2)]).rho.tolist() == [0.9, 0.5, 0.6]
 
 
 def test_a_start_is_matched():
     model = Ising({("a", "b"): -2.0})
     first = solve(model, Plefka(1), start=UserDict({"b": -0.9, "a": 0.9}))
     assert first.means[0] > 0.9
+    start = pd.DataFrame([[0.99, 0.01], [0.01, 0.99]], ["b", "a"], [1, 0])
+    assert solve(Potts({("a", "b"): -5 * np.eye(2)}), Plefka(1), start=start).marginals[0][0] > 0.9
     assert solve(Ising({("b", "a"): -2.0}), Plefka(1), start=first).means[1] > 0.9
 
 

@@ -177,3 +177,9 @@ def test_two_codes_and_strings():
 def test_a_sparse_table_is_not_written_out_past_the_limit():
     with pytest.raises(TooLargeError, match="memory"):
         as_samples(csr_array((10**6, 10**8)))
+
+
+@pytest.mark.parametrize("site", ["ising", "potts"])
+def test_a_first_column_of_identifiers_is_no_variable(site):
+    samples = as_samples({"id": ["p7", "p2", "p9", "p4"]} | frame().to_dict("list"), site=site)
+    assert (samples.names, samples.notes) == (("a", "b", "c"), ("Took the first column as row names.",))
