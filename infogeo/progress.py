@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -13,6 +15,9 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 PATIENCE_SECONDS = 1.0
 POLL_SECONDS = 0.1
+SHORT_SECONDS = 0.2
+# In the thread of an interruptible call: whether its caller has stopped waiting.
+_ABANDONED: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 class Task:
@@ -30,6 +35,12 @@ class Task:
         self.total = total
         self.done = 0.0
         self.status = ""
+        self._abandoned = _ABANDONED.get()
+
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether it belongs to an `interruptible` call that was interrupted."""
+        return self._abandoned is not None and self._abandoned.is_set()
 
     def __enter__(self) -> Task:
         self.start = time.monotonic()
@@ -41,6 +52,8 @@ class Task:
 
     def update(self, advance: float = 1, status: str | None = None) -> None:
         """Count ``advance`` more steps as done. ``status`` is a few words to show beside the bar."""
+        if self.is_abandoned:
+            raise KeyboardInterrupt
         self.done += advance
         if status is not None:
             self.status = status
@@ -55,30 +68,39 @@ def track(items: Sequence[Item], description: str) -> Iterator[Item]:
             task.update()
 
 
-def interruptible(description: str, call: Callable[[], Item]) -> Item:
-    """The result of one long call into compiled code, with a bar, and with Ctrl-C heard meanwhile.
+def interruptible(description: str, call: Callable[[], Item], seconds: float = math.inf) -> Item:
+    """The result of work with long stretches in compiled code, with a bar, and with Ctrl-C heard meanwhile.
 
-    The call runs in a thread, so it must release the interpreter's lock, as LAPACK and SuperLU do.
-    After Ctrl-C it runs on until it ends or the process does, so prefer cutting a loop into pieces.
+    Unless the estimate ``seconds`` is short, the call runs in a thread. So its compiled parts must release
+    the interpreter's lock, as NumPy, SuperLU and our loops do. After Ctrl-C it is abandoned, and ends at
+    its next update of any task.
     """
-    import contextvars
+    if seconds < SHORT_SECONDS or _ABANDONED.get() is not None:
+        return call()
     from concurrent.futures import Future
 
     outcome: Future[Item] = Future()
+    abandoned = threading.Event()
 
     def run() -> None:
+        _ABANDONED.set(abandoned)
         try:
             outcome.set_result(call())
         except BaseException as error:
             outcome.set_exception(error)
 
     # The context carries NumPy's handling of floating-point errors.
-    worker = threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True)
+    worker = threading.Thread(target=copy_context().run, args=(run,), daemon=True)
     with Task(description) as task:
-        worker.start()
-        while worker.is_alive():
-            worker.join(POLL_SECONDS)
-            task.update(0)
+        try:
+            worker.start()
+            while worker.is_alive():
+                worker.join(POLL_SECONDS)
+                task.update(0)
+        except BaseException:
+            abandoned.set()
+            _DISPLAY.hide_abandoned()
+            raise
     return outcome.result()
 
 
@@ -97,13 +119,18 @@ class _Display:
 
     def remove(self, task: Task) -> None:
         with self.lock:
-            line = self.lines.pop(task)
+            line = self.lines.pop(task, None)
             if line is None or self.bars is None:
                 return
             self.bars.remove_task(line)
             if not self.bars.task_ids:
                 self.bars.stop()
                 self.bars = None
+
+    def hide_abandoned(self) -> None:
+        with self.lock:
+            for task in [task for task in self.lines if task.is_abandoned]:
+                self.remove(task)
 
     def refresh(self) -> None:
         now = time.monotonic()
@@ -112,7 +139,7 @@ class _Display:
         with self.lock:
             self.next_refresh = now + POLL_SECONDS
             for task in list(self.lines):
-                if now - task.start >= PATIENCE_SECONDS:
+                if now - task.start >= PATIENCE_SECONDS and not task.is_abandoned:
                     self._show(task)
 
     def _show(self, task: Task) -> None:

@@ -52,3 +52,23 @@ def test_a_long_call_returns_raises_and_hears_ctrl_c():
     with pytest.raises(KeyboardInterrupt):
         interruptible("Waiting", lambda: (_thread.interrupt_main(), release.wait()))
     release.set()
+
+
+def test_abandoned_work_ends_at_its_next_update(terminal):
+    interrupted, ended, steps = threading.Event(), threading.Event(), []
+
+    def work():
+        try:
+            for step in track(range(5), "Inner"):
+                steps.append(step)
+                if step == 1:
+                    _thread.interrupt_main()
+                    interrupted.wait()
+        finally:
+            ended.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        interruptible("Outer", work)
+    assert progress._DISPLAY.bars is None
+    interrupted.set()
+    assert ended.wait(60) and steps == [0, 1]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import lru_cache, partial
 from math import prod
 from operator import itemgetter
 from typing import Any
@@ -15,6 +15,8 @@ from infogeo.codegen import dense
 from infogeo.codegen.plan import Combine, Contract, Output, Plan
 from infogeo.codegen.sparse import Entries, Joiner
 from infogeo.errors import TooLargeError
+from infogeo.memory import require_memory
+from infogeo.progress import SHORT_SECONDS, interruptible, track
 from infogeo.symbolic.networks import SITE, STATE, Input
 
 MAX_BYTES = 4e9
@@ -37,6 +39,7 @@ class Program(ABC):
 
     instructions: list[Instruction]
     seconds: float
+    floats = True
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -48,8 +51,16 @@ class Program(ABC):
         slots = self.slots.copy()
         for slot, name in self.varying:
             slots[slot] = self._stored(inputs[name])
-        _run(self.instructions, slots)
+        self._run(self.instructions, slots)
         return [(output, self._array(output.node, slots[slot])) for output, slot in self.results]
+
+    def _run(self, instructions: list[Instruction], slots: list[Any]) -> None:
+        if self.seconds < SHORT_SECONDS and self.floats:
+            _execute(instructions, slots)
+            return
+        watched = partial(_execute, track(instructions, "Contracting"), slots)
+        # Arithmetic on objects runs in the interpreter, which hears Ctrl-C itself.
+        interruptible("Evaluating the diagrams", watched, self.seconds if self.floats else 0)
 
     @abstractmethod
     def _stored(self, tensor: Any) -> Any:
@@ -65,12 +76,12 @@ class DenseProgram(Program):
 
     def __init__(self, plan: Plan, tensors: Mapping[Hashable, Any], arithmetic: str, seconds: float) -> None:
         super().__init__(plan)
-        self.rational, self.seconds = arithmetic == "rational", seconds
+        self.floats, self.rational, self.seconds = arithmetic == "float", arithmetic == "rational", seconds
         for node, given in plan.inputs.items():
             if given.constant:
                 self.slots[plan.slots[node]] = self._stored(tensors[given.name])
         once, self.instructions = _dense_instructions(plan, arithmetic)
-        _run(once, self.slots)
+        self._run(once, self.slots)
 
     def _stored(self, tensor: Any) -> Any:
         array = tensor.dense() if isinstance(tensor, Entries) else tensor
@@ -90,7 +101,7 @@ class SparseProgram(Program):
         self.lengths, self.instructions = lengths, []
         self.patterns: list[Any] = []
         joiner = Joiner(products)
-        for node, step in enumerate(plan.steps):
+        for node, step in enumerate(track(plan.steps, "Joining sparse tensors")):
             if isinstance(step, Input):
                 self._add_input(joiner, node, step, tensors.get(step.name))
             else:
@@ -159,7 +170,8 @@ def bind_plan(
     if floats and estimate > 3 * overhead + 1e-4 and _is_sparse(tensors):
         products = min(MAX_SPARSE_PRODUCTS, (estimate if fits else seconds) / SPARSE_SECONDS)
         try:
-            return SparseProgram(plan, tensors, lengths, products)
+            prepare = partial(SparseProgram, plan, tensors, lengths, products)
+            return interruptible("Preparing the diagrams", prepare, 10 * products * SPARSE_SECONDS)
         except TooLargeError:
             if not fits:
                 raise
@@ -169,6 +181,7 @@ def bind_plan(
             f"{size / 1e9:.2g} GB; the limits are {seconds:.0f} s and {MAX_BYTES / 1e9:.0f} GB. "
             "Use a lower order."
         )
+    require_memory(size, f"Evaluating these diagrams on {sites:,} sites", "Use a lower order.")
     return DenseProgram(plan, tensors, arithmetic, estimate)
 
 
@@ -200,6 +213,6 @@ def _instruction(plan: Plan, node: int, step: Contract | Combine, operation: den
     return operation, fetch, plan.slots[node]
 
 
-def _run(instructions: list[Instruction], slots: list[Any]) -> None:
+def _execute(instructions: Iterable[Instruction], slots: list[Any]) -> None:
     for operation, fetch, slot in instructions:
         slots[slot] = operation(*fetch(slots))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import permutations
 from math import prod
 from typing import Any, NamedTuple
@@ -17,7 +17,8 @@ from infogeo.codegen.plan import Output, Plan, make_plan
 from infogeo.codegen.program import MAX_BYTES, MAX_SECONDS, Program, bind_plan
 from infogeo.codegen.sparse import Entries
 from infogeo.errors import TooLargeError
-from infogeo.progress import track
+from infogeo.memory import require_memory
+from infogeo.progress import interruptible, track
 from infogeo.symbolic.limits import require_order
 from infogeo.symbolic.networks import Network, diagram_networks
 
@@ -102,6 +103,7 @@ class Series(ABC):
                 f"The derivatives of rank {rank} on {self.shape[0]:,} sites would take "
                 f"{size / 1e9:,.1f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
             )
+        require_memory(size, f"A tensor of rank {rank} on {self.shape[0]:,} sites")
 
     def values(self, means: Any) -> Any:
         """A_1 … A_n."""
@@ -138,7 +140,13 @@ class Series(ABC):
 
         Each site feels the field x = h + ∇A(m) and answers as if alone, with its cumulants κ_2 and κ_3.
         """
+        size = prod(self.shape)
+        response = partial(self._response, means, rank, weights)
+        return interruptible("Linear response", response, 1e-10 * size ** (rank + 1))
+
+    def _response(self, means: Any, rank: int, weights: Any) -> Any:
         hessian, metric = self.derivative(means, 2, weights), self.lone_cumulants(means, 2)
+        require_memory(48 * len(hessian) ** rank, f"The response of {len(hessian):,} means")
         sites, states = metric.shape[:2]
         dressed = (metric @ hessian.reshape(sites, states, -1)).reshape(hessian.shape)
         field_response = np.linalg.inv(np.eye(len(hessian)) - dressed.T).reshape(sites, states, -1)

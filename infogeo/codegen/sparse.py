@@ -15,8 +15,10 @@ import numpy as np
 
 from infogeo.codegen.plan import Combine, Contract
 from infogeo.errors import TooLargeError
+from infogeo.memory import require_memory
 
-LARGEST_JOIN = 6e7  # Working one out takes about 50 bytes for each product.
+LARGEST_JOIN = 6e7
+JOIN_BYTES = 70  # For each product, while a join is worked out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,9 @@ class Joiner:
             low, high = (np.searchsorted(right_keys[order], left_keys, side) for side in ("left", "right"))
             counts = high - low
         self._require(counts.sum())
+        require_memory(
+            JOIN_BYTES * counts.sum(), "Listing the short paths of this graph", "Use a lower order."
+        )
         left = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         right = order[np.arange(len(left)) + np.repeat(high - counts.cumsum(), counts)]
         coordinates = np.empty((len(step.result), len(left)), dtype=np.int32)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,15 +11,19 @@ from infogeo.errors import TooLargeError
 from infogeo.exact import table_loops
 from infogeo.exact.answer import Answer, nothing_allowed
 from infogeo.exact.ordering import BucketTree, bucket_tree
+from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.factors import FactorGraph
+from infogeo.models.ising import Ising
 from infogeo.models.validation import Array, Indices
-from infogeo.progress import track
+from infogeo.progress import interruptible, track
 
 MAX_BYTES = 4e9
 MAX_COVARIANCE_SECONDS = 900
 SECONDS_PER_ENTRY = 2.5e-8
 SECONDS_PER_SITE = 6e-7
+BATCH_ENTRIES = 2**21
+SETUP_BYTES = 330  # For each site and each coupling: the factors, their graph and two orders.
 COLUMN_SHARE = 0.1  # The time of one column of the covariance, as a share of the time of the marginals.
 
 
@@ -26,7 +31,10 @@ class Elimination:
     """A model with its order of elimination. Building it raises ``TooLargeError`` if no order will do."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.factors = model, FactorGraph.of(model)
+        parts = model.size + (len(model.edges.weights) if isinstance(model, Ising) else 0)
+        require_memory(SETUP_BYTES * parts, f"Ordering {model.size:,} variables for elimination")
+        self.model = model
+        self.factors = interruptible("Listing the factors", partial(FactorGraph.of, model), 1e-7 * parts)
         self.tree = _affordable(bucket_tree(self.factors))
         self.seconds = SECONDS_PER_ENTRY * float(_entries(self.tree).sum()) + SECONDS_PER_SITE * model.size
 
@@ -84,7 +92,18 @@ def _affordable(tree: BucketTree) -> BucketTree:
         raise TooLargeError(
             f"Elimination would need {_bytes(tree) / 1e9:.1f} GB, and its limit is {MAX_BYTES / 1e9:.0f} GB."
         )
+    require_memory(_bytes(tree), "Elimination")
     return tree
+
+
+def _batches(tree: BucketTree) -> list[tuple[int, int, int]]:
+    """Runs of steps that each take a moment, unless one step alone takes longer, with their entries."""
+    entries = _entries(tree)
+    if (total := int(entries.sum())) <= BATCH_ENTRIES:
+        return [(0, len(entries), total)]
+    before = np.append(0, entries.cumsum())
+    cuts = np.unique([*np.searchsorted(before, range(0, total, BATCH_ENTRIES)), len(entries)]).tolist()
+    return [(begin, end, int(before[end] - before[begin])) for begin, end in pairwise(cuts)]
 
 
 def _scratch(tree: BucketTree) -> table_loops.Scratch:
@@ -95,9 +114,11 @@ def _scratch(tree: BucketTree) -> table_loops.Scratch:
 def _collected(factors: FactorGraph, tree: BucketTree, scratch: table_loops.Scratch) -> tuple[Array, Array]:
     values, tops = np.empty(tree.offsets[-1]), np.zeros(factors.size)
     values[: len(factors.tables)] = factors.tables
-    table_loops.collect(tree, values, scratch, tops)
-    if tops.sum() == -np.inf:
-        raise nothing_allowed()
+    for begin, end, entries in track(_batches(tree), "Eliminating"):
+        batch = partial(table_loops.collect, tree, values, scratch, tops, begin, end)
+        interruptible("Summing a table", batch, SECONDS_PER_ENTRY * entries)
+        if tops[begin:end].sum() == -np.inf:
+            raise nothing_allowed()
     return values, tops
 
 
@@ -107,7 +128,11 @@ def _marginals(
     """The marginal of every factor's sites, and terms that add up to ln Z less the constant."""
     scratch = _scratch(tree)
     values, tops = _collected(factors, tree, scratch)
-    table_loops.distribute(tree, values, scratch, np.empty(0) if conditionals is None else conditionals)
+    unfilled = np.empty(0) if conditionals is None else conditionals
+    for begin, end, entries in track(_batches(tree)[::-1], "Finding the marginals"):
+        batch = partial(table_loops.distribute, tree, values, scratch, unfilled, begin, end)
+        interruptible("Summing a table", batch, SECONDS_PER_ENTRY * entries)
+        unfilled = unfilled[entries:]
     return values, tops
 
 
@@ -155,7 +180,10 @@ def _rare_covariance(
     work = (conditionals, begins, parents, np.full(size, -1), values, scratch, np.empty_like(scratch.table))
     components, covariance = roots[steps], np.zeros((len(rare), len(rare)))
     for row in track(range(len(rare)), "Covariance"):
-        table_loops.joint_with(tree, steps[row], rare[row] - tree.offsets[sites[row]], *work)
+        column = partial(
+            table_loops.joint_with, tree, steps[row], rare[row] - tree.offsets[sites[row]], *work
+        )
+        interruptible("One column", column, COLUMN_SHARE * SECONDS_PER_ENTRY * len(conditionals))
         known = np.flatnonzero((steps >= steps[row]) & (components == components[row]))
         joint = np.where(steps[known] > steps[row], values[rare[known]], marginals[row] * (known == row))
         covariance[row, known] = covariance[known, row] = joint - marginals[row] * marginals[known]
@@ -168,10 +196,11 @@ def _require_affordable_covariance(engine: Elimination) -> None:
     entries = _entries(engine.tree)
     memory = _bytes(engine.tree) + 8 * (float(entries.sum() + entries.max(initial=0)) + results)
     seconds = COLUMN_SHARE * engine.seconds * columns
+    remedy = "For one row, solve model.condition({i: value})."
     if memory > MAX_BYTES or seconds > MAX_COVARIANCE_SECONDS:
         raise TooLargeError(
             f"The exact covariance of all {engine.model.size:,} variables would take about "
             f"{memory / 1e9:,.1f} GB and {seconds / 60:,.0f} minutes; the limits are "
-            f"{MAX_BYTES / 1e9:.0f} GB and {MAX_COVARIANCE_SECONDS // 60} minutes. "
-            "For one row, solve model.condition({i: value})."
+            f"{MAX_BYTES / 1e9:.0f} GB and {MAX_COVARIANCE_SECONDS // 60} minutes. " + remedy
         )
+    require_memory(memory, "The exact covariance", remedy)

@@ -17,9 +17,11 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from infogeo.exact.answer import Answer, nothing_allowed
+from infogeo.memory import require_memory
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
+from infogeo.progress import Task, interruptible
 
 LARGEST_BLOCK = 2**36  # Its matrices take 0.7 GB.
 TWO_GROUPS = 2**14  # Up to here one matrix holds every state, and its scale is exact.
@@ -27,6 +29,7 @@ FORBIDDEN = -1e250  # Stands for −inf, which a product with an indicator of 0 
 FLOOR = -350.0  # Smaller log-weights are dropped, so that no product is subnormal, and slow.
 SAFE_GAP = 270.0  # With the scale this near a known state, all that is dropped is below e^−50 of Z.
 NEGLIGIBLE = 60.0
+SECONDS_PER_PRODUCT = 5e-11
 CYCLE = ((0, 1), (1, 2), (2, 0))
 
 
@@ -83,6 +86,7 @@ class _Energy:
     @classmethod
     def of(cls, model: Ising | Potts) -> _Energy:
         starts = [0, *accumulate(model.states.tolist())]
+        require_memory(56 * starts[-1] ** 2, f"Enumeration over alphabets of {starts[-1]:,} states in all")
         matrix = np.zeros((starts[-1], starts[-1]))
         if isinstance(model, Ising):
             couplings, fields = model.dense(), model.fields
@@ -116,20 +120,22 @@ def _blocks(energy: _Energy) -> Iterator[_Block]:
     known = -energy.depths.sum()
     strongest = np.argsort(energy.depths.diagonal() - energy.depths.sum(axis=1)).tolist()
     waiting = [whole]
-    while waiting:
-        block = _Block(energy, waiting.pop())
-        if block.count <= LARGEST_BLOCK:
-            if block.scale - known > SAFE_GAP:
-                known = max(known, block.good_log_weight())
-            rounding = 1e-13 * abs(known)
-            if block.scale + math.log(block.count) < known - NEGLIGIBLE - rounding:
-                continue
-            if block.count <= TWO_GROUPS or block.scale - known + rounding <= SAFE_GAP:
-                yield block
-                continue
-        site = next(site for site in strongest if len(block.allowed[site]) > 1)
-        for column in block.allowed[site]:
-            waiting.append([*block.allowed[:site], range(column, column + 1), *block.allowed[site + 1 :]])
+    with Task("Enumerating", math.prod(map(len, whole))) as task:
+        while waiting:
+            block = _Block(energy, waiting.pop())
+            if block.count <= LARGEST_BLOCK:
+                if block.scale - known > SAFE_GAP:
+                    known = max(known, block.good_log_weight())
+                rounding = 1e-13 * abs(known)
+                negligible = block.scale + math.log(block.count) < known - NEGLIGIBLE - rounding
+                if negligible or block.count <= TWO_GROUPS or block.scale - known + rounding <= SAFE_GAP:
+                    if not negligible:
+                        yield block
+                    task.update(block.count)
+                    continue
+            site = next(site for site in strongest if len(block.allowed[site]) > 1)
+            for column in block.allowed[site]:
+                waiting.append([*block.allowed[:site], range(column, column + 1), *block.allowed[site + 1 :]])
 
 
 class _Block:
@@ -148,6 +154,9 @@ class _Block:
     @cached_property
     def logs(self) -> list[Array]:
         """The logarithms of X, Y and W. A group's own energy is shared between its two matrices."""
+        if not self.two_groups:
+            sizes = [math.prod(shape) for shape in self.shapes]
+            require_memory(16 * sum(sizes[a] * sizes[b] for a, b in CYCLE), "Enumeration")
         matrix = self.energy.matrix[self.columns[:, None], self.columns]
         z = [_indicators(shape) for shape in self.shapes]
         own = [((z[g] @ matrix[span, span]) * z[g]).sum(axis=1)[:, None] for g, span in enumerate(self.spans)]
@@ -192,7 +201,7 @@ class _Block:
     def pair_weights(self, group: int) -> Array:
         """The weight of each state of a group and the next, summed over the third."""
         x, y, w = self.weights[group:] + self.weights[:group]
-        product = w.T @ y.T
+        product = interruptible("Summing a block", lambda: w.T @ y.T, SECONDS_PER_PRODUCT * self.count)
         product *= x
         return product
 

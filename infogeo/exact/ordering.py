@@ -14,8 +14,10 @@ import numpy as np
 from infogeo.errors import TooLargeError
 from infogeo.exact import graph_loops
 from infogeo.exact.graph_loops import MAX_WIDTH
+from infogeo.memory import require_memory
 from infogeo.models.factors import FactorGraph
 from infogeo.models.validation import Indices
+from infogeo.progress import interruptible, track
 
 MAX_ENTRY_BITS = 30
 MAX_ENTRIES = 2**MAX_ENTRY_BITS
@@ -44,6 +46,10 @@ class BucketTree(NamedTuple):
 
 def bucket_tree(factors: FactorGraph) -> BucketTree:
     """The cheapest order found, or ``TooLargeError`` if none is within the limit."""
+    return interruptible("Ordering the variables", lambda: _cheapest(factors), 1e-5 * len(factors.sites))
+
+
+def _cheapest(factors: FactorGraph) -> BucketTree:
     graph = _Graph(factors.size, *factors.pairs())
     tree = _search(factors, graph, 1 + min(MAX_TRIES, TRIED_SITES // (1 + factors.size)))
     if tree is None:
@@ -63,7 +69,7 @@ def _search(factors: FactorGraph, graph: _Graph, tries: int) -> BucketTree | Non
         best, least = (tree, entries) if entries < least else (best, least)
     if best is None and factors.size > 2 * COARSE_SITES and graph.is_hopeless():
         return None
-    for attempt in range(tries):
+    for attempt in track(range(tries), "Trying orders"):
         if least < ENTRIES_PER_TRY * factors.size * 2 ** (attempt ** (2 / 3)):
             break
         order = graph.least_fill(factors.states, min(least, MAX_ENTRIES), seed=attempt)
@@ -140,6 +146,7 @@ class _Graph:
         work = np.empty((5, self.size), dtype=np.int64)
         room, outcome = 1 << (len(source) + 4096).bit_length(), -1
         while outcome < 0:
+            require_memory(24 * room, "The search for an order of elimination")
             head, after, edges = np.full(self.size, -1), np.empty(room, np.int64), np.zeros(room, np.int64)
             graph_loops.link(source, head, after)
             lists = (head, after, _extended(target, room - len(target)), len(source), edges)

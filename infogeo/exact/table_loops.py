@@ -95,10 +95,13 @@ def _exponentiate(column: Array, entry: int, length: int, states: int) -> tuple[
 
 
 @_loop
-def collect(tree: BucketTree, values: Array, scratch: Scratch, tops: Array) -> None:
-    """Sum out every site. Each message is shifted to a top of 0; the shifts, ``tops``, add up to ln Z."""
+def collect(tree: BucketTree, values: Array, scratch: Scratch, tops: Array, begin: int, end: int) -> None:
+    """Take the steps from ``begin`` to ``end``, each summing out a site.
+
+    Each message is shifted to a top of 0. The shifts, ``tops``, add up to ln Z.
+    """
     table = scratch.table
-    for step in range(len(tree.order)):
+    for step in range(begin, end):
         _gather(tree, step, values, scratch)
         _, start, length = _message(tree, step)
         message, states, top = values[start:], tree.states[tree.order[step]], -np.inf
@@ -114,13 +117,15 @@ def collect(tree: BucketTree, values: Array, scratch: Scratch, tops: Array) -> N
 
 
 @_loop
-def distribute(tree: BucketTree, values: Array, scratch: Scratch, conditionals: Array) -> None:
-    """After ``collect``, replace every factor and message by the marginal of its sites.
+def distribute(
+    tree: BucketTree, values: Array, scratch: Scratch, conditionals: Array, begin: int, end: int
+) -> None:
+    """After ``collect``, replace what these steps took in by the marginal of its sites, going backwards.
 
     Unless ``conditionals`` is empty, it receives each step's P(site | its message's sites), last step first.
     """
     table, kept = scratch.table, 0
-    for step in range(len(tree.order) - 1, -1, -1):
+    for step in range(end - 1, begin - 1, -1):
         _gather(tree, step, values, scratch)
         message, start, length = _message(tree, step)
         states = tree.states[tree.order[step]]

@@ -15,8 +15,10 @@ import numpy as np
 
 from infogeo.errors import TooLargeError
 from infogeo.exact.answer import Answer
+from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, Indices
+from infogeo.progress import track
 
 MAX_SPINS = 32
 BLOCK_BITS = 18
@@ -64,6 +66,7 @@ def statistics(model: SpinModel, scopes: Iterable[Iterable[int]]) -> tuple[float
     """ln Z, and the means and covariance of products of spins: the Fisher matrix of those couplings."""
     _require_few_spins(model)
     sets = np.append(masks(scopes), 0)
+    require_memory(56 * len(sets) ** 2, f"The covariance of {len(sets) - 1:,} statistics")
     log_z, second = moments(model, sets[:, None] ^ sets)
     means = second[-1, :-1]
     return log_z, means, second[:-1, :-1] - np.outer(means, means)
@@ -92,7 +95,7 @@ def _blocks(model: SpinModel) -> Iterator[tuple[int, float, Array]]:
     _require_few_spins(model)
     sets, couplings = _terms(model)
     length = 1 << min(model.size, BLOCK_BITS)
-    for high in range(0, 1 << model.size, length):
+    for high in track(range(0, 1 << model.size, length), "Enumerating"):
         energies = transform(np.bincount(sets % length, couplings * _signs(sets, high), length).astype(float))
         energies -= (top := float(energies.max()))
         with np.errstate(under="ignore"):

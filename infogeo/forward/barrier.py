@@ -10,10 +10,10 @@ import numpy as np
 
 from infogeo.errors import InputError
 from infogeo.forward import linear
-from infogeo.forward.cells import FLAT, Cells, Curvature, cell_kernel
+from infogeo.forward.cells import FLAT, Cells, Curvature, cell_kernel, require_hessian
 from infogeo.forward.polytope import HUGE, Polytope
 from infogeo.models.validation import Array
-from infogeo.progress import track
+from infogeo.progress import Task
 
 MAX_STEPS = 1000
 TIGHTENING_STEPS = 15  # Spent after convergence, if need be, on closing the bound's gap.
@@ -31,7 +31,7 @@ class _Descent:
         self.slacks = self.height / self.cells
         self.multipliers = np.zeros(len(polytope.states))
         self.shift = 0.0
-        self._factorise: bool | None = None
+        self._factorise, self._entries = True, 0
         self._random = np.random.default_rng(0)
 
     def direction(self) -> tuple[Array, float]:
@@ -52,8 +52,9 @@ class _Descent:
 
     def _site_step(self, curvature: Curvature, force: Array) -> Array:
         """The step under the least shift that makes the Hessian definite, pushed off any saddle."""
-        if self._factorise is None:
-            self._factorise = isinstance(curvature.matrix, np.ndarray) or linear.is_thin(curvature.matrix)
+        # Among independent sites the Hessian is diagonal, so its first pattern says nothing of later ones.
+        if not isinstance(curvature.matrix, np.ndarray) and curvature.matrix.nnz > 1.1 * self._entries:
+            self._factorise, self._entries = linear.is_thin(curvature.matrix), curvature.matrix.nnz
         sides = np.array([-force, self._random.standard_normal(len(force))]).T
         self.shift = self.shift / 3 if self.shift > 1.5 * FLAT else 0.0
         while (
@@ -113,18 +114,22 @@ def descend(
 
     The residual is the largest change in a probability under a full Newton step, or due to the barrier.
     """
+    require_hessian(polytope)
     descent, least = _Descent(polytope, rho, start), float(rho.min(initial=1))
     lowest = min(tolerance, 1e-8) * least / 1000
     residual, taken, spare = 1.0, 0, TIGHTENING_STEPS
-    for taken in track(range(1, min(steps, MAX_STEPS) + 1), "Descending the free energy"):  # noqa: B007
-        step, slope = descent.direction()
-        stable = descent.shift <= 1.5 * FLAT
-        settled = stable and descent.height == lowest and np.abs(step / descent.cells).max() < 0.1
-        residual = max(float(np.abs(step).max()), descent.height / least, 0 if settled else 2 * tolerance)
-        if descent.advance(step, slope) > 0.5 and stable:
-            descent.height = max(0.15 * descent.height, lowest)
-        if residual <= tolerance:
-            point, spare = descent.point(residual), spare - 1
-            if not spare or point.upper_bound - point.log_z <= tolerance * len(polytope.tables.sizes):
-                break
+    with Task("Descending the free energy") as task:
+        while taken < min(steps, MAX_STEPS):
+            step, slope = descent.direction()
+            stable = descent.shift <= 1.5 * FLAT
+            settled = stable and descent.height == lowest and np.abs(step / descent.cells).max() < 0.1
+            residual = max(float(np.abs(step).max()), descent.height / least, 0 if settled else 2 * tolerance)
+            if descent.advance(step, slope) > 0.5 and stable:
+                descent.height = max(0.15 * descent.height, lowest)
+            taken += 1
+            task.update(status=f"step {taken}, residual {residual:.0e}")
+            if residual <= tolerance:
+                point, spare = descent.point(residual), spare - 1
+                if not spare or point.upper_bound - point.log_z <= tolerance * len(polytope.tables.sizes):
+                    break
     return descent.point(residual), taken

@@ -94,17 +94,23 @@ def _covariance(point: Point) -> Array:
         )
     try:
         inverse = point.covariance()
-    except (np.linalg.LinAlgError, RuntimeError):
+    except np.linalg.LinAlgError:
         raise DomainError(
             "The linear response diverges, since the free energy is flat at this solution, as at a critical "
             "point or on a single very cold loop. Weaken the couplings, or add a field."
         ) from None
-    return (inverse + inverse.T) / 2
+    inverse = inverse + inverse.T
+    inverse /= 2
+    return inverse
 
 
 def solve_bethe(model: Model, method: Method, settings: Settings) -> Solution:
     """The Bethe approximation, which is exact on a forest."""
     problem = pairwise(model, method.label)
+    return problem.watched(method.label, partial(_solve, problem, model, method, settings))
+
+
+def _solve(problem: Pairwise, model: Model, method: Method, settings: Settings) -> Solution:
     rho, forest = np.ones(problem.graph.edge_count), problem.graph.is_forest
     minimum = minimise(problem, rho, forest, settings)
     if minimum.converged and settings.start is None and not forest:

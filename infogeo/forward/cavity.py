@@ -11,9 +11,12 @@ import numpy as np
 from infogeo.codegen.kernels import Kernel, kernel
 from infogeo.forward import linear
 from infogeo.forward.graph import Graph
+from infogeo.memory import require_memory
 from infogeo.models.validation import Array
+from infogeo.progress import Task
 
 NEWTON_STEPS = 100
+NEWTON_BYTES = 260  # For each edge.
 PATIENCE = 20  # Steps within which the residual must halve.
 BLOCK = 4096
 LEAST_GAP = 1e-10  # A stiffer edge would drown the rest of the Hessian in rounding error.
@@ -160,17 +163,21 @@ def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int
     """
     solver, best, caution = linear.Solver(), point, 0.1
     norms: list[float] = []
-    while best.residual > tolerance and len(norms) < min(steps, NEWTON_STEPS):
-        norms.append(_norm(point))
-        if len(norms) > PATIENCE and min(norms[-PATIENCE:]) > min(norms[:-PATIENCE]) / 2:
-            break
-        with np.errstate(all="ignore"):
-            change = point.newton_step(max(caution * min(norms[-1], 1), 1e-11), solver)
-            trial = Cavities(point.spins, point.messages + change)
-            accepted = _norm(trial) < 1.2 * norms[-1]
-        caution *= 0.5 if accepted else 8
-        if accepted:
-            point, best = trial, min(best, trial, key=lambda each: each.residual)
+    with Task("Solving the message equations") as task:
+        while best.residual > tolerance and len(norms) < min(steps, NEWTON_STEPS):
+            if not norms:
+                require_memory(NEWTON_BYTES * len(point.spins.rho), "Newton's method on these messages")
+            norms.append(_norm(point))
+            if len(norms) > PATIENCE and min(norms[-PATIENCE:]) > min(norms[:-PATIENCE]) / 2:
+                break
+            with np.errstate(all="ignore"):
+                change = point.newton_step(max(caution * min(norms[-1], 1), 1e-11), solver)
+                trial = Cavities(point.spins, point.messages + change)
+                accepted = _norm(trial) < 1.2 * norms[-1]
+            caution *= 0.5 if accepted else 8
+            if accepted:
+                point, best = trial, min(best, trial, key=lambda each: each.residual)
+            task.update(status=f"residual {best.residual:.0e}")
     return best, len(norms)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from infogeo.forward.cells import Cells, cell_kernel
 from infogeo.forward.polytope import Polytope
 from infogeo.models.validation import Array
+from infogeo.progress import Task
 
 WINDOW = 30  # Sweeps within which the residual must fall to a third.
 LEAST_SUM = -600.0  # Below this logarithm, sums of products lose digits to underflow.
@@ -43,16 +44,18 @@ class _Messages:
     def settle(self, messages: Array, tolerance: float, sweeps: int) -> tuple[Array, float, int]:
         """The messages, their residual and the sweeps taken, once they settle or stop improving."""
         step, earlier, sweep = 0.85, np.inf, 0
-        while True:
-            sent, accurate = self.sent(self.totals(messages)[self.polytope.states] - messages)
-            residual = float(np.abs(sent - messages).max(initial=0))
-            if not accurate:
-                return messages, max(residual, -LEAST_SUM), sweep
-            if sweep and sweep % WINDOW == 0:
-                step, earlier = step - 0.4 * (residual > earlier / 3), residual
-            if residual <= tolerance or step < 0.4 or sweep == sweeps:
-                return messages, residual, sweep
-            messages, sweep = messages + step * (sent - messages), sweep + 1
+        with Task("Passing messages") as task:
+            while True:
+                sent, accurate = self.sent(self.totals(messages)[self.polytope.states] - messages)
+                residual = float(np.abs(sent - messages).max(initial=0))
+                if not accurate:
+                    return messages, max(residual, -LEAST_SUM), sweep
+                if sweep and sweep % WINDOW == 0:
+                    step, earlier = step - 0.4 * (residual > earlier / 3), residual
+                if residual <= tolerance or step < 0.4 or sweep == sweeps:
+                    return messages, residual, sweep
+                messages, sweep = messages + step * (sent - messages), sweep + 1
+                task.update(status=f"residual {residual:.0e}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from infogeo.codegen.kernels import Kernel, kernel
 from infogeo.errors import TooLargeError
 from infogeo.forward import linear
 from infogeo.forward.polytope import Block, Polytope
+from infogeo.memory import require_memory
 from infogeo.models.validation import Array
 
 GIVE = 1e-10  # Constraints give way by this fraction, so that a cold edge leaves the Hessian some digits.
@@ -26,6 +27,21 @@ def cell_kernel(name: str) -> Kernel:
     return kernel(f"infogeo.symbolic.bethe_cells.{name}_formula")
 
 
+def require_hessian(polytope: Polytope) -> None:
+    """Refuse a Hessian that is too large to build."""
+    entries = sum(len(block.edges) * sum(block.shape[1:]) ** 2 for block in polytope.blocks)
+    remedy = (
+        "It is needed for the covariance, and where messages do not converge. Use fewer states, weaker "
+        "couplings, or Plefka(1)."
+    )
+    if entries > MAX_ENTRIES:
+        raise TooLargeError(
+            f"The Hessian of this free energy would take about {entries / 1e7:,.0f} GB; the limit is "
+            f"{MAX_ENTRIES / 1e7:.0f} GB. {remedy}"
+        )
+    require_memory(100 * entries, "The Hessian of this free energy", remedy)
+
+
 class Curvature:
     """The Hessian, reduced to the sites by eliminating the pairs' cells.
 
@@ -34,13 +50,6 @@ class Curvature:
 
     def __init__(self, polytope: Polytope, cells: Array, curvatures: Array, give: float = GIVE) -> None:
         count = polytope.state_count
-        entries = sum(len(block.edges) * sum(block.shape[1:]) ** 2 for block in polytope.blocks)
-        if entries > MAX_ENTRIES:
-            raise TooLargeError(
-                f"The Hessian of this free energy would take about {entries / 1e7:,.0f} GB; the limit is "
-                f"{MAX_ENTRIES / 1e7:.0f} GB. It is needed for the covariance, and where messages do not "
-                "converge. Use fewer states, weaker couplings, or Plefka(1)."
-            )
         self.compliances = np.concatenate([np.zeros(count), 1 / curvatures[count:]])
         self.stiffness = _block_diagonal(
             [_stiffness(block, self.compliances, give) for block in polytope.blocks]
@@ -159,6 +168,7 @@ class Cells:
         return information
 
     def _curvature(self, give: float) -> Curvature:
+        require_hessian(self.polytope)
         # Raising the pairs' cells less than the sites' keeps a state of no weight from looking unstable.
         floors = np.where(np.arange(len(self.logs)) < self.polytope.state_count, LEAST_CELL, LEAST_CELL**2)
         cells = np.maximum(np.exp(self.logs), floors)
@@ -171,6 +181,8 @@ class Cells:
 
     def covariance(self) -> Array:
         """The inverse Hessian, extrapolated to constraints that do not give way."""
+        count = len(self.polytope.allowed)
+        require_memory(40 * count**2, f"The covariance of {count:,} states")
         tight, loose = self._curvature(1e-7).inverse(), self._curvature(2e-7).inverse()
         if np.abs(tight - loose).max() > 1e-2 * max(np.abs(tight).max(), 1):
             raise np.linalg.LinAlgError("The Hessian is singular.")

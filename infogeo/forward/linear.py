@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
+from infogeo.errors import TooLargeError
+from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
+from infogeo.progress import Task, interruptible, track
 
 DENSE_SIZE = 150
+LAPACK_SIZE = 2000  # SciPy's LAPACK is quicker to call, but holds the interpreter's lock, and so Ctrl-C.
+FACTOR_BYTES = 150  # For each entry of a thin matrix. The fill may take more.
 QUICK_STEPS, PATIENT_STEPS = 300, 20_000
 
 
@@ -22,6 +27,7 @@ def assemble(diagonal: Array, ends: Indices, values: Array) -> Any:
     """The matrix with ``values[k, e]`` in row ``ends[k, e]`` and the column of the edge's other end."""
     size = len(diagonal)
     if is_dense(size, ends.shape[1]):
+        require_memory(24 * size**2, f"A dense system of {size:,} equations")
         matrix = np.diag(diagonal)
         matrix[ends, ends[::-1]] = values
         return matrix
@@ -43,7 +49,7 @@ class Solver:
     def __call__(self, matrix: Any, right: Array, accuracy: float) -> Array:
         """The solution, to about the relative ``accuracy``. It may be far off if the matrix is singular."""
         if isinstance(matrix, np.ndarray):
-            return lapack.dgesv(matrix, right)[2]
+            return _solve_dense(matrix, right)
         if not self._factorise:
             solution, failed = _stabilised_gradients(matrix, right, accuracy)
             if failed and self._factorise is None:
@@ -54,6 +60,26 @@ class Solver:
         return right if factors is None else factors.solve(right)
 
 
+def _solve_dense(matrix: Array, right: Array) -> Array:
+    if len(matrix) <= LAPACK_SIZE:
+        return lapack.dgesv(matrix, right)[2]
+    try:
+        return interruptible("Factorising", lambda: np.linalg.solve(matrix, right))
+    except np.linalg.LinAlgError:
+        return right
+
+
+def _cholesky(matrix: Array) -> Array | None:
+    """The upper factor of a dense matrix, or ``None`` if that is not positive definite."""
+    if len(matrix) <= LAPACK_SIZE:
+        factor, failed = lapack.dpotrf(matrix)
+        return None if failed else factor
+    try:
+        return interruptible("Factorising", lambda: np.linalg.cholesky(matrix).T)
+    except np.linalg.LinAlgError:
+        return None
+
+
 def _stabilised_gradients(matrix: Any, right: Array, accuracy: float) -> tuple[Array, int]:
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
@@ -61,7 +87,10 @@ def _stabilised_gradients(matrix: Any, right: Array, accuracy: float) -> tuple[A
     # Columns are scaled, not rows: the residual of a hub's row goes into its field at full size.
     scaled = LinearOperator(matrix.shape, lambda vector: matrix @ (scale * vector), dtype=float)
     # SciPy's tests for breakdown are absolute, so the right side is brought to size 1.
-    solution, failed = bicgstab(scaled, right / norm, rtol=accuracy, maxiter=QUICK_STEPS)
+    with Task("Solving a linear system") as task:
+        solution, failed = bicgstab(
+            scaled, right / norm, rtol=accuracy, maxiter=QUICK_STEPS, callback=lambda _: task.update()
+        )
     return scale * solution * norm, failed
 
 
@@ -82,12 +111,27 @@ def is_thin(matrix: Any) -> bool:
 
 def _factors(matrix: Any) -> Any:
     """L and U with every pivot on the diagonal unless that is zero, or ``None`` if the matrix is singular."""
+    try:
+        return _lu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    except np.linalg.LinAlgError:
+        return None
+
+
+def _lu(matrix: Any, **options: Any) -> Any:
     from scipy.sparse.linalg import splu
 
+    job = f"Factorising a system of {matrix.shape[0]:,} equations"
+    require_memory(FACTOR_BYTES * matrix.nnz, job)
     try:
-        return splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    except RuntimeError:
-        return None
+        # At worst the factors fill in completely.
+        return interruptible(
+            "Factorising", lambda: splu(matrix.tocsc(), **options), 1e-10 * matrix.shape[0] ** 3
+        )
+    except (MemoryError, RuntimeError) as error:
+        if "singular" in str(error):
+            raise np.linalg.LinAlgError(str(error)) from None
+        # The fill is known only once the factors are.
+        raise TooLargeError(f"{job} needs more memory than is available.") from error
 
 
 def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
@@ -95,8 +139,8 @@ def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
     if not len(right):
         return right
     if isinstance(matrix, np.ndarray):
-        solution, failed = lapack.dposv(matrix, right)[1:]
-        return None if failed else solution
+        factor = _cholesky(matrix)
+        return None if factor is None else lapack.dpotrs(factor, right)[0]
     if factorise:
         factors = _factors(matrix)
         # The pivots show the signs of the eigenvalues only if no zero made SuperLU swap rows.
@@ -113,7 +157,7 @@ def is_definite(matrix: Any) -> bool:
     negative curvature. So on a large matrix it is enough that they solve for a random right side.
     """
     if isinstance(matrix, np.ndarray):
-        return not lapack.dpotrf(matrix)[1]
+        return _cholesky(matrix) is not None
     probe = np.random.default_rng(0).standard_normal(matrix.shape[0])
     solution, decided = _conjugate_gradients(matrix, probe, QUICK_STEPS)
     if not decided:
@@ -130,7 +174,7 @@ def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array |
     direction = residual / diagonal
     norm = residual @ direction
     goal = 1e-8 * norm / len(right)
-    for _ in range(steps):
+    for _ in track(range(steps), "Conjugate gradients"):
         if norm <= goal:
             return solution, True
         image = matrix @ direction
@@ -149,14 +193,15 @@ def inverse(matrix: Any, size: int | None = None) -> Array:
     """The inverse as a dense array, or its first ``size`` rows and columns."""
     whole = matrix.shape[0]
     size = whole if size is None else size
-    if isinstance(matrix, np.ndarray):
-        return np.linalg.inv(matrix)[:size, :size]
-    if size == whole and not is_thin(matrix):
-        return np.linalg.inv(matrix.toarray())
-    from scipy.sparse.linalg import splu
-
-    factors, result = splu(matrix.tocsc()), np.empty((size, size))
-    for begin in range(0, size, 64):
+    job = f"Inverting a system of {whole:,} equations"
+    if isinstance(matrix, np.ndarray) or (size == whole and not is_thin(matrix)):
+        require_memory(32 * whole**2, job)
+        dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        return interruptible("Inverting", lambda: np.linalg.inv(dense), 1e-10 * whole**3)[:size, :size]
+    factors = _lu(matrix)
+    require_memory(16 * size**2, job)  # With room for the caller to make it symmetric.
+    result = np.empty((size, size))
+    for begin in track(range(0, size, 64), "Inverting"):
         result[:, begin : begin + 64] = factors.solve(np.eye(whole, min(64, size - begin), -begin))[:size]
     return result
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, cast
@@ -14,16 +15,20 @@ from infogeo.forward import polytope
 from infogeo.forward.cavity import Spins, newton
 from infogeo.forward.graph import Graph
 from infogeo.forward.propagation import propagate
-from infogeo.forward.solution import pure_marginals, spin_marginals
+from infogeo.forward.solution import Solution, pure_marginals, spin_marginals
+from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array
+from infogeo.progress import interruptible
 
 if TYPE_CHECKING:
     from infogeo.forward.cells import Cells
 
 MAX_SWEEPS = 2000
+SPIN_CELL_BYTES, POTTS_CELL_BYTES = 36, 70
+STRETCH_SECONDS = 1e-6  # For each cell: the longest that a solve stays in compiled code.
 NEARLY = 1e-2  # From a residual this small, Newton's method finishes the fixed point that sweeps approach.
 
 
@@ -47,6 +52,7 @@ class Pairwise(ABC):
     """Two ways to a stationary point. Each returns it with the steps taken; ``start`` is like the means."""
 
     graph: Graph
+    cell_count: int  # The entries of all the tables, which set the time and memory of a sweep.
 
     @abstractmethod
     def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
@@ -64,6 +70,10 @@ class Pairwise(ABC):
     def magnitude(self) -> float:
         """The sum of the sizes of the log-weights, which sets the rounding error in ln Z."""
 
+    def watched(self, label: str, solve: Callable[[], Solution]) -> Solution:
+        """The result of ``solve``, which on a large model shows a bar and hears Ctrl-C at any moment."""
+        return interruptible(label, solve, STRETCH_SECONDS * self.cell_count)
+
     def phases(self) -> list[Array]:
         """The two ordered states of a model without frustration, if it is cold enough to have them."""
         return []
@@ -71,6 +81,9 @@ class Pairwise(ABC):
 
 class _Ising(Pairwise):
     def __init__(self, model: Ising) -> None:
+        edges = (model.couplings.nnz if model.is_sparse else np.count_nonzero(model.couplings)) // 2
+        self.cell_count = 4 * edges + 2 * model.size
+        require_memory(SPIN_CELL_BYTES * self.cell_count, f"Message passing on {edges:,} edges")
         self._model, self.graph = model, Graph.of(model.size, *model.edges[:2])
 
     def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
@@ -107,6 +120,10 @@ class _Ising(Pairwise):
 class _Potts(Pairwise):
     def __init__(self, model: Potts) -> None:
         self._model = model
+        self.cell_count = sum(table.size for table in model.couplings.values()) + int(model.states.sum())
+        require_memory(
+            POTTS_CELL_BYTES * self.cell_count, f"Message passing on {self.cell_count:,} table entries"
+        )
         self.graph = Graph.of(model.size, *np.array(list(model.couplings)).reshape(-1, 2).T)
 
     @cached_property

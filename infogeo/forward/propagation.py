@@ -11,11 +11,15 @@ from infogeo.codegen.kernels import kernel
 from infogeo.forward import forests
 from infogeo.forward.cavity import Cavities, Spins
 from infogeo.models.validation import Array, Indices
+from infogeo.progress import Task
 
 MAX_COUPLING = 25.0  # With the next two, this keeps every product within floating-point range.
 MAX_FIELD = 1e6
 SCALE = 1e100
 WINDOW = 30  # Sweeps within which the change must halve.
+UPDATES_PER_CALL = 2**24  # A compiled call hears no Ctrl-C.
+# The sweeps taken, whether they are damped, and the least change in this window and in the one before.
+State = tuple[int, bool, float, float]
 
 _send = kernel("infogeo.symbolic.bethe_messages.ratio_formula", backend="numba")
 _swept = kernel("infogeo.symbolic.bethe_messages.swept_formula", backend="numba")
@@ -48,7 +52,15 @@ def propagate(spins: Spins, messages: Array, tolerance: float, sweeps: int) -> t
     scales = np.rint(2 * fields / np.log(SCALE))
     own = (np.exp(2 * fields - scales * np.log(SCALE)), scales)
     runs = (starts, forests.opposites(places), forests.in_runs(places, weights, weights))
-    taken, products, powers = _sweeps(runs, own, ratios, tolerance, sweeps)
+    products, powers = np.ones(spins.graph.size), np.empty(spins.graph.size)
+    state, batch = (0, False, np.inf, np.inf), 1 + UPDATES_PER_CALL // (1 + len(ratios) + len(products))
+    with Task("Passing messages") as task:
+        while True:
+            finished, state = _sweeps(runs, own, ratios, products, powers, tolerance, sweeps, batch, state)
+            if finished:
+                break
+            task.update(status=f"sweep {state[0]}")
+    taken = state[0]
     totals = (np.log(products) + powers * np.log(SCALE)) / 2 + (spins.fields - fields)
     return _Swept(spins, totals, ratios.take(places), weights), taken
 
@@ -75,13 +87,23 @@ def _visit(step: int, size: int, sweep: int) -> int:
 
 @jit
 def _sweeps(
-    runs: tuple[Indices, Indices, Array], own: tuple[Array, Array], ratios: Array, tolerance: float, most: int
-) -> tuple[int, Array, Array]:
+    runs: tuple[Indices, Indices, Array],
+    own: tuple[Array, Array],
+    ratios: Array,
+    totals: Array,
+    powers: Array,
+    tolerance: float,
+    most: int,
+    batch: int,
+    state: State,
+) -> tuple[bool, State]:
+    """Take up to ``batch`` more sweeps. After the last of all, a site's odds are totals × SCALE^powers."""
     starts, opposite, couplings = runs
     size = len(starts) - 1
-    totals, powers = np.ones(size), np.empty(size)
-    damped, best, earlier, sweep = False, np.inf, np.inf, 0
+    sweep, damped, best, earlier = state
     while sweep < most:
+        if sweep == state[0] + batch:
+            return False, (sweep, damped, best, earlier)
         change = 0.0
         for step in range(size):
             site = _visit(step, size, sweep % WINDOW)
@@ -105,7 +127,7 @@ def _sweeps(
         totals[site], powers[site] = _product(
             own[0][site], own[1][site], ratios, starts[site], starts[site + 1]
         )
-    return sweep, totals, powers
+    return True, (sweep, damped, best, earlier)
 
 
 @jit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +26,10 @@ KEPT = 1e-4  # The default keeps this share, so that no ρ reaches zero.
 def solve_trw(model: Model, method: TRW, settings: Settings) -> Solution:
     """TRW, as an upper bound if its edge appearances are known to be valid."""
     problem = pairwise(model, method.label)
+    return problem.watched(method.label, partial(_solve, problem, model, method, settings))
+
+
+def _solve(problem: Pairwise, model: Model, method: TRW, settings: Settings) -> Solution:
     optimal = isinstance(method.rho, str) and method.rho == "optimal"
     rho, valid = appearance(problem.graph, None if optimal else method.rho, model.given_names)
     minimum, remark = minimise(problem, rho, valid, settings), ""
@@ -67,7 +72,7 @@ def _gap(graph: Graph, rho: Array, information: Array) -> float:
 def _proposal(graph: Graph, rho: Array, information: Array) -> Array:
     """Mix in forests to lower Σ cost/ρ: a stand-in with the bound's gradient, which needs no solve."""
     costs, rho = information * rho**2, rho.copy()
-    for _ in range(FORESTS_PER_ROUND):
+    for _ in track(range(FORESTS_PER_ROUND), "Mixing in forests"):
         gains, direction = costs / rho**2, -rho
         direction[graph.heaviest_forest(gains)] += 1
         curvature = 2 * (gains / rho) @ direction**2

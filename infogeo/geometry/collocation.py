@@ -10,15 +10,16 @@ It is followed from k = 0, where the answer is the straight line in θ.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from infogeo.errors import ConvergenceError, TooLargeError
 from infogeo.geometry.family import ExponentialFamily, Point
+from infogeo.memory import require_memory
 from infogeo.models.validation import Array
-from infogeo.progress import track
+from infogeo.progress import interruptible, track
 
 DEGREES = (12, 18, 26, 40, 60, 90, 140, 220, 340, 512)
 MAX_UNKNOWNS = 5000
@@ -62,7 +63,12 @@ def connect(p: Point, q: Point, alpha: float) -> Path:
     path, done, stride = Path(family, np.array([q.theta + p.theta, q.theta - p.theta]) / 2), 0.0, 1.0
     for _ in track(range(MAX_STAGES), "Finding the geodesic"):
         share = min(1.0, done + stride)
-        trial = _solved(path, degrees[0], share * (1 - alpha) / 2)
+        unknowns = degrees[0] * family.dimension
+        require_memory(24 * unknowns**2 + 16 * degrees[0] * family.states, "This geodesic")
+        stage = partial(_solved, path, degrees[0], share * (1 - alpha) / 2)
+        trial = interruptible(
+            "Bending the curve", stage, 1e-9 * unknowns**3 + 1e-6 * family.states * degrees[0]
+        )
         if trial is None and share - done > 1 / 64:
             stride = (share - done) / 2
             continue
@@ -84,7 +90,7 @@ def connect(p: Point, q: Point, alpha: float) -> Path:
 def _solved(guess: Path, degree: int, k: float) -> Path | None:
     nodes, to_coefficients, second = _grid(degree)
     thetas, previous = chebyshev.chebval(nodes, guess.coefficients).T.copy(), np.inf
-    for _ in range(MAX_STEPS):
+    for _ in track(range(MAX_STEPS), "Newton's method"):
         try:
             step = _newton_step([Point(guess.family, theta) for theta in thetas], second, k)
         except np.linalg.LinAlgError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from math import isqrt
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,13 @@ from infogeo.errors import InputError
 from infogeo.geometry import large
 from infogeo.geometry.family import ExponentialFamily, Point
 from infogeo.geometry.model_families import (
+    STATE_BYTES,
     family_of,
     require_enumerable,
     require_same_variables,
     spin_family,
 )
+from infogeo.memory import require_memory
 from infogeo.models.base import Model
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
@@ -109,6 +111,7 @@ def log_probabilities(model: Model) -> Array:
     require_enumerable(model.states.tolist())
     if not isinstance(model, Potts):
         return points(model, sparse=True)[0].log_probabilities
+    require_memory(STATE_BYTES * prod(model.states.tolist()), f"Listing the states of {model!r}")
     logs, factors = np.zeros(()), list(model.factors())
     # Each factor is added as soon as its last site is there, while the table is still small.
     for site, count in enumerate(model.states):

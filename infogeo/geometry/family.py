@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from infogeo.errors import DomainError, InputError, TooLargeError
 from infogeo.forward.tables import Table
-from infogeo.geometry.matching import matched
+from infogeo.geometry.matching import METRIC_BYTES, decomposing_seconds, matched
 from infogeo.geometry.sums import Sums, TableSums
+from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.base import Model
 from infogeo.models.validation import Array, checked_names, real_array
+from infogeo.progress import interruptible
 
 MAX_DIMENSION = 4000
 MAX_CELLS = 2**26
@@ -263,9 +265,14 @@ def named_vector(values: Any, names: Sequence[str], what: str) -> Array:
 def inverse_metric(metric: Array, noise: Array | float) -> Array:
     """The inverse of a covariance matrix, unless the ``noise`` in its variances would decide it."""
     spread = np.sqrt(np.maximum(metric.diagonal(), 1e-200))
-    values, vectors = np.linalg.eigh(metric / np.outer(spread, spread))
+    require_memory(METRIC_BYTES * metric.size, f"Inverting a metric in {len(metric):,} coordinates")
+    decompose = partial(np.linalg.eigh, metric / np.outer(spread, spread))
+    values, vectors = interruptible("Inverting the metric", decompose, decomposing_seconds(len(metric)))
     if values.min(initial=1) >= 1e-13:
-        inverse = (vectors / values) @ vectors.T / np.outer(spread, spread)
+        inverse = interruptible(
+            "Inverting the metric", lambda: (vectors / values) @ vectors.T, 1e-10 * len(metric) ** 3
+        )
+        inverse /= np.outer(spread, spread)
         if (inverse.diagonal() * noise < 1e-3).all():
             return inverse
     raise DomainError(
@@ -281,6 +288,7 @@ def require_table(states: int, dimension: int) -> None:
             f"A table of {states:,} states by {dimension:,} statistics is too large: the limits are "
             f"{MAX_DIMENSION:,} statistics and {MAX_CELLS:,} entries. Use fewer variables or statistics."
         )
+    require_memory(32 * states * dimension, f"A table of {states:,} states by {dimension:,} statistics")
 
 
 def _checked_table(statistics: Any) -> Array:
@@ -299,7 +307,10 @@ def _checked_table(statistics: Any) -> Array:
 
 def _require_minimal(table: Array, names: tuple[str, ...]) -> None:
     centred = table - table[0]
-    left = np.abs(np.diagonal(np.linalg.qr(centred, mode="r")))
+    factorise = partial(np.linalg.qr, centred, mode="r")
+    left = np.abs(
+        np.diagonal(interruptible("Checking the table", factorise, 3e-10 * table.size * len(names)))
+    )
     redundant = np.flatnonzero(left <= 1e-10 * np.linalg.norm(centred, axis=0))
     if len(redundant):
         raise InputError(

@@ -13,6 +13,7 @@ from infogeo.geometry.collocation import connect
 from infogeo.geometry.coordinates import Distribution, in_kind, points
 from infogeo.geometry.family import Point
 from infogeo.models.validation import real_array, real_number
+from infogeo.progress import track
 
 
 def geodesic(p: Distribution, q: Distribution, t: Any, alpha: float = 1) -> Any:
@@ -41,7 +42,10 @@ def geodesic(p: Distribution, q: Distribution, t: Any, alpha: float = 1) -> Any:
         raise InputError("t must lie between 0 and 1, unless alpha is 1 or -1.")
     start, end = points(p, q)
     curve, ends = _curve(start, end, alpha), {0.0: start, 1.0: end}
-    found = [in_kind(ends.get(time) or curve(time), p) for time in times.ravel().tolist()]
+    found = [
+        in_kind(ends.get(time) or curve(time), p)
+        for time in track(times.ravel().tolist(), "Following the geodesic")
+    ]
     return found if times.ndim else found[0]
 
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
 from infogeo.errors import ConvergenceError, DomainError
 from infogeo.inverse.newton import Match, match_moments
+from infogeo.memory import require_memory
 from infogeo.models.cells import listed
 from infogeo.models.validation import Array, Indices
+from infogeo.progress import interruptible, track
 
 if TYPE_CHECKING:
     from infogeo.geometry.family import Point
@@ -23,6 +26,7 @@ SMALLEST_MIXED_VARIANCE = 4e-13
 ROUNDED_VARIANCE = 1e-17
 SETTLED_STEP = 0.02
 LAST_STEPS = 40
+METRIC_BYTES = 64  # For each entry of a metric, with its working copies.
 
 
 class Potential(Protocol):
@@ -68,7 +72,9 @@ class Slice:
 
 def newton(family: Potential, targets: Array, start: Array) -> Match:
     """Match one vector of expectations."""
-    match = match_moments(cast(Any, family), targets[None], start[None])
+    require_memory(METRIC_BYTES * len(start) ** 2, f"Newton's method on {len(start):,} parameters")
+    search = partial(match_moments, cast(Any, family), targets[None], start[None])
+    match = interruptible("Newton's method", search, decomposing_seconds(len(start)))
     if not (match.converged | match.boundary | match.impossible)[0]:
         raise ConvergenceError(
             f"Newton's method had not matched the expectations after {match.iterations} steps. The "
@@ -124,7 +130,7 @@ def finished(leaf: Potential, match: Match, targets: Array, least: float) -> tup
     parameters = match.parameters[0]
     if match.converged[0] and np.abs(match.step).max() < 1e-7 and _is_firm(match.curvature[0], 1e-10):
         return parameters, True
-    for _ in range(LAST_STEPS):
+    for _ in track(range(LAST_STEPS), "Nearing the boundary"):
         _, (expectations,), (metric,) = leaf.evaluate(parameters[None])
         if not _is_firm(metric, ROUNDED_VARIANCE):
             break
@@ -141,7 +147,15 @@ def _is_rounding(residual: Array, targets: Array) -> bool:
 
 
 def _is_firm(metric: Array, least: float) -> bool:
-    return bool(np.linalg.eigvalsh(metric)[0] > least)
+    values = interruptible(
+        "Eigenvalues", partial(np.linalg.eigvalsh, metric), decomposing_seconds(len(metric))
+    )
+    return bool(values[0] > least)
+
+
+def decomposing_seconds(dimension: int) -> float:
+    """Roughly the time to decompose a metric."""
+    return 3e-10 * dimension**3
 
 
 def _leading(names: Sequence[str], direction: Array) -> str:

@@ -14,8 +14,10 @@ import numpy as np
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact import walsh
 from infogeo.geometry.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
+from infogeo.geometry.matching import METRIC_BYTES
 from infogeo.geometry.sums import Sums, TableSums, TransformSums
 from infogeo.inverse import families
+from infogeo.memory import require_memory
 from infogeo.methods import require_count
 from infogeo.models import validation
 from infogeo.models.base import Model, SpinModel
@@ -25,6 +27,7 @@ from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, checked_names, real_array
 
 Scope = tuple[int, ...]
+STATE_BYTES = 48
 KEPT_STATES = 2**10
 BLOCKED_STATES = 2**16  # From here, working through the states block by block is faster.
 SMALL_TABLE = 2**14  # Up to this many entries, a table is faster than the transform.
@@ -64,6 +67,8 @@ class ProductFamily(ExponentialFamily):
     @cached_property
     def sums(self) -> Sums:
         require_enumerable(self.sizes)
+        size = STATE_BYTES * self.states + METRIC_BYTES * self.dimension**2
+        require_memory(size, f"A family of {self.states:,} states and {self.dimension:,} statistics")
         basis = self._basis() if self.states * self.dimension > SMALL_TABLE else None
         return TableSums(self.statistics) if basis is None else TransformSums(basis)
 

@@ -169,7 +169,7 @@ class _Descent:
     def run(self, parameters: Array) -> Point | None:
         p = self.leaf.at(parameters, strict=False)
         value, scales = self.divergence(p), p.family.scales[self.free]
-        for _ in range(MAX_STEPS):
+        for _ in track(range(MAX_STEPS), "Descending"):
             step, slope = _downhill(*self.derivatives(p))
             length = np.abs(step * scales).max()
             if length < 1e-9:

@@ -8,6 +8,7 @@ import numpy as np
 
 from infogeo.inverse.families import Family, transform
 from infogeo.models.validation import Array
+from infogeo.progress import interruptible
 
 EPSILON = float(np.finfo(float).eps)
 MOMENT_NOISE = 4 * EPSILON  # The error of a variance that is a difference of moments.
@@ -35,7 +36,8 @@ class TableSums:
     def second(self, weights: Array, centre: Array) -> Array:
         """Σ_x weights(x) (T(x) − centre)(T(x) − centre)ᵀ."""
         centred = self.table - centre
-        products = (centred.T * weights) @ centred
+        seconds = 1e-10 * centred.size * len(centre)
+        products = interruptible("Summing over states", lambda: (centred.T * weights) @ centred, seconds)
         return (products + products.T) / 2
 
 

@@ -13,6 +13,7 @@ from infogeo.geometry.family import Point, inverse_metric
 from infogeo.geometry.large import LARGE
 from infogeo.geometry.model_families import SpinFamily
 from infogeo.geometry.sums import MOMENT_NOISE
+from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, real_number
 from infogeo.progress import track
@@ -82,4 +83,7 @@ def _affordable(p: Distribution, rank: int) -> Point:
             f"{8e-9 * at.family.dimension**rank:,.1f} GB; the limit is {int(MAX_ENTRIES ** (1 / rank))} "
             "coordinates. Use fewer variables, or a family with fewer interactions."
         )
+    require_memory(
+        32 * at.family.dimension**rank, f"A tensor of rank {rank} in {at.family.dimension} coordinates"
+    )
     return at
