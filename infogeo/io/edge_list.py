@@ -15,10 +15,10 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.io import foreign, matrix
+from infogeo.io import count_line, foreign, matrix
 from infogeo.io.delimited import Delimited, Row
-from infogeo.io.files import OversizedFileError, read_text, require_room
-from infogeo.io.names import TOTALS, from_cell, to_cell
+from infogeo.io.files import read_text, require_room
+from infogeo.io.names import TOTALS, from_cell, to_cell, whole_number
 from infogeo.io.potentials import require_entries
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.boltzmann import BoltzmannMachine
@@ -27,12 +27,11 @@ from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.progress import track
 
-WEIGHT_HEADERS = ("weight", "weights", "coupling", "j_ij", "jij", "w", "value", "strength")
+WEIGHT_HEADERS = ("weight", "weights", "coupling", "j_ij", "jij", "w", "value", "strength", "freq")
 IGNORED_HEADERS = ("", "id", "type", "label", "note", "notes", "comment", "comments", "remarks")
 STATE_HEADERS = ("source_state", "target_state")
 _EXTRA_VARIABLE = re.compile(r"variable_\d+")
 _WRITTEN_HEADER = re.compile(r'"source","target",("(variable_\d+|source_state|target_state)",)*"weight"\n')
-MAX_LONE_SPINS = 10**6
 _VARTYPE = re.compile(r"^[ \t]*#.*?vartype[ \t]*[=:][ \t]*(SPIN|BINARY)", re.IGNORECASE | re.MULTILINE)
 _FROM_DIMOD = {
     "SPIN": "Negate every weight, and remove the line with the vartype.",
@@ -98,7 +97,7 @@ def read(path: Path) -> Model:
     square = matrix.find(rows)
     if square is not None and _is_matrix(square, rows):
         return matrix.from_square(square)
-    counts = _counts(rows)
+    counts = count_line.find(rows)
     listed = rows if counts is None else rows[1:]
     columns, start = _find_columns(listed)
     terms = [_term(row, columns) for row in track(listed[start:], "Reading terms")]
@@ -109,7 +108,8 @@ def read(path: Path) -> Model:
             f"Line {terms[-1].line} looks like a total. Remove it, or put the name between apostrophes."
         )
     if counts is not None:
-        terms = _with_every_spin(terms, rows[0].line, *counts)
+        lone = count_line.lone_spins(counts, [term.labels for term in terms])
+        terms += [_Term(counts.line, [str(spin)], [], 0.0) for spin in lone]
     index, names = _variables(terms)
     weights: dict[Any, _Term] = {}
     for term in terms:
@@ -157,46 +157,6 @@ def _is_matrix(square: matrix.Square, rows: list[Row]) -> bool:
     return square.side is None and len(ends) == 3 and bool((ends % 1 > 0).any() or (ends < 0).any())
 
 
-def _counts(rows: list[Row]) -> tuple[int, int | None] | None:
-    """The numbers of spins and of terms, if the first line gives them, as in lists of spin glasses."""
-    numbers = [_whole_number(word) for word in " ".join(rows[0].cells).split()] if len(rows) > 1 else []
-    if not numbers or -1 in numbers:
-        return None
-    ends = [_whole_number(cell) for row in rows[1:] for cell in row.cells[:2]] if len(numbers) < 4 else []
-    if len(numbers) == 3 and numbers[0] == numbers[1] >= max(ends) and numbers[2] == len(rows) - 1 > 1:
-        raise InputError(
-            f"Line {rows[0].line} could be a field, or the shape of a matrix and its number of entries. "
-            f"Move a field lower down, or write the shape as '{numbers[0]} {numbers[2]}'."
-        )
-    is_field = len(rows[0].cells) > 2 and rows[0].cells[2]
-    if len(numbers) > 2 or is_field or len(rows[1].cells) < 3 or max(ends) < 0:
-        return None
-    return numbers[0], numbers[1] if len(numbers) == 2 else None
-
-
-def _with_every_spin(terms: list[_Term], line: int, size: int, count: int | None) -> list[_Term]:
-    """The terms, checked against the count line, and a zero field for each spin that they do not mention."""
-    couplings = sum(len(set(term.labels)) > 1 for term in terms)
-    if count not in (None, len(terms), couplings):
-        raise InputError(
-            f"Line {line} announces {count:,} terms, but {len(terms):,} follow. The file is cut short, or "
-            "that line is an edge without its weight."
-        )
-    used = {_whole_number(label) for term in terms for label in term.labels}
-    spins = range(size) if 0 in used else range(1, size + 1)
-    if not all(number in spins for number in used):
-        raise InputError(
-            f"Line {line} announces {size:,} spins, so they must be numbered from 0 to {size - 1:,} "
-            f"or from 1 to {size:,}. Mend or remove that line."
-        )
-    if size - len(used) > MAX_LONE_SPINS:
-        raise OversizedFileError(
-            f"Line {line} announces {size - len(used):,} spins that are in no term; the limit is "
-            f"{MAX_LONE_SPINS:,}."
-        )
-    return terms + [_Term(line, [str(number)], [], 0.0) for number in spins if number not in used]
-
-
 def _find_columns(rows: list[Row]) -> tuple[_Columns, int]:
     """The columns, and how many rows come before the terms."""
     place = _header_place(rows)
@@ -234,22 +194,18 @@ def _term(row: Row, columns: _Columns) -> _Term:
     if len(cells) <= max(*columns.variables, *columns.states, columns.weight) or any(cells[columns.width :]):
         raise InputError(f"Line {line} has {len(cells)} cells, not {columns.width}. {_LAYOUT}")
     weight = meaning(cells[columns.weight])
+    labels = [cells[k] for k in columns.variables if cells[k]]
+    if isinstance(weight, float) and math.isnan(weight) and len(labels) == 2 and labels[0] == labels[1]:
+        weight = 0.0  # A matrix that was listed entry by entry may have had a blank diagonal.
     if isinstance(weight, str) or not (math.isfinite(weight) or (columns.states and weight < 0)):
         raise InputError(f"Line {line}: the weight {cells[columns.weight][:30]!r} is not a number. {_LAYOUT}")
-    labels = [cells[k] for k in columns.variables if cells[k]]
     given = [cells[k] for k, end in zip(columns.states, columns.variables, strict=False) if cells[end]]
-    states = [_whole_number(cell) for cell in given]
+    states = [whole_number(cell) for cell in given]
     if -1 in states:
         raise InputError(
             f"Line {line}: states are whole numbers from 0, not {given[states.index(-1)][:30]!r}."
         )
     return _Term(line, labels, states, weight)
-
-
-def _whole_number(cell: str) -> int:
-    """The number in a cell, or −1. Data frames write 3.0 for 3 in a column with blanks."""
-    value = meaning(cell)
-    return int(value) if isinstance(value, float) and value.is_integer() and 0 <= value < 2**53 else -1
 
 
 def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
@@ -258,7 +214,7 @@ def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
     for term in sorted(terms, key=lambda term: len(set(term.labels)) > 1):
         for label in term.labels:
             lines.setdefault(label, term.line)
-    numbers = {label: _whole_number(label) for label in lines}
+    numbers = {label: whole_number(label) for label in lines}
     for label, line in lines.items():
         if numbers[label] < 0 and not isinstance(meaning(label), str):
             raise InputError(

@@ -13,6 +13,7 @@ def _through(call: str) -> str:
 
 
 _ARFF = "an ARFF file", _through("scipy.io.arff.loadarff(path)[0]")
+_MATRIX_MARKET = "a Matrix Market file", "In Python, pass `scipy.io.mmread(path)` to Ising or as_samples."
 _ALIGNMENT = "Save the alignment as FASTA."
 _SAMPLES = {
     ".xlsx .xls .ods": ("a spreadsheet", _through("pandas.read_excel(path)")),
@@ -24,6 +25,7 @@ _SAMPLES = {
     ".json": ("a JSON file", _through("pandas.read_json(path)")),
     ".jsonl": ("a JSON Lines file", _through("pandas.read_json(path, lines=True)")),
     ".arff": _ARFF,
+    ".fastq .fq": ("a FASTQ file", "Align the reads, and save them as FASTA."),
     ".rds .rdata .rda": ("an R data file", "In R, save the table with write.csv."),
     ".h5 .hdf5 .nwb": ("an HDF5 file", "Load the array with h5py, and pass it to as_samples."),
     ".pkl .pickle": ("a pickle, which can run code", "Load it if you trust it, and pass it to as_samples."),
@@ -34,6 +36,7 @@ _SAMPLES = {
     ),
 }
 _MODELS = {
+    ".mtx": _MATRIX_MARKET,
     ".bif .xmlbif .net .xdsl": ("a Bayesian network in another format", "Save it as UAI."),
     ".graphml": ("a GraphML file", "In Python use `Ising(networkx.read_graphml(path))`."),
     ".gml": ("a GML file", "In Python use `Ising(networkx.read_gml(path))`."),
@@ -47,10 +50,7 @@ _OPENINGS = {
     re.compile(r"#NEXUS", re.IGNORECASE): ("a NEXUS file", _ALIGNMENT),
     re.compile(r" *\d+ +\d+ *\n\S+ +[A-Z\-]{4}"): ("a PHYLIP alignment", _ALIGNMENT),
     re.compile(r"##fileformat=VCF"): ("a VCF file", "Save the genotypes as CSV, with a sample in each row."),
-    re.compile(r"%%MatrixMarket"): (
-        "a Matrix Market file",
-        "In Python, pass `scipy.io.mmread(path)` to Ising or as_samples.",
-    ),
+    re.compile(r"%%MatrixMarket"): _MATRIX_MARKET,
     re.compile(r"(?:c\b.*+\s*+)*+p qubo"): (
         "a QUBO file, which holds the energy of 0/1 units",
         "Pass its weights, negated, to Ising.from_binary as {(i, j): weight}.",

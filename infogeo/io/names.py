@@ -54,3 +54,9 @@ def from_cell(cell: str) -> str:
         with contextlib.suppress(ValueError):
             return str(json.loads(f'"{cell[1:-1]}"'))
     return unicodedata.normalize("NFC", " ".join(cell.split()))
+
+
+def whole_number(cell: str) -> int:
+    """The number in a cell, or −1. Data frames write 3.0 for 3 in a column with blanks."""
+    value = meaning(cell)
+    return int(value) if isinstance(value, float) and value.is_integer() and 0 <= value < 2**53 else -1

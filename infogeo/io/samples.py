@@ -15,7 +15,7 @@ from infogeo.io import foreign, sample_text, sequences
 from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming, read_text
 from infogeo.io.sample_text import TextTable
-from infogeo.models import labels, tables
+from infogeo.models import labels, tables, transposed
 from infogeo.models.cells import blanked, listed, meaning
 from infogeo.models.samples import Samples, as_samples, missing_codes
 from infogeo.models.tables import Table
@@ -120,7 +120,7 @@ def _from_text(
 ) -> tuple[Table, Any, tuple[str, ...]]:
     """The cells with samples as rows, the variables to exclude, and notes.
 
-    The table is turned while it is still codes, since a long recording has too many columns for a list.
+    The table is transposed while it is still codes, since a long recording has too many columns for a list.
     """
     texts = np.array(text.vocabulary, dtype=object)
     values = np.array([_small(meaning(cell)) for cell in text.vocabulary], dtype=np.int8)
@@ -135,9 +135,16 @@ def _from_text(
     ]
     if transpose:
         shown = headers or labels.numbered(len(codes))
-        turn = tables.turn(lambda k: blanked(texts[codes[k]], absent), shown, None, exclude, categories)
-        index = headers and [headers[place] for place in turn.samples]
-        codes, headers, exclude, notes = codes[turn.samples].T, turn.names, turn.exclude, notes + turn.notes
+        layout = transposed.layout(
+            lambda k: blanked(texts[codes[k]], absent), shown, None, exclude, categories
+        )
+        index = headers and [headers[place] for place in layout.samples]
+        codes, headers, exclude, notes = (
+            codes[layout.samples].T,
+            layout.names,
+            layout.exclude,
+            notes + layout.notes,
+        )
     numbers = values[codes]
     columns = numbers if numbers.min(initial=0) > NOT_SMALL else list(map(decoded, codes))
     return Table(columns, headers, index), exclude, notes

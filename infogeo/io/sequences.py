@@ -15,10 +15,11 @@ from infogeo.models.cells import is_binary_cell
 
 # In these dialects lower case and dots are insertions, which belong to no column of the alignment.
 INSERTION_SUFFIXES = (".a2m", ".a3m")
-_FASTA_START = re.compile(r"(?:\s*+[;#].*+)*+\s*+>.*+\s*+[\w\-.*? ]++$", re.MULTILINE)
+_FASTA_START = re.compile(r"(?:\s*+[;#].*+)*+(?:\s*+>.*+)++\s*+[\w\-+.*? ]++$", re.MULTILINE)
 _INSERTION = re.compile(r"[a-z.]")
+_ANY_LETTERS = re.compile(r"[A-Za-z\-+.*?]{2,}")
 _HEADING = re.compile(r"(?i:seq(uences?)?)|[A-Za-z]\d+")
-_STRAY = re.compile(r"[^A-Za-z0-9\-.*?]")
+_STRAY = re.compile(r"[^A-Za-z0-9\-+.*?]")
 # Short words in lower case are more likely categories, unless they spell DNA.
 _SEQUENCE = re.compile(r"[A-Z\-.*?]{2,}|[ACGTUNacgtun\-.]{3,}|[A-Za-z\-.*?]{12,}")
 
@@ -46,7 +47,10 @@ def are_sequences(rows: list[Row]) -> bool:
         return False
     names = [row.cells[0] for row in rows if len(row.cells) == 2]
     lasts = [row.cells[-1].strip() for row in rows]
-    found = [cell for cell in lasts if _SEQUENCE.fullmatch(cell) and not is_binary_cell(cell)]
+    # A lone column of categories would leave nothing to fit, so any words of one length will do.
+    is_lone = not names and len(set(map(len, lasts[1:]))) == 1
+    pattern = _ANY_LETTERS if is_lone else _SEQUENCE
+    found = [cell for cell in lasts if pattern.fullmatch(cell) and not is_binary_cell(cell)]
     if 2 * len(found) <= len(rows) or len(set(names)) < len(names):
         return False
     if names and (len(found[-1]) < 4 or not set(names).isdisjoint(found)):
@@ -67,7 +71,7 @@ def plain(rows: list[Row], header: bool | None) -> tuple[NDArray[np.uint8], tupl
 
 
 def _aligned(sequences: list[tuple[str, str]]) -> NDArray[np.uint8]:
-    """Letters in upper case, with a dot as the gap that it stands for."""
+    """Letters in upper case, with a dot as the gap that it stands for. Strings of + and - become 1 and 0."""
     lengths = Counter(len(letters) for _, letters in sequences if letters)
     if not lengths:
         raise InputError("The file holds no sequences.")
@@ -82,4 +86,6 @@ def _aligned(sequences: list[tuple[str, str]]) -> NDArray[np.uint8]:
             )
     require_memory(10 * length * len(sequences), "Reading the alignment", "Take fewer sequences.")
     joined = "".join(letters for _, letters in sequences).upper().replace(".", "-")
+    if "+" in joined and not joined.strip("+-"):
+        joined = joined.replace("+", "1").replace("-", "0")
     return np.frombuffer(joined.encode(), np.uint8).reshape(-1, length)

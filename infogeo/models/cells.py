@@ -115,6 +115,8 @@ def _two_codes(matrix: Column) -> tuple[Any, Any] | None:
     low, high = np.fmin.reduce(matrix, axis=None), np.fmax.reduce(matrix, axis=None)
     if not -np.inf < low < high < np.inf or (high == 1 and low in (0, -1)):
         return None
+    if matrix.shape[1] == 1 and (low % 1 or high % 1):  # More likely a list of rates.
+        return None
     lows, highs = matrix == low, matrix == high
     if (lows | highs | np.isnan(matrix)).all() and (lows.any(axis=0) & highs.any(axis=0)).any():
         return low, high

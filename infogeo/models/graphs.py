@@ -54,22 +54,28 @@ def _by_tuple(couplings: Any) -> Any:
 
 def _variables(couplings: Mapping[Any, Any], fields: Any, names: list[Any] | None) -> Sequence[Any] | None:
     """The labels of all the variables, or ``None`` if the keys are indices and ``names`` as they stand."""
-    coupled = dict.fromkeys(chain.from_iterable(key for key in couplings if isinstance(key, tuple)))
     own = labels.labels_of(fields)
+    if own is None and names is not None and all(isinstance(name, str) for name in names):
+        return None
+    coupled = _coupled(couplings)
     if own is not None and (names is None or (len(own) == len(names) and set(own).issuperset(coupled))):
-        return _with_fields(list(coupled), own)
+        return _with_fields(coupled, own)
     if names is not None:
         are_keys = set(names).issuperset(coupled) and not all(isinstance(name, str) for name in names)
         return names if are_keys else None
     # A list of fields would leave open which entry belongs to which label.
-    if all(isinstance(label, Integral) for label in coupled) or np.iterable(fields):
+    if labels.are_whole(coupled) or np.iterable(fields):
         return None
-    return list(coupled)
+    return coupled
+
+
+def _coupled(couplings: Mapping[Any, Any]) -> list[Any]:
+    return list(dict.fromkeys(chain.from_iterable(key for key in couplings if isinstance(key, tuple))))
 
 
 def _with_fields(coupled: list[Any], own: list[Any]) -> Sequence[Any]:
     """The variables that are coupled, or have a field. Numbers are sorted."""
-    if all(isinstance(label, Integral) for label in chain(coupled, own)):
+    if labels.are_whole(coupled + own):
         return sorted({*coupled, *own})
     with_field, with_coupling = set(map(str, own)), set(map(str, coupled))
     if with_field >= with_coupling or labels.are_indices(coupled, len(own)):
@@ -89,14 +95,16 @@ def _in_order(
     variables: Sequence[Hashable],
     names: Iterable[Any] | None,
     no_field: float | None,
-) -> tuple[dict[Any, Any], Any, Names | None]:
+) -> tuple[Mapping[Any, Any], Any, Names | None]:
     order, given = labels.arranged(variables, names)
-    coupled = list(dict.fromkeys(chain.from_iterable(key for key in couplings if isinstance(key, tuple))))
+    coupled = _coupled(couplings)
     place = dict(zip(coupled, labels.places(coupled, order, "couplings", whole=False), strict=True))
-    placed = {
-        tuple(map(place.__getitem__, key)) if isinstance(key, tuple) else key: value
-        for key, value in couplings.items()
-    }
+    placed = couplings
+    if not labels.are_indices(coupled, len(order)) or any(label != index for label, index in place.items()):
+        placed = {
+            tuple(map(place.__getitem__, key)) if isinstance(key, tuple) else key: value
+            for key, value in couplings.items()
+        }
     if fields is None or isinstance(fields, int | float | np.number):
         return placed, [no_field if fields is None else fields] * len(order), given
     return (
@@ -108,7 +116,7 @@ def _in_order(
 
 def _from_graph(
     graph: Any, fields: Any, names: Iterable[Any] | None, no_field: float | None
-) -> tuple[dict[Any, Any], Any, Names | None]:
+) -> tuple[Mapping[Any, Any], Any, Names | None]:
     """Nodes 0 … N−1 keep their numbers. Any others are taken in the graph's order, and become the names."""
     if graph.is_multigraph():
         raise InputError("A multigraph has no single coupling for each pair. Merge its parallel edges.")
@@ -121,7 +129,7 @@ def _from_graph(
             )
         pairs[first, second] = weight
     if fields is None:
-        fields = dict(graph.nodes(data="field", default=no_field))
+        fields = {node: field for node, field in graph.nodes(data="field") if field is not None} or None
     return _in_order(pairs, fields, list(graph), names, no_field)
 
 

@@ -36,9 +36,14 @@ def matrix_labels(values: Any) -> list[Hashable] | None:
     return rows if rows is not None and list(columns) == list(range(len(rows))) else list(columns)
 
 
-def are_indices(labels: Iterable[Hashable], size: int) -> bool:
+def are_whole(labels: Iterable[Hashable]) -> bool:
+    """Whether every label is a whole number."""
+    return all(issubclass(kind, Integral) for kind in set(map(type, labels)))
+
+
+def are_indices(labels: Sequence[Any], size: int) -> bool:
     """Whether every label is a whole number from 0 to ``size`` − 1."""
-    return all(isinstance(label, Integral) and 0 <= int(label) < size for label in labels)
+    return are_whole(labels) and min(labels, default=0) >= 0 and max(labels, default=-1) < size
 
 
 def names_from(labels: Sequence[Hashable] | None) -> Names | None:

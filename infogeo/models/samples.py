@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from infogeo.errors import InputError
 from infogeo.memory import require_memory
-from infogeo.models import cells, labels, tables
+from infogeo.models import cells, labels, tables, transposed
 from infogeo.models.cells import Columns, listed
 from infogeo.models.tables import Table, positions
 from infogeo.models.validation import Array, Indices, checked_names, real_array
@@ -93,8 +93,8 @@ def as_samples(
     data
         An array of numbers or text, a sparse array, a list of rows or of aligned strings, a data frame, a
         record array, a dictionary of columns, or ``Samples``. Spins may be 0/1, ±1, yes/no, true/false or
-        any two numbers, and the larger, yes and true become +1. A first column of row numbers or names is left
-        out.
+        any two numbers, and the larger, yes and true become +1. A first column of row numbers or names is
+        left out.
     names
         The variables' names, in place of a data frame's own. Its own names in another order reorder it.
     columns, exclude
@@ -138,7 +138,7 @@ def as_samples(
         weights, notes, data = data.weights if weights is None else weights, data.notes, _decoded(data)
     table = tables.table_of(data)
     if transpose:
-        table, exclude, more = _turned(table, exclude, codes, site == "potts")
+        table, exclude, more = _transposed(table, exclude, codes, site == "potts")
         notes += more
     numbered = not is_checked and columns is None and tables.has_row_names(table, site == "potts")
     table = _renamed(table, names, numbered)
@@ -158,9 +158,13 @@ def as_samples(
     size = len(kept) * len(table.columns[0])
     require_memory((11 if codes else 3) * size, f"Checking {size:,} values", "Take fewer samples.")
     table = table.select(kept)
+    if site == "potts" and not is_checked and tables.is_column_of_sequences(table):
+        table = tables.table_of(table.columns[0])
     samples = Samples(np.empty(0, np.int8), checked_names(table.headers), weights, notes=notes)
     values = [cells.blanked(column, codes) for column in table.columns] if codes else table.columns
-    return (_potts if site == "potts" else _spins)(samples, values, [known[place] for place in kept], missing)
+    return (_potts if site == "potts" else _spins)(
+        samples, values, samples.given_names or labels.numbered(len(values)), missing
+    )
 
 
 def missing_codes(missing_values: Any) -> Set[float | str]:
@@ -177,18 +181,22 @@ def _decoded(samples: Samples) -> Table:
     return Table(columns, samples.given_names)
 
 
-def _turned(
+def _transposed(
     table: Table, exclude: Any, codes: Set[float | str], categories: bool
 ) -> tuple[Table, list[Any], tuple[str, ...]]:
     """The table with its rows as the columns, the variables that remain to be excluded, and notes."""
     headers = table.headers or labels.numbered(len(table.columns))
-    turn = tables.turn(
+    layout = transposed.layout(
         lambda place: cells.blanked(table.columns[place], codes), headers, table.index, exclude, categories
     )
-    samples = tables.table_of(table.select(turn.samples))
+    samples = tables.table_of(table.select(layout.samples))
     rows = samples.columns.T if isinstance(samples.columns, np.ndarray) else np.stack(samples.columns, axis=1)
     index = None if table.headers is None else samples.headers
-    return Table(rows, None if turn.names is None else list(turn.names), index), turn.exclude, turn.notes
+    return (
+        Table(rows, None if layout.names is None else list(layout.names), index),
+        layout.exclude,
+        layout.notes,
+    )
 
 
 def _renamed(table: Table, names: Iterable[Any] | None, numbered: bool) -> Table:

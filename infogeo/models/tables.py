@@ -1,8 +1,8 @@
-"""Data in any container as columns with their labels, and the columns that hold no data."""
+"""Data in any container as columns with their labels."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,8 @@ def _from_columns(data: Any) -> Table:
 
 def by_row(values: Any, index: Any, what: str) -> Any:
     """A Series or mapping with one entry for each row, in the order of the rows."""
+    if hasattr(index, "equals") and index.equals(getattr(values, "index", None)):
+        return values
     own = labels.labels_of(values)
     if own is None:
         return values
@@ -130,6 +132,14 @@ def _letters(sequences: list[str]) -> Column:
     return np.array(sequences).view("U1").reshape(len(sequences), -1)
 
 
+def is_column_of_sequences(table: Table) -> bool:
+    """Whether a table is one column of strings that all have one length, of at least 4."""
+    if len(table.columns) > 1:
+        return False
+    lengths = {len(cell) if isinstance(cell, str) else 0 for cell in table.columns[0].tolist()}
+    return len(lengths) == 1 and min(lengths) >= 4
+
+
 def as_list(chosen: Any) -> list[Any]:
     """Several things, one thing or none, as a list."""
     if chosen is None:
@@ -160,107 +170,21 @@ def has_row_names(table: Table, categories: bool) -> bool:
     first = table.columns[0]
     if table.headers is not None and str(table.headers[0]) in ROW_NAME_HEADERS:
         return not all(map(cells.is_binary_cell, first[:1000]))
-    if len(table.columns) < 2 or len(first) < 3 or not _are_distinct(first[:200]) or not _are_distinct(first):
+    if len(table.columns) < 2 or len(first) < 3 or not are_distinct(first[:200]) or not are_distinct(first):
         return False
     are_names = _counts(first) or bool(np.isinf(cells.numbers(first)).all())
     if not categories:
         return are_names
     # In a table of a few rows, a variable may well take each of its states once.
     most = max(len(set(column[:200].tolist())) for column in table.columns[1:COMPARED_COLUMNS])
-    return len(first) > max(most, 3 if are_names else 10)
+    are_letters = all(len(str(cell)) == 1 for cell in first.tolist()) and not _counts(first)
+    return len(first) > max(most, 3 if are_names else 10) and not are_letters
 
 
-def _are_distinct(column: Column) -> bool:
+def are_distinct(column: Column) -> bool:
     return len(set(map(str, column.tolist()))) == len(column)
 
 
 def _counts(column: Column) -> bool:
     numbers = cells.numbers(column).astype(float)
     return 0 <= numbers[0] < np.inf and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
-
-
-class Turn(NamedTuple):
-    """How to read a table whose rows are the variables.
-
-    ``samples`` are the columns that hold data, and ``exclude`` is what remains to be left out: variables.
-    """
-
-    samples: list[int]
-    names: Any
-    exclude: list[Any]
-    notes: tuple[str, ...]
-
-
-def turn(
-    column: Callable[[int], Column], headers: Sequence[Any], index: Any, exclude: Any, categories: bool
-) -> Turn:
-    """Find the column of names, and the excluded columns of notes, in a table whose rows are the variables.
-
-    A name in ``exclude`` is a variable's if there is one, and otherwise a header. A number is a variable's
-    index, unless the column at that index cannot hold spins.
-    """
-    places, wanted = {str(header): place for place, header in enumerate(headers)}, as_list(exclude)
-    named = _names_column(column, headers, range(len(headers)), categories)
-    variables = set(map(str, as_list(index if named is None else column(named))))
-    dropped, rest = [], []
-    for item in wanted:
-        text = str(item)
-        place = int(text) if text.isdecimal() else places.get(text, -1)
-        if not text.isdecimal():
-            is_column = text in places and text not in variables
-        else:
-            is_column = not categories and named != place < len(headers) and _is_foreign(column(place))
-        if is_column:
-            dropped.append(place)
-        else:
-            rest.append(item)
-    kept = sorted(set(range(len(headers))).difference(dropped))
-    if dropped:
-        named = _names_column(column, headers, kept, categories)
-    if named is not None:
-        kept, index = kept[1:], column(named).tolist()
-    if not categories:
-        _refuse_notes(column, headers, kept)
-    notes = [f"Left out the columns {listed(repr(headers[k]) for k in dropped)}, which are no samples."]
-    return Turn(kept, index, rest, tuple(notes) if dropped else ())
-
-
-def _names_column(
-    column: Callable[[int], Column], headers: Sequence[Any], kept: Sequence[int], categories: bool
-) -> int | None:
-    """The first of some columns, if it names the rows: its cells are distinct, and mostly unlike the rest."""
-    if len(kept) < 2:
-        return None
-    if str(headers[kept[0]]) in ROW_NAME_HEADERS:
-        return kept[0]
-    first = column(kept[0])
-    if not _are_distinct(first):
-        return None
-    others = [column(place) for place in kept[1:COMPARED_COLUMNS]]
-    seen = {cells.meaning(cell) for other in others for cell in set(other.tolist())}
-    values = list(map(cells.meaning, first.tolist()))
-    unlike = [isinstance(value, str) and value not in seen for value in values]
-    if not categories and (len(values) < 3 or all(map(cells.is_binary_cell, first)) or not any(unlike)):
-        unlike = [not cells.is_binary_cell(value) and value not in seen for value in values]
-    is_count = has_row_names(Table([first, *others]), categories)
-    return kept[0] if is_count or 2 * sum(unlike) >= len(values) else None
-
-
-def _is_foreign(column: Column) -> bool:
-    """Whether a column holds text, fractions or more than two codes."""
-    numbers = cells.numbers(column).astype(float)
-    values = np.unique(numbers[~np.isnan(numbers)])
-    return len(values) > 2 or not all(value.is_integer() for value in values.tolist())
-
-
-def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Any], kept: list[int]) -> None:
-    """After turning, a column of notes would spoil every variable, and could no longer be named."""
-    ends = sorted({*kept[:COMPARED_COLUMNS], *kept[-COMPARED_COLUMNS:]})
-    foreign = [place for place in ends if _is_foreign(column(place))]
-    notes = [k for k in foreign if 2 * sum(map(cells.is_binary_cell, column(k))) < len(column(k))]
-    if notes and 2 * len(foreign) <= len(ends):
-        found = [str(headers[place]) for place in notes]
-        raise InputError(
-            f"The variables are the rows, but the columns {listed(map(repr, found))} are no samples. "
-            f"Leave them out with {cells.option('exclude', found)}."
-        )

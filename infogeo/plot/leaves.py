@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
 
 from infogeo import geometry
+from infogeo.errors import InputError
 from infogeo.models.validation import Array
 from infogeo.plot.scene import COLOURS, Scene, Shape, background_means, empty_scenes, pair_theta
 from infogeo.plot.scene_drawing import static, turning
@@ -82,6 +83,12 @@ def paths(
 
     ``curves`` maps a label to a list of models, and ``points`` to one. The rest is as in ``foliations``.
     """
+    curves = {label: list(models) for label, models in curves.items()}
+    shown = chain(*curves.values(), (points or {}).values())
+    if len(orders := {getattr(p, "given_names", None) for p in shown} - {None}) > 1:
+        raise InputError(
+            f"The models share their axes, so they need the same names in one order, not {orders}."
+        )
     lines = {
         label: np.array([pair_theta(p) for p in models]).reshape(-1, 3) for label, models in curves.items()
     }

@@ -22,6 +22,9 @@ TEXTS = [
     b"0110\n1010\n0011\n",
     b"# a b\n1 -1\n-1 1\n",
     b"yes;no\nno;no\n",
+    b">a\nACD\n>b\nA-D\n",
+    b"s1 ACDA\ns2 ACCA\n",
+    b"1,2,3\n1,2,1\n2,2,1\n",
 ]
 INSERTS = [
     b"",
@@ -77,6 +80,16 @@ def zipped(content):
 def test_damaged_models(folder, suffix, model, changes):
     write_model(model, path := folder / f"m{suffix}")
     path.write_bytes(damaged(path.read_bytes(), changes))
+    with contextlib.suppress(InputError):
+        assert not any(np.isnan(table).any() for _, table in read_model(path).factors())
+
+
+@settings(max_examples=2 * EXAMPLES)
+@given(
+    st.sampled_from([b",a,b,c\na,0,1,0\nb,1,0,2\nc,0,2,0\n", b"0 1\n1 0\n", b"4 2\n1 2 1\n3 3 -1\n"]), edits
+)
+def test_damaged_matrices_and_lists(folder, content, changes):
+    (path := folder / "m.txt").write_bytes(damaged(content, changes))
     with contextlib.suppress(InputError):
         assert not any(np.isnan(table).any() for _, table in read_model(path).factors())
 

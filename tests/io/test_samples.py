@@ -206,6 +206,7 @@ def test_a_numbered_header_is_never_a_sample_of_categories(read):
         ">one\nACDA\n>two, with a note\nAC-A\n>three\nDCCN\n",
         "; old comment\n>one\r\nAC\r\nda\r\n\r\n>one\nAC\n.A\n>three\nDC CN",
         "ACDA\nAC-A\nDCCN\n",
+        "acda\nac-a\ndccn\n",
         "sequence\nACDA\nAC-A\nDCCN\n",
         "id,seq\ns1,ACDA\ns2,AC-A\ns3,DCCN\n",
         "s1  ACDA\ns2  AC-A\ns3  DCCN\n",
@@ -221,6 +222,11 @@ def test_sequences_must_be_aligned(read, tmp_path):
     for text in (">a\nACDA\n>b\nACD\n>c\nACDD\n", "ACDA\nACD\nACDD\n"):
         with pytest.raises(InputError, match="has 3 letters, but most have 4"):
             read(text, site="potts")
+    assert read("ACDA\nCCDA\nDCDA\nECDA\nGCDA\n", site="potts").shape == (5, 4)
+    assert read("id,seq,y\np,ACDA,1\nq,ACCA,0\n", site="potts", columns="seq").shape == (2, 4)
+    assert_array_equal(read("+-+\n--+\n++-\n-++\n"), SPINS)
+    with pytest.raises(InputError, match="'>a' on line 1 has 0 letters"):
+        read(">a\n>b\nACD\n", site="potts")
     (tmp_path / "a.a3m").write_text(">a\nACDA\n>b\nACggD-\n")
     assert read_samples(tmp_path / "a.a3m", site="potts").shape == (2, 4)
     assert read("HIGH\nLOW\nLOW\nHIGH\nLOW\n", site="potts").shape == (5, 1)

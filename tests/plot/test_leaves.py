@@ -59,3 +59,9 @@ def test_refusals():
         plot.mean_field(Ising({(0, 1): 9}))
     with pytest.raises(InputError, match="'mixed'"):
         plot.foliations(Q, "polar")
+
+
+def test_paths_do_not_mix_up_the_spins():
+    first, second = (Ising({(0, 1): 1.0}, [1, 0], names=names) for names in ("ab", "ba"))
+    with pytest.raises(InputError, match="same names"):
+        plot.paths({"line": [first]}, {"point": second})
