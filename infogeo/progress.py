@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, TypeVar
 
+from infogeo.errors import TooLargeError
+
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
 
@@ -73,7 +75,7 @@ def interruptible(description: str, call: Callable[[], Item], seconds: float = m
 
     Unless the estimate ``seconds`` is short, the call runs in a thread. So its compiled parts must release
     the interpreter's lock, as NumPy, SuperLU and our loops do. After Ctrl-C it is abandoned, and ends at
-    its next update of any task.
+    its next update of any task. If it outgrows every estimate of its memory, it raises `TooLargeError`.
     """
     if seconds < SHORT_SECONDS or _ABANDONED.get() is not None:
         return call()
@@ -86,6 +88,8 @@ def interruptible(description: str, call: Callable[[], Item], seconds: float = m
         _ABANDONED.set(abandoned)
         try:
             outcome.set_result(call())
+        except MemoryError:
+            outcome.set_exception(TooLargeError(f"{description} needs more memory than is available."))
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -1,5 +1,7 @@
 """Past each stated limit the answer is a refusal, and never an attempt to allocate."""
 
+import os
+import signal
 import subprocess
 import sys
 
@@ -80,3 +82,71 @@ def test_a_job_past_its_limit_is_refused_within_a_cap_on_memory(job):
         [sys.executable, "-c", CAPPED, *PAST_THE_LIMITS[job]], capture_output=True, text=True
     )
     assert run.returncode == 0, run.stderr
+
+
+SHORT_OF_MEMORY = """
+import psutil
+solve(grid(12)), solve(grid(12), Bethe())
+room = psutil.Process().memory_info().vms + 500_000_000
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
+"""
+WITHIN_THE_LIMITS = [
+    "sk(20_000)",
+    "ensembles.chain(10**8)",
+    "ensembles.tree(10**7)",
+    "ensembles.random_graph(20_000, 2000)",
+    "solve(sk(36))",
+    "solve(grid(21))",
+    "solve(ensembles.chain(12_000)).covariance",
+    "solve(sk(2500, 0.3), TRW())",
+    "solve(grid(90), Bethe()).covariance",
+    "solve(potts(14, 300), Bethe())",
+    "expand(6).evaluate(np.zeros(350), sk(350))",
+    "expand(2).hessian(np.zeros(8100), grid(90))",
+    "expand(2, 'potts').evaluate(np.full((14, 300), 1 / 300), potts(14, 300))",
+    "geometry.eta(sk(24))",
+    "geometry.curvature(sk(11))",
+]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")
+def test_a_job_within_its_limit_is_refused_where_memory_is_short():
+    script = CAPPED.replace("for call in", SHORT_OF_MEMORY + "for call in")
+    run = subprocess.run([sys.executable, "-c", script, *WITHIN_THE_LIMITS], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+
+
+INTERRUPTED = """
+import numpy as np
+from infogeo import *
+from infogeo import progress
+progress.PATIENCE_SECONDS = 0.3
+{}
+"""
+LONG_JOBS = {
+    "Enumerating": "solve(ensembles.sk(40))",
+    "Eliminating": "solve(ensembles.grid(19, 60))",
+    "Descending the free energy": "solve(ensembles.grid(300, coupling=2), Bethe())",
+    "Optimising rho": "solve(ensembles.grid(300, coupling=1), TRW('optimal'))",
+    "Contracting": "expand(5).gradient(np.zeros(5000), ensembles.sk(5000))",
+    "Matching moments": "geometry.from_mixed(np.full(34, 0.3), ensembles.sk(34))",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs signals")
+@pytest.mark.parametrize("bar", LONG_JOBS)
+def test_long_work_shows_a_bar_and_stops_on_ctrl_c(bar):
+    with subprocess.Popen(
+        [sys.executable, "-c", INTERRUPTED.format(LONG_JOBS[bar])],
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        env=os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "150"},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+    ) as process:
+        shown = ""
+        while bar not in shown and (piece := process.stderr.read(100)):
+            shown = shown[-100:] + piece
+        process.send_signal(signal.SIGINT)
+        rest = process.stderr.read()
+    assert bar in shown and "KeyboardInterrupt" in rest and process.returncode == -signal.SIGINT

@@ -10,6 +10,7 @@ from functools import cache, cached_property, reduce
 from math import prod
 from typing import Any, NamedTuple
 
+from infogeo.progress import track
 from infogeo.symbolic.labelling import Permutation
 from infogeo.symbolic.networks import SITE, STATE, Input, Network
 
@@ -126,7 +127,7 @@ def make_plan(networks: Iterable[tuple[Hashable, Network]]) -> Plan:
         moved = tuple(sorted((node, tuple(place[i] for i in indices)) for node, indices in outer))
         bodies[label, moved, tuple(place[index] for index in network.outputs)].add(body, network.weight)
     totals: dict[tuple[Hashable, Axes], _Sum] = defaultdict(lambda: _Sum(builder))
-    for (label, factors, pattern), terms in bodies.items():
+    for (label, factors, pattern), terms in track(list(bodies.items()), "Sharing subexpressions"):
         body, weight = terms.close()
         node, axes = reduce(builder.contract, factors, (body, tuple(range(len(builder.axes[body])))))
         totals[label, tuple(map(axes.index, pattern))].add(node, weight)

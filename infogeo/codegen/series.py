@@ -23,6 +23,7 @@ from infogeo.symbolic.limits import require_order
 from infogeo.symbolic.networks import Network, diagram_networks
 
 HUB_DEGREE = 16
+TABLE_BYTES = 110  # For each entry of a Potts table: its coordinates both ways, and its copies.
 VertexKeys = tuple[tuple[tuple[int, ...], int], ...]
 Vertices = Callable[[VertexKeys, Any], Sequence[Any]]
 
@@ -225,8 +226,9 @@ class PottsSeries(Series):
     """Potts sites, padded to one number of states. ``tables[e]`` couples the two sites in ``ends[e]``."""
 
     def __init__(self, family: Family, sites: int, ends: Any, tables: Any, arithmetic: str = "float") -> None:
+        require_memory(TABLE_BYTES * tables.size, f"A series over {tables.size:,} table entries")
         self.ends, self.tables = ends, tables
-        edge, a, b = np.indices(tables.shape).reshape(3, -1)
+        edge, a, b = np.indices(tables.shape, dtype=np.int32).reshape(3, -1)
         one_way = np.array([ends[edge, 0], ends[edge, 1], a, b], dtype=np.int32)
         self.coordinates = np.hstack([one_way, one_way[[1, 0, 3, 2]]])
         self.shape = (sites, tables.shape[1])
@@ -260,6 +262,7 @@ def symmetric_entries(sites: int, scopes: Any, weights: Any) -> Entries:
 
 def padded_tables(tables: Mapping[tuple[int, int], Any], states: int, dtype: Any = float) -> tuple[Any, Any]:
     """The ends and the tables of a Potts model, as ``PottsSeries`` takes them."""
+    require_memory(8 * len(tables) * states**2, f"Padding {len(tables):,} tables to {states} states")
     padded = np.zeros((len(tables), states, states), dtype)
     for place, table in enumerate(tables.values()):
         padded[place, : len(table), : len(table[0])] = table

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 
@@ -13,8 +14,9 @@ from infogeo.exact.answer import Answer, nothing_allowed
 from infogeo.exact.ordering import BucketTree, bucket_tree
 from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
-from infogeo.models.factors import FactorGraph
+from infogeo.models.factors import FactorGraph, require_small_tables
 from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import interruptible, track
 
@@ -23,7 +25,7 @@ MAX_COVARIANCE_SECONDS = 900
 SECONDS_PER_ENTRY = 2.5e-8
 SECONDS_PER_SITE = 6e-7
 BATCH_ENTRIES = 2**21
-SETUP_BYTES = 330  # For each site and each coupling: the factors, their graph and two orders.
+SETUP_BYTES = 200  # For each site and each coupling: the factors, their graph and two orders.
 COLUMN_SHARE = 0.1  # The time of one column of the covariance, as a share of the time of the marginals.
 
 
@@ -31,7 +33,7 @@ class Elimination:
     """A model with its order of elimination. Building it raises ``TooLargeError`` if no order will do."""
 
     def __init__(self, model: Model) -> None:
-        parts = model.size + (len(model.edges.weights) if isinstance(model, Ising) else 0)
+        parts = model.size + _coupling_count(model)
         require_memory(SETUP_BYTES * parts, f"Ordering {model.size:,} variables for elimination")
         self.model = model
         self.factors = interruptible("Listing the factors", partial(FactorGraph.of, model), 1e-7 * parts)
@@ -76,6 +78,16 @@ class EdgeMoments:
         sites, edges = np.split(values[: len(factors.tables)], [2 * len(fields)])
         log_z = factors.constant + float(tops.sum())
         return log_z, sites[1::2] - sites[::2], edges.reshape(-1, 4) @ [1.0, -1.0, -1.0, 1.0]
+
+
+def _coupling_count(model: Model) -> int:
+    """The number of couplings, with a large table counted as the pairs of spins that take as much memory."""
+    if isinstance(model, Ising):
+        return len(model.edges.weights)
+    if isinstance(model, Potts):
+        return sum(1 + table.size // 6 for table in model.couplings.values())
+    require_small_tables(model)
+    return sum(1 + 2 ** len(scope) // 6 for scope, _ in cast(SpinModel, model).interactions())
 
 
 def _entries(tree: BucketTree) -> Indices:

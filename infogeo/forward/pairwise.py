@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MAX_SWEEPS = 2000
 SPIN_CELL_BYTES, POTTS_CELL_BYTES = 36, 70
 STRETCH_SECONDS = 1e-6  # For each cell: the longest that a solve stays in compiled code.
+MOSTLY = 0.5  # A model counts as a ferromagnet where agreement gains this share of all that it could.
 NEARLY = 1e-2  # From a residual this small, Newton's method finishes the fixed point that sweeps approach.
 
 
@@ -72,11 +73,11 @@ class Pairwise(ABC):
 
     def watched(self, label: str, solve: Callable[[], Solution]) -> Solution:
         """The result of ``solve``, which on a large model shows a bar and hears Ctrl-C at any moment."""
-        return interruptible(label, solve, STRETCH_SECONDS * self.cell_count)
+        return interruptible(f"Solving by {label}", solve, STRETCH_SECONDS * self.cell_count)
 
+    @abstractmethod
     def phases(self) -> list[Array]:
-        """The two ordered states of a model without frustration, if it is cold enough to have them."""
-        return []
+        """The ordered states of a model with little frustration, if it is cold enough to have them."""
 
 
 class _Ising(Pairwise):
@@ -109,12 +110,7 @@ class _Ising(Pairwise):
         return float(np.abs(self._model.edges.weights).sum() + np.abs(self._model.fields).sum())
 
     def phases(self) -> list[Array]:
-        couplings = self._model.edges.weights
-        spins = self.graph.unfrustrated_spins(couplings)
-        # A message's slope is below |J|, so where these add up to less than 1 the fixed point is unique.
-        if spins is None or self.graph.degrees(np.abs(couplings)).max(initial=0) < 1:
-            return []
-        return [spins, -spins]
+        return _spin_phases(self.graph, self._model.edges.weights)
 
 
 class _Potts(Pairwise):
@@ -153,6 +149,33 @@ class _Potts(Pairwise):
 
     def magnitude(self) -> float:
         return float(self._polytope.tables.max(np.nan_to_num(np.abs(self._polytope.theta), posinf=0)).sum())
+
+    def phases(self) -> list[Array]:
+        cells, states = self._polytope, self._model.states
+        if np.ptp(states) or not cells.allowed.all() or not np.isfinite(cells.theta).all():
+            return []
+        tables = cells.blocks[0].tables(cells.theta)
+        centred = tables - tables.mean(axis=1, keepdims=True)
+        centred -= centred.mean(axis=2, keepdims=True)
+        if states[0] == 2:
+            return [spin_marginals(spins).ravel() for spins in _spin_phases(self.graph, centred[:, 0, 0])]
+        attraction = np.einsum("eaa->", centred) / centred.max(axis=2).sum().clip(min=1e-300)
+        if attraction <= MOSTLY or _is_warm(self.graph, np.ptp(centred, axis=(1, 2)) / 2):
+            return []
+        weights = np.einsum("eaa->a", tables) + np.sum(self._model.fields, axis=0)
+        return [pure_marginals(states, state) for state in np.argsort(-weights, kind="stable")[:2]]
+
+
+def _spin_phases(graph: Graph, couplings: Array) -> list[Array]:
+    spins = graph.unfrustrated_spins(couplings)
+    if spins is None and couplings.sum() > MOSTLY * np.abs(couplings).sum():
+        spins = np.ones(graph.size)
+    return [] if spins is None or _is_warm(graph, np.abs(couplings)) else [spins, -spins]
+
+
+def _is_warm(graph: Graph, strengths: Array) -> bool:
+    """A message's slope is below |J|, so where these add up to less than 1 the fixed point is unique."""
+    return bool(graph.degrees(strengths).max(initial=0) < 1)
 
 
 def pairwise(model: Model, label: str) -> Pairwise:

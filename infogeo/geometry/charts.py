@@ -15,6 +15,8 @@ from infogeo.geometry.coordinates import Distribution, point
 from infogeo.geometry.family import ExponentialFamily
 from infogeo.geometry.model_families import SpinFamily, spin_family
 from infogeo.geometry.tensors import riemann
+from infogeo.models import labels
+from infogeo.progress import track
 
 MAX_STATES = 32
 MAX_DIMENSION = 15
@@ -66,7 +68,9 @@ class Chart:
     @cached_property
     def amari_chentsov(self) -> sympy.Array:
         """The tensor T_abc in these coordinates."""
-        return self.flat_for * sympy.Array([self.metric.diff(x).tolist() for x in self.coordinates])
+        return self.flat_for * sympy.Array(
+            [self.metric.diff(x).tolist() for x in track(self.coordinates, "Differentiating")]
+        )
 
     def connection(self, alpha: Any = 0) -> sympy.Array:
         """Γ_ab,c of the α-connection. ``alpha`` is a number or a symbol."""
@@ -93,6 +97,7 @@ class Chart:
 
     def at(self, values: Any) -> dict[sympy.Symbol, sympy.Expr]:
         """A substitution for ``subs`` that gives the coordinates these values."""
+        values = labels.vector(values, [symbol.name for symbol in self.coordinates], "The point")
         if not hasattr(values, "__len__") or len(values) != len(self.coordinates):
             raise InputError(f"A point needs a list with one value for each of {self.coordinates}.")
         return dict(zip(self.coordinates, map(_exact, values), strict=True))

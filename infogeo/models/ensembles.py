@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.memory import require_memory
 from infogeo.methods import require_count
 from infogeo.models.ising import MAX_DENSE_SIZE, Ising, from_edges
 from infogeo.models.validation import MAX_VARIABLES, Array, real_array, real_number, require_size
+from infogeo.progress import interruptible, track
 
 Spread = float | tuple[float, float]
 Seed = int | np.random.Generator | None
+# The peak while a model is built and checked.
+SITE_BYTES, EDGE_BYTES, DENSE_BYTES = 30, 110, 25
+ROWS = 256
 
 
 def grid(
@@ -37,6 +42,7 @@ def grid(
     rows = require_count(rows, "rows")
     columns = rows if columns is None else require_count(columns, "columns")
     require_size(rows * columns)
+    _require_room(rows * columns, 2 * rows * columns if min(rows, columns) > 1 else rows * columns)
     sites = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
     bonds = [(sites[:, :-1], sites[:, 1:]), (sites[:-1], sites[1:])]
     if periodic:
@@ -53,7 +59,8 @@ def chain(size: int, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed 
 def tree(size: int, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed = 0) -> Ising:
     """A random tree: each spin is joined to one of those before it."""
     random = generator(seed)
-    children = np.arange(1, _checked(size))
+    _require_room(_checked(size), size)
+    children = np.arange(1, size)
     return _on_graph(size, random.integers(children), children, coupling, field, random)
 
 
@@ -65,6 +72,9 @@ def random_graph(
     pairs, count = _checked(size) * (size - 1) // 2, round(size * real_number(degree, "degree") / 2)
     if not 0 <= count <= min(pairs, MAX_VARIABLES):
         raise InputError(f"degree must be between 0 and {min(size - 1, 2 * MAX_VARIABLES // size)}.")
+    _require_room(size, count)
+    # Where the edges are more than a fiftieth of all pairs, NumPy shuffles a list of them all.
+    require_memory(8 * pairs if count > pairs // 50 else 0, f"Choosing among {pairs:,} pairs")
     chosen = random.choice(pairs, count, replace=False)
     starts = np.cumsum(np.arange(size))
     row = np.searchsorted(starts, chosen, side="right")
@@ -78,9 +88,16 @@ def sk(size: int, beta: float = 1.0, *, field: Spread = 0.1, seed: Seed = 0) -> 
             f"{size:,} fully coupled spins would take {8e-9 * size**2:,.0f} GB; "
             f"the limit is {MAX_DENSE_SIZE:,} spins."
         )
-    random = generator(seed)
-    upper = np.triu(random.standard_normal((size, size)), 1) * (real_number(beta, "beta") / size**0.5)
-    return Ising(upper + upper.T, _uniform(field, "field", size, random))
+    require_memory(DENSE_BYTES * size**2, f"Building {size:,} fully coupled spins")
+    random, scale = generator(seed), real_number(beta, "beta") / size**0.5
+    couplings = np.zeros((size, size))
+    for start in track(range(0, size, ROWS), "Drawing couplings"):
+        rows = slice(start, min(start + ROWS, size))
+        upper = np.triu(random.standard_normal((rows.stop - start, size)), start + 1) * scale
+        couplings[rows] += upper
+        couplings[:, rows] += upper.T
+    fields = _uniform(field, "field", size, random)
+    return interruptible("Checking the model", lambda: Ising(couplings, fields), 2e-8 * size**2)
 
 
 def generator(seed: Seed) -> np.random.Generator:
@@ -100,7 +117,18 @@ def _on_graph(
     size: int, first: Any, second: Any, coupling: Spread, field: Spread, random: np.random.Generator
 ) -> Ising:
     weights = _uniform(coupling, "coupling", len(first), random)
-    return Ising(from_edges(size, first, second, weights), _uniform(field, "field", size, random))
+    fields = _uniform(field, "field", size, random)
+    return interruptible(
+        "Building the model",
+        lambda: Ising(from_edges(size, first, second, weights), fields),
+        2e-7 * len(first),
+    )
+
+
+def _require_room(size: int, edges: int) -> None:
+    require_memory(
+        SITE_BYTES * size + EDGE_BYTES * edges, f"Building {size:,} spins with {edges:,} couplings"
+    )
 
 
 def _uniform(spread: Spread, what: str, count: int, random: np.random.Generator) -> Array:

@@ -53,7 +53,8 @@ def coefficients(rule: Rule, order: int, edges: Sequence[Edge]) -> dict[Index, s
                 [item[1] for item in placed], [used.index(item[0]) for item in placed], len(used)
             )
             gathered[index][places] += Fraction(count, diagram.symmetry_factor)
-    factored = {index: rule.coefficient(gathered[index], _sites(index), {}) for index in sorted(gathered)}
+    indices = track(sorted(gathered), f"Order {order}: factoring")
+    factored = {index: rule.coefficient(gathered[index], _sites(index), {}) for index in indices}
     return {index: product_of(*parts, rule.site.variance) for index, parts in factored.items() if parts[0]}
 
 
@@ -122,7 +123,9 @@ def tensors(rule: Rule, order: int, edges: Sequence[Edge]) -> Tensors:
     found = coefficients(rule, order, edges)
     indices = list(combinations_with_replacement(sorted(edges), order))
     derivative = {i: -prod(map(factorial, Counter(i).values())) * found.get(i, sympy.S.Zero) for i in indices}
-    return Tensors(order, derivative, {index: _cumulant(rule, index) for index in indices})
+    return Tensors(
+        order, derivative, {index: _cumulant(rule, index) for index in track(indices, "Cumulants")}
+    )
 
 
 def _cumulant(rule: Rule, index: Index) -> sympy.Expr:

@@ -10,6 +10,7 @@ from fractions import Fraction
 from math import factorial
 from typing import NamedTuple
 
+from infogeo.progress import track
 from infogeo.symbolic.terms import Factor, Monomial, Polynomial, Power, Term
 
 LETTERS = "ijklnpqrstwxyz"
@@ -46,7 +47,7 @@ def index_letters(term: Term) -> list[str]:
 def text_line(left: str, terms: Sequence[Term], letter: str = "J") -> str:
     """``left = terms``, with one term on each line and its diagram named in a comment."""
     lines = []
-    for place, term in enumerate(terms):
+    for place, term in enumerate(track(terms, "Writing terms")):
         negative, pieces = _Text(term, letter).spelling()
         lead = (
             f"{left} = {'-' * negative}" if place == 0 else f"{' ' * len(left)} {'-' if negative else '+'} "
@@ -62,7 +63,7 @@ def text_line(left: str, terms: Sequence[Term], letter: str = "J") -> str:
 def latex_rows(left: str, terms: Sequence[Term], letter: str = "J") -> list[str]:
     """``left = terms`` as rows of an ``align`` environment, short enough for the page."""
     rows = []
-    for place, term in enumerate(terms):
+    for place, term in enumerate(track(terms, "Writing terms")):
         negative, pieces = _Latex(term, letter).spelling()
         lead = f"{left} &= {'-' * negative}" if place == 0 else rf"&\quad {'-' if negative else '+'} "
         first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 4)

@@ -104,3 +104,15 @@ def test_a_covariance_too_large_is_refused_and_the_means_are_not():
     solution = solve(ensembles.chain(50_000))
     with pytest.raises(TooLargeError, match=r"20\.0 GB"):
         _ = solution.covariance
+
+
+def test_steps_in_batches_give_the_same_answer(monkeypatch):
+    from infogeo.exact import elimination
+
+    model = ensembles.grid(5)
+    whole = elimination.Elimination(model).solve()
+    covariance = whole.covariance()
+    monkeypatch.setattr(elimination, "BATCH_ENTRIES", 40)
+    batched = elimination.Elimination(model).solve()
+    assert batched.log_z == whole.log_z and np.array_equal(batched.marginals, whole.marginals)
+    assert np.array_equal(batched.covariance(), covariance)

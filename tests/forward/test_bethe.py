@@ -275,3 +275,43 @@ def test_a_cold_ferromagnet_is_not_left_in_domains():
         == 0
         < np.ptp(np.sign(solve(model, Bethe(), start=0).means))
     )
+
+
+def test_one_frustrated_bond_does_not_leave_a_ferromagnet_in_domains():
+    couplings = dict(ensembles.grid(16, coupling=(1.2, 1.2), periodic=True).interactions()) | {(0, 1): -0.1}
+    model = Ising(couplings, np.repeat([-0.07, 0.1], 128))
+    assert solve(model, Bethe()).log_z == pytest.approx(solve(model, Bethe(), start=1).log_z, abs=1e-8)
+    assert solve(model, Bethe()).log_z > solve(model, Bethe(), start=0).log_z + 0.1
+
+
+def test_descent_does_not_factorise_a_wide_graph(monkeypatch):
+    from infogeo.forward import linear
+
+    factorise = linear._lu
+
+    def only_if_thin(matrix, **options):
+        assert linear.is_thin(matrix)
+        return factorise(matrix, **options)
+
+    monkeypatch.setattr(linear, "_lu", only_if_thin)
+    assert solve(ensembles.random_graph(3000, 6, coupling=2), Bethe()).converged
+
+
+def test_sweeps_in_batches_reach_the_same_point(monkeypatch):
+    from infogeo.forward import propagation
+
+    model = ensembles.grid(8, coupling=1.0)
+    whole = solve(model, Bethe())
+    monkeypatch.setattr(propagation, "UPDATES_PER_CALL", 1)
+    batched = solve(model, Bethe())
+    assert (batched.log_z, batched.iterations) == (whole.log_z, whole.iterations)
+
+
+@pytest.mark.parametrize("method", [Bethe(), TRW()], ids=repr)
+def test_large_dense_systems_are_solved_as_small_ones_are(method, monkeypatch):
+    from infogeo.forward import linear
+
+    model = ensembles.sk(12, 3.0)
+    expected = solve(model, method).log_z
+    monkeypatch.setattr(linear, "LAPACK_SIZE", 0)
+    assert solve(model, method).log_z == pytest.approx(expected, abs=1e-8)

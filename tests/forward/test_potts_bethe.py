@@ -122,3 +122,15 @@ def test_a_huge_penalty_is_a_forbidden_state(method):
 def test_huge_competing_weights_are_refused():
     with pytest.raises(InputError, match="Scale them down"):
         solve(Potts(dict.fromkeys(combinations(range(3), 2), 1e40 * (1 - np.eye(2))), [[0, 1e39]] * 3), TRW())
+
+
+@pytest.mark.parametrize("states", [2, 8])
+def test_a_potts_ferromagnet_is_found_in_its_stable_phase(states):
+    # Eight states order at a first-order transition. With two, the fields make domains.
+    pairs = [pair for pair, _ in ensembles.grid(16, periodic=True).interactions()]
+    fields = np.zeros((256, states))
+    fields[:, 0] = np.repeat([0.2, -0.14], 128) if states == 2 else 0
+    model = Potts(dict.fromkeys(pairs, (2.4 if states == 2 else 1.4) * np.eye(states)), fields)
+    ordered = solve(model, Bethe(), start=np.eye(states)[[0] * 256])
+    assert solve(model, Bethe()).log_z == pytest.approx(ordered.log_z, abs=1e-8)
+    assert ordered.log_z > solve(model, Bethe(), start=np.full((256, states), 1 / states)).log_z + 0.1

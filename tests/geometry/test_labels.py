@@ -54,3 +54,11 @@ def test_a_model_with_its_names_in_another_order_is_not_placed_in_a_family():
     for p in (other, geometry.point(other)):
         with pytest.raises(InputError, match="same order"):
             geometry.kl(geometry.point(Q), p)
+
+
+def test_a_chart_takes_its_coordinates_by_symbol_or_name():
+    chart = geometry.expectation_chart(2)
+    by_symbol = dict(zip(chart.coordinates[::-1], [0.3, 0.2, 0.1], strict=True))
+    assert (
+        chart.at(by_symbol) == chart.at({"m_1": 0.2, "m_0": 0.1, "eta_0_1": 0.3}) == chart.at([0.1, 0.2, 0.3])
+    )
