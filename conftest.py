@@ -29,6 +29,17 @@ doctest.DocTestParser._EXAMPLE_RE = re.compile(
 )
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A skip fails if its reason names something that ``INFOGEO_PRESENT`` says is there, as it does in CI."""
+    report = yield
+    if report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if any(name in reason for name in os.environ.get("INFOGEO_PRESENT", "").split()):
+            report.outcome, report.longrepr = "failed", f"{reason}, although INFOGEO_PRESENT lists it"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def _examples_write_to_scratch(request):
     if isinstance(request.node, pytest.DoctestItem):
