@@ -19,7 +19,11 @@ from infogeo.progress import track
 
 RECORDS = 32  # States looked at in each half of a trial run.
 MAX_R_HAT = 1.05
-ORDERED_STARTS = 2  # Chains that start from each uniform state, which random starts may never find.
+ORDERED_CHAINS = 12  # At most so many start from ordered states, which random starts may never find.
+# Half the chains of a factor graph start with some sweeps at a lower temperature. Its ordered phase may
+# outweigh the disordered one long before that becomes unstable.
+QUENCH, QUENCH_SWEEPS = 4.0, 8
+PIECE_SECONDS = 0.2  # A compiled loop cannot hear Ctrl-C, so it runs for about this long at a time.
 FORBIDDEN = -1e200  # Finite, so that a chain that starts in a forbidden state can find its way out.
 
 
@@ -56,13 +60,21 @@ class Chains(ABC):
         self.model, self._owners, self.random, self.energies = model, owners, random, np.zeros(CHAINS)
 
     @staticmethod
-    def of(model: Model, random: np.random.Generator) -> Chains:
-        """Chains for any model."""
-        return _SpinChains(model, random) if isinstance(model, Ising) else _FactorChains(model, random)
+    def of(model: Model, random: np.random.Generator, ordered: Indices | None = None) -> Chains:
+        """Chains for any model. Some start from the rows of ``ordered``."""
+        ordered = np.zeros((0, model.size), int) if ordered is None else ordered
+        if isinstance(model, Ising):
+            return _SpinChains(model, random, ordered)
+        return _FactorChains(model, random, ordered)
 
-    @abstractmethod
     def sweep(self, count: int) -> None:
         """Update every site of every chain ``count`` times."""
+        piece = math.ceil(PIECE_SECONDS / self.seconds)
+        for done in range(0, count, piece):
+            self._sweep(min(piece, count - done))
+
+    @abstractmethod
+    def _sweep(self, count: int) -> None: ...
 
     @abstractmethod
     def states(self) -> Indices:
@@ -119,7 +131,7 @@ class Chains(ABC):
 
 
 class _SpinChains(Chains):
-    def __init__(self, model: Ising, random: np.random.Generator) -> None:
+    def __init__(self, model: Ising, random: np.random.Generator, ordered: Indices) -> None:
         super().__init__(model, np.arange(model.size), random)
         matrix = model.sparse()
         degrees = np.diff(matrix.indptr)
@@ -128,11 +140,11 @@ class _SpinChains(Chains):
         neighbours, couplings = np.zeros((starts[-1], 4), dtype=np.uint32), np.zeros((starts[-1], 4))
         neighbours.flat[places], couplings.flat[places] = matrix.indices, matrix.data
         self._graph = starts, neighbours, couplings
-        self._spins = 2 * _scattered(model.states, random).astype(np.int8) - 1
+        self._spins = 2 * _scattered(model.states, random, ordered).astype(np.int8) - 1
         self._fields, self._half_logits = model.fields.copy(), gibbs_loops.half_logit_table()
         self.seconds = CHAINS * (3e-9 * model.size + 2e-10 * matrix.nnz)
 
-    def sweep(self, count: int) -> None:
+    def _sweep(self, count: int) -> None:
         arrays = (*self._graph, self._fields, self._spins, self._half_logits)
         self.energies[:] = 0
         gibbs_loops.sweep_spins(*arrays, count, self.random, self.energies)
@@ -145,7 +157,7 @@ class _SpinChains(Chains):
 
 
 class _FactorChains(Chains):
-    def __init__(self, model: Model, random: np.random.Generator) -> None:
+    def __init__(self, model: Model, random: np.random.Generator, ordered: Indices) -> None:
         self._factors = factors = FactorGraph.of(model)
         super().__init__(model, np.arange(model.size).repeat(factors.states), random)
         self._labels = (np.arange(len(self._owners)) - factors.offsets[self._owners])[:, None]
@@ -154,11 +166,19 @@ class _FactorChains(Chains):
         members = np.searchsorted(factors.sites[by_site], np.arange(model.size + 1)), owners[by_site]
         tables = np.maximum(factors.tables, FORBIDDEN)
         self._graph = (factors.states, factors.starts, factors.sites, factors.offsets, tables, *members)
-        self._draws = np.array(_scattered(factors.states, random).T, dtype=np.int64, order="C")
+        # The factors leave forbidden states out, and number the others afresh.
+        places = np.cumsum(factors.kept)[np.cumsum(model.states) - model.states + ordered] - 1
+        ordered = np.maximum(places - factors.offsets[: model.size], 0)
+        self._draws = np.array(_scattered(factors.states, random, ordered).T, dtype=np.int64, order="C")
         self._alphabets = model.states
         self.seconds = CHAINS * (6e-9 * float(factors.states.sum()) + 8e-9 * len(factors.sites))
+        warm = self._draws[CHAINS // 2 :].copy()
+        tables *= QUENCH
+        self.sweep(QUENCH_SWEEPS)
+        tables /= QUENCH
+        self._draws[CHAINS // 2 :] = warm
 
-    def sweep(self, count: int) -> None:
+    def _sweep(self, count: int) -> None:
         weights = np.empty(self._factors.states.max())
         gibbs_loops.sweep_factors(*self._graph, self._draws, weights, count, self.random, self.energies)
 
@@ -169,8 +189,9 @@ class _FactorChains(Chains):
         return self._draws.T[self._owners] == self._labels
 
 
-def _scattered(states: Indices, random: np.random.Generator) -> Indices:
-    """Starting states, with a column for each chain."""
+def _scattered(states: Indices, random: np.random.Generator, ordered: Indices) -> Indices:
+    """Starting states, with a column for each chain. The ordered ones come twice if there is room."""
     start = random.integers(states[:, None], size=(len(states), CHAINS), dtype=np.int32)
-    start[:, :ORDERED_STARTS], start[:, -ORDERED_STARTS:] = 0, states[:, None] - 1
+    chosen = np.concatenate([ordered, ordered])[:ORDERED_CHAINS]
+    start[:, : len(chosen)] = chosen.T
     return start

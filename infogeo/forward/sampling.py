@@ -9,15 +9,19 @@ from typing import Literal
 import numpy as np
 
 from infogeo.errors import ConvergenceError, InputError, TooLargeError
-from infogeo.exact.planning import plan
+from infogeo.exact.planning import Plan, plan
+from infogeo.memory import require_memory
 from infogeo.methods import require_count
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ensembles import Seed, generator
 from infogeo.models.validation import Indices
+from infogeo.progress import track
 
 MAX_VALUES = 5 * 10**8
+BATCH_VALUES = 2**23  # Exact draws take about four times their own memory, so they come in batches.
 MAX_GIBBS_SITES = 4 * 10**6
 MAX_GIBBS_SECONDS = 4 * 3600
+GIBBS_BYTES = 300  # For each state of a site: the chains, their counts and the variances of those.
 MIXING_SECONDS = 20
 MIXING_SWEEPS = (512, 2**16)
 
@@ -41,13 +45,13 @@ def sample(
         A whole number or a NumPy generator. The same seed gives the same draws.
     method
         ``"auto"`` gives exact, independent draws wherever ``Exact()`` accepts the model, and otherwise
-        Gibbs sampling. That runs 32 chains from scattered starts until their split R̂ is at most 1.05, and
-        then keeps states two autocorrelation times apart. No such check can see a mode that every
-        chain misses.
+        Gibbs sampling. That runs 32 chains, from random states and from those that satisfy the couplings,
+        until their split R̂ is at most 1.05, and then keeps states two autocorrelation times apart.
     max_sweeps
         How long the chains may take to agree. The default is 512 to 65,536, fewer for larger models.
     strict
-        If false, chains that do not agree give a warning and their draws, not ``ConvergenceError``.
+        If false, chains that do not agree, or that may have missed a phase, give a warning and their draws,
+        not ``ConvergenceError``.
 
     Examples
     --------
@@ -69,16 +73,32 @@ def sample(
         )
     if not count * model.size:
         return np.zeros((count, model.size), dtype=np.int64)
+    require_memory(
+        8 * count * model.size + 40 * min(count * model.size, BATCH_VALUES),
+        f"Drawing {count:,} states of {model.size:,} variables",
+        "Draw them in batches, with different seeds.",
+    )
     try:
         exact = None if method == "gibbs" else plan(model)
     except TooLargeError:
         if method == "exact":
             raise
         exact = None
-    draws = exact.draw(count, random) if exact else _gibbs(model, count, random, max_sweeps, strict)
+    draws = _exact(exact, model, count, random) if exact else _gibbs(model, count, random, max_sweeps, strict)
     if isinstance(model, SpinModel):
         draws *= 2
         draws -= 1
+    return draws
+
+
+def _exact(chosen: Plan, model: Model, count: int, random: np.random.Generator) -> Indices:
+    rows = math.ceil(BATCH_VALUES / model.size)
+    # Elimination batches its own draws, and would repeat its sums for each of ours.
+    if count <= rows or chosen.algorithm == "elimination":
+        return chosen.draw(count, random)
+    draws = np.empty((count, model.size), dtype=np.int64)
+    for start in track(range(0, count, rows), "Sampling"):
+        draws[start : start + rows] = chosen.draw(min(rows, count - start), random)
     return draws
 
 
@@ -86,10 +106,19 @@ def _gibbs(
     model: Model, count: int, random: np.random.Generator, max_sweeps: int | None, strict: bool
 ) -> Indices:
     from infogeo.exact.gibbs import CHAINS, MAX_R_HAT, Chains
+    from infogeo.forward.ordered_states import HIDDEN_PHASE, may_hide_a_phase, ordered_states
 
     if model.size > MAX_GIBBS_SITES:
         raise TooLargeError(f"Gibbs sampling takes up to {MAX_GIBBS_SITES:,} variables, not {model.size:,}.")
-    chains, rounds = Chains.of(model, random), math.ceil(count / CHAINS)
+    require_memory(GIBBS_BYTES * model.states.sum(), f"Gibbs sampling of {model.size:,} variables")
+    ordered = ordered_states(model)
+    if may_hide_a_phase(model, ordered):
+        if strict:
+            raise ConvergenceError(
+                f"{HIDDEN_PHASE} strict=False returns draws from the phase that the chains find."
+            )
+        warnings.warn(HIDDEN_PHASE, RuntimeWarning, stacklevel=3)
+    chains, rounds = Chains.of(model, random, ordered), math.ceil(count / CHAINS)
     mixing = chains.mix(max_sweeps or int(np.clip(MIXING_SECONDS / chains.seconds, *MIXING_SWEEPS)))
     if mixing.r_hat <= MAX_R_HAT:
         spacing = mixing.spacing

@@ -5,7 +5,9 @@ from numpy.testing import assert_array_equal
 from infogeo import ConvergenceError, InputError, Ising, Potts, TooLargeError, ensembles, sample, solve
 from infogeo.exact import walsh
 from infogeo.exact.planning import plan
+from infogeo.forward import sampling
 from tests.exact.strategies import random_ising, random_machine, random_potts
+from tests.forward.planted import planted_triples
 
 COUNT = 20_000
 
@@ -94,6 +96,37 @@ def test_chains_that_do_not_mix_are_an_error(model):
         sample(model, 10, method="gibbs", max_sweeps=1000)
     with pytest.warns(RuntimeWarning, match="disagree"):
         assert sample(model, 10, method="gibbs", max_sweeps=1000, strict=False).shape == (10, model.size)
+
+
+def shuffled_potts_magnet():
+    """Past its first-order transition, where the disordered phase is still stable."""
+    labels = np.random.default_rng(0).permuted(np.tile(np.arange(10), (60, 1)), axis=1)
+    return Potts({(i, j): 0.1 * (labels[i][:, None] == labels[j]) for i in range(60) for j in range(i)})
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (planted_triples(300, 1200, 0.25, 0)[0], "disagree"),
+        (planted_triples(200, 3000, 0.07, 0.05)[0], "disagree"),
+        (planted_triples(300, 1200, 0.25, 0.03)[0], "hide an ordered state"),
+        (shuffled_potts_magnet(), "disagree"),
+    ],
+    ids=["clean", "noisy and dense", "noisy and sparse", "Potts"],
+)
+def test_draws_never_come_from_a_negligible_phase(model, cause):
+    with pytest.raises(ConvergenceError, match=cause):
+        sample(model, 32, max_sweeps=100)
+
+
+def test_weak_sparse_triples_are_sampled():
+    model, state, _ = planted_triples(300, 1200, 0.08, 0.5)
+    assert abs((sample(model, 64) @ state).mean()) < 10
+
+
+def test_exact_draws_in_batches_follow_the_model(monkeypatch):
+    monkeypatch.setattr(sampling, "BATCH_VALUES", 5000)
+    assert_follows(random_ising(0, 5), sample(random_ising(0, 5), COUNT))
 
 
 def test_forbidden_states_are_never_returned():
