@@ -1,5 +1,7 @@
 """``solve`` with an approximation that is given by its free energy alone."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from infogeo.codegen.edge_series import EdgeSeries
@@ -29,5 +31,11 @@ def solve_edge_approximation(model: Model, method: EdgeApproximation, settings: 
         raise InputError(f"{method.label} is for Ising models, and not for a {type(model).__name__}.")
     landscape, weights = _Edges(model, method), np.ones(1)
     with np.errstate(all="ignore"):
-        branch = follow(landscape, weights, settings)._replace(ended=None)
-        return solution_of(model, method, settings, landscape, weights, branch)
+        branch = follow(landscape, weights, settings)
+        solution = solution_of(model, method, settings, landscape, weights, branch._replace(ended=None))
+        if solution.converged and branch.ended is not None:
+            remark = (
+                f"This minimum is not the one connected to weak coupling, which ends at {branch.ended:.3g}"
+            )
+            solution = replace(solution, message=f"{remark} times these edge terms.")
+        return solution

@@ -11,14 +11,21 @@ from infogeo.forward.plefka_descent import NEWTON_SIZE, Descent
 from infogeo.forward.plefka_landscape import Landscape, Point
 from infogeo.forward.solution import Settings
 from infogeo.models.validation import Array
+from infogeo.progress import Task
 
-ITERATIONS, NAIVE_ITERATIONS = 3000, 200_000
+ITERATIONS, NAIVE_ITERATIONS = 6000, 200_000
 WEAK_FIELD = 0.01
-JUMP = 0.2  # A mean that moves further in the shortest step has left its branch.
-SHORTEST_STEP = 1 / 256  # Relative to the strength reached.
+# Where the branch is in doubt, no mean may move further than the jump in one step. If it does so in the
+# shortest step, which is relative to the strength reached, the branch has ended. At a continuous transition
+# the means grow as the root of the step, which stays below the jump.
+JUMP, SHORTEST_STEP = (0.1, 0.03), 2.0**-16  # In a large and a small model.
+NAIVE_JUMP, NAIVE_STEP = 0.2, 1 / 256  # Naive mean field is a bound at any minimum.
 SOFT_STEP = 1 / 64
+# In a long step, the orders that have no Hessian may move a mean by this much, in a large and a small model.
+HIDDEN_PUSH = (0.05, 0.01)
 BEND = 0.05  # How far from straight, in the means, the branch may be over one step.
 WAYPOINT_TOLERANCE = 1e-4
+SOFT_TOLERANCE = 1e-7  # Near a transition the means are known only to the cube root of the residual.
 _SHARES = np.linspace(0, 1, 5)[:, None]
 
 
@@ -67,36 +74,48 @@ def _climb(
     landscape: Landscape, point: Point, weights: Array, tolerance: float, budget: int
 ) -> tuple[Point, float, int]:
     """The last minimum reached, its strength, and the iterations used."""
-    strength, step, used = 0.0, 1.0, 0
-    # Naive mean field is a bound at any minimum, so in a large model it need not find the exact end.
-    shortest = 1 / 4 if len(weights) == 1 and len(point.means) > 200 else SHORTEST_STEP
-    careful = len(weights) > 1 and len(point.means) <= NEWTON_SIZE
-    while strength < 1 and used < budget and step > shortest * strength / 2:
-        target = min(1.0, strength + step)
-        step = (target - strength) / 2
-        bend = 0.0 if step <= shortest * strength else _bend(landscape, point, weights, strength, target)
-        if bend > BEND:
-            continue
-        scaled = _scaled(weights, target)
-        outcome = Descent(landscape, scaled).run(
-            landscape.reweighted(point, scaled),
-            tolerance if target == 1 else WAYPOINT_TOLERANCE,
-            budget - used,
-            JUMP,
-        )
-        used += max(outcome.iterations, 1)
-        # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
-        hasty = careful and not outcome.firm and step > SOFT_STEP * target
-        halfway = _scaled(weights, strength + step)
-        if (
-            outcome.converged
-            and not hasty
-            and (bend < BEND / 2 or _joins(landscape, point, outcome.point, halfway))
-        ):
-            point, strength, step = outcome.point, target, step * (4 if outcome.firm else 2)
-        elif used >= budget:
-            point = outcome.point
+    strength, step, used, soft = 0.0, 1.0, 0, False
+    naive, small = len(weights) == 1, len(point.means) <= NEWTON_SIZE
+    jump, shortest = (NAIVE_JUMP, NAIVE_STEP) if naive else (JUMP[small], SHORTEST_STEP)
+    if naive and len(point.means) > 200:
+        shortest = 1 / 4
+    with Task("Turning up the couplings", 1) as task:
+        while strength < 1 and used < budget and step > shortest * strength / 2:
+            target = min(1.0, strength + step)
+            step = (target - strength) / 2
+            bend = 0.0 if step <= shortest * strength else _bend(landscape, point, weights, strength, target)
+            if bend > BEND:
+                continue
+            descent = Descent(landscape, _scaled(weights, target))
+            start = landscape.reweighted(point, descent.weights)
+            waypoint = SOFT_TOLERANCE if soft and not naive else WAYPOINT_TOLERANCE
+            outcome = descent.run(start, tolerance if target == 1 else waypoint, budget - used, jump)
+            used, soft = used + max(outcome.iterations, 1), not outcome.firm
+            # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
+            too_long = small and not naive and soft and step > SOFT_STEP * target
+            if np.abs(outcome.point.means - point.means).max(initial=0) > jump and not naive:
+                too_long |= soft or _hidden_push(descent, start, outcome.point) > HIDDEN_PUSH[small]
+            halfway = _scaled(weights, strength + step)
+            if (
+                outcome.converged
+                and not too_long
+                and (bend < BEND / 2 or _joins(landscape, point, outcome.point, halfway))
+            ):
+                task.update(target - strength)
+                point, strength, step = outcome.point, target, step * (2 if soft else 4)
+            elif used >= budget:
+                point = outcome.point
     return point, strength, used
+
+
+def _hidden_push(descent: Descent, start: Point, end: Point) -> float:
+    """How far the means are moved, at either end of a step, by the orders past TAP that have no Hessian."""
+    watched = max(descent.low_order, 2)
+    pushes = (
+        descent.landscape.metric(point, descent.weights[watched:] @ point.slopes[watched:])
+        for point in (start, end)
+    )
+    return max(float(np.abs(push).max()) for push in pushes)
 
 
 def _scaled(weights: Array, strength: Any) -> Array:

@@ -9,17 +9,19 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.errors import TooLargeError
 from infogeo.forward.plefka_landscape import Landscape, Point
 from infogeo.models.validation import Array
+from infogeo.progress import Task
 
 NEWTON_SIZE = 64
 NEWTON_ORDER = 4
+# Up to the first size a slow descent turns to Newton's method too. The second is for dense couplings from
+# order 3 on, where a gradient already takes matrix products.
+SHARPENED_SIZE = (200, 3000)
 MEMORY = 5
 PATIENCE = 40  # Iterations before a slow descent gets a better Hessian, or a stalled one stops.
 FIRM = 0.05  # A path with at least this curvature throughout stayed inside one basin.
@@ -74,11 +76,16 @@ class Descent:
 
     def run(self, point: Point, tolerance: float, budget: int, leash: float = np.inf) -> Outcome:
         """Descend, giving up once the path is not firm and a mean has moved further than ``leash``."""
+        with Task("Minimising the free energy") as task:
+            return self._run(point, tolerance, budget, leash, task)
+
+    def _run(self, point: Point, tolerance: float, budget: int, leash: float, task: Task) -> Outcome:
         origin, firm, mark = point.means, True, (np.inf, np.inf)
         curvature, formed = Curvature(None, 0.0), point.fields
         # Naive mean field has no false minima, so off a leash its steps need no limit.
         self.unbridled = len(self.weights) == 1 and leash == np.inf
         for iteration in range(budget + 1):
+            task.update()
             if iteration == PATIENCE and not self.exact:
                 self._sharpen()
                 curvature = Curvature(None, 0.0)
@@ -116,15 +123,14 @@ class Descent:
         return self._probe(point, Curvature(None)) is None
 
     def _sharpen(self) -> None:
-        """Form the Hessian of more orders, if that costs no more than a few gradients."""
+        """Form the Hessian of more orders, where that costs only a few gradients."""
         landscape, order = self.landscape, len(self.weights)
-        allowed = 20 * landscape.series(order).seconds(0, 1) - 2e-10 * len(landscape.fields) ** 3
-        if allowed > 0:
-            better = min(order, 2 if not landscape.is_simple else 8 if self.low_order else 4)
-            with suppress(TooLargeError):
-                landscape.series(better).seconds(2, limit=allowed)
-                self.low_order = better
-                self.history.clear()
+        if len(landscape.fields) > SHARPENED_SIZE[order > 2 and landscape.is_dense]:
+            return
+        better = min(order, 2 if not landscape.is_simple else 8 if self.low_order else 4)
+        if better > self.low_order:
+            self.low_order = better
+            self.history.clear()
 
     def _is_stationary(self, point: Point, tolerance: float) -> bool:
         if np.abs(self.landscape.metric(point, point.gradient)).max(initial=0) > 2 * tolerance:

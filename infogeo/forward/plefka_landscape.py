@@ -48,16 +48,17 @@ class Point(NamedTuple):
 class Landscape(ABC):
     """``kept`` picks the model's own means out of the landscape's, which may be padded.
 
-    ``is_simple`` marks spins with pair couplings, whose diagrams are the fewest. ``recipe`` builds the
-    landscape again from the subclass's ``arguments``.
+    ``is_simple`` marks spins with pair couplings, whose diagrams are the fewest, and ``is_dense`` those
+    among them with a full matrix. ``recipe`` builds the landscape again from the subclass's ``arguments``.
     """
 
     kept: Any = slice(None)
     sizes: tuple[int, ...] = (2,)
-    is_simple = False
+    is_simple = is_dense = False
 
-    def __init__(self, fields: Array, *arguments: Any) -> None:
-        self.fields, self.recipe = fields, partial(type(self), *arguments)
+    def __init__(self, fields: Array, model: Model, *arguments: Any) -> None:
+        given = (model, *arguments)
+        self.fields, self.model, self.recipe = fields, model, partial(type(self), *given)
         self._series: dict[int, Series] = {}
 
     def series(self, order: int) -> Series:
@@ -68,11 +69,11 @@ class Landscape(ABC):
 
     def at(self, fields: Array, weights: Array, origin: Array | None = None, reach: float = np.inf) -> Point:
         """The point at these fields. Its energy is infinite if a mean is beyond ``reach`` of ``origin``."""
-        means, variances, entropy = self.lone(fields)
+        means, variances, entropies = self.lone(fields)
         if origin is not None and np.abs(means - origin).max() > reach:
             return Point(fields, means, variances, np.inf, np.inf, fields, weights, weights)
         terms, slopes = self.series(len(weights)).with_gradients(means)
-        uncoupled = -entropy - self.fields.dot(means)
+        uncoupled = -entropies.sum() - self.fields.dot(means)
         return self._weighted(fields, means, variances, uncoupled, terms, slopes, weights)
 
     def reweighted(self, point: Point, weights: Array) -> Point:
@@ -107,8 +108,8 @@ class Landscape(ABC):
         return fields
 
     @abstractmethod
-    def lone(self, fields: Array) -> tuple[Array, Array, float]:
-        """The means, the scale of the metric and the total entropy of uncoupled sites."""
+    def lone(self, fields: Array) -> tuple[Array, Array, Array]:
+        """The means, the scale of the metric and each mean's share of the entropy, for uncoupled sites."""
 
     @abstractmethod
     def fields_of(self, means: Array) -> Array:
@@ -129,17 +130,19 @@ class Landscape(ABC):
 class Spins(Landscape):
     """±1 spins with interactions of any size."""
 
+    model: SpinModel
+
     def __init__(self, model: SpinModel, *arguments: Any) -> None:
         super().__init__(model.fields, model, *arguments)
         many = isinstance(getattr(model, "couplings", None), dict)
         self.sizes = tuple(sorted({len(scope) for scope, _ in model.interactions()} or {2})) if many else (2,)
         self.tensors = coupling_tensors(model, self.sizes, model.size)
-        self.is_simple, self.model = self.sizes == (2,), model
+        self.is_simple = self.sizes == (2,)
+        self.is_dense = self.is_simple and not isinstance(self.tensors[2], Entries)
         self._lone = kernel("infogeo.symbolic.vertices.spin_formula")
 
-    def lone(self, fields: Array) -> tuple[Array, Array, float]:
-        means, variances, entropies = self._lone(fields)
-        return means, variances, entropies.sum()
+    def lone(self, fields: Array) -> tuple[Array, Array, Array]:
+        return self._lone(fields)
 
     def fields_of(self, means: Array) -> Array:
         return kernel("infogeo.symbolic.inverse.free_field_formula")(np.clip(means, EDGE - 1, 1 - EDGE))
@@ -180,11 +183,11 @@ class Categories(Landscape):
         self.tables = np.where(np.isfinite(tables), tables, 0)
         super().__init__(np.where(self.allowed.ravel(), fields, 0), model)
 
-    def lone(self, fields: Array) -> tuple[Array, Array, float]:
+    def lone(self, fields: Array) -> tuple[Array, Array, Array]:
         from scipy.special import entr, softmax
 
         chances = softmax(np.where(self.allowed, fields.reshape(self.shape), -np.inf), axis=1).ravel()
-        return chances, chances, entr(chances).sum()
+        return chances, chances, entr(chances)
 
     def fields_of(self, means: Array) -> Array:
         fields = np.zeros(self.kept.shape)

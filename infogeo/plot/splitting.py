@@ -8,7 +8,6 @@ import numpy as np
 
 from infogeo import geometry
 from infogeo.codegen.kernels import kernel
-from infogeo.forward.plefka_branch import JUMP
 from infogeo.forward.search import solutions
 from infogeo.forward.solve import solve
 from infogeo.methods import Exact, Method, Plefka
@@ -58,7 +57,7 @@ def mean_field(q: Any) -> Figure:
 
 
 def _sweep(fields: Array, reach: float, method: Method) -> list[tuple[float, Array]]:
-    """The solutions' means as the coupling is turned up. A higher order starts from its last solution."""
+    """The solutions' means as the coupling is turned up. A higher order stops where its branch does."""
     sweep: list[tuple[float, Array]] = []
     means = np.tanh(fields)[None]
     for coupling in np.linspace(0, reach, 41):
@@ -66,9 +65,8 @@ def _sweep(fields: Array, reach: float, method: Method) -> list[tuple[float, Arr
         if method in (Exact(), Plefka(1)):
             means = np.array([found.means for found in solutions(model, method, starts=5)])
         elif len(means):
-            found = solve(model, method, start=means[0], strict=False)
-            continued = found.converged and np.abs(found.means - means[0]).max() < JUMP
-            means = found.means[None] if continued else means[:0]
+            found = solve(model, method, strict=False)
+            means = found.means[None] if found.converged else means[:0]
         sweep.append((coupling, means))
     return sweep
 
