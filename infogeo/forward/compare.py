@@ -56,14 +56,16 @@ def compare(
     rows = [_row(model, method) for method in track(chosen, "Comparing methods") if method != Exact()]
     if exact.solution is not None and exact.converged:
         rows = [_judged(row, exact.solution) for row in rows]
-    return Comparison(model, (exact, *rows))
+    bracket = Comparison(model, tuple(rows)).bracket
+    return Comparison(model, (exact, *(_held_to(row, *bracket) for row in rows)))
 
 
 def _suitable(model: Model) -> list[Method]:
-    from infogeo.forward.plefka_auto import affordable_order
+    from infogeo.forward.plefka_landscape import landscape_of
+    from infogeo.forward.plefka_orders import iterated_order
 
     try:
-        highest = affordable_order(model)
+        highest = iterated_order(landscape_of(model))
     except InfogeoError:
         highest = 0  # The rows of the first two orders show the cause.
     fixed = highest if isinstance(model, Ising) or model.states.sum() <= SMALL_STATES else min(highest, 3)
@@ -95,7 +97,20 @@ def _row(model: Model, method: Method) -> Row:
     # The first call in a process also loads or compiles code, which is no part of the method's cost.
     if solution.converged and (seconds < QUICK_SECONDS or model.size <= QUICK_SIZE):
         seconds = _timed(model, method)[1]
-    return Row(method, "" if solution.converged else "not converged", solution.message, solution, seconds)
+    failure = "" if solution.converged else "not converged"
+    return Row(method, failure, solution.message, solution, seconds, in_range=solution.in_range)
+
+
+def _held_to(row: Row, lower: float | None, upper: float | None) -> Row:
+    """Mark an answer that lies above the upper bound by more than the whole bracket's width."""
+    if row.log_z is None or lower is None or upper is None or not row.in_range:
+        return row
+    if row.log_z - upper <= upper - lower + 1e-9 * (1 + abs(upper)):
+        return row
+    message = (
+        f"{row.label} gives a ln Z far above the upper bound {upper:.8g}, so it is outside its range here."
+    )
+    return replace(row, in_range=False, message=message)
 
 
 def _timed(model: Model, method: Method) -> tuple[Solution, float]:

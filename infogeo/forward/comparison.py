@@ -26,6 +26,8 @@ class Row:
         What ``solve`` returned, if anything, and how long it took.
     log_z_error, means_error
         Its ln Z less the exact one, and the largest error in a mean, where the exact answer is known.
+    in_range
+        False if its ln Z is one that the model cannot have. ``message`` says why.
     """
 
     method: Method
@@ -35,6 +37,7 @@ class Row:
     seconds: float | None = None
     log_z_error: float | None = None
     means_error: float | None = None
+    in_range: bool = True
 
     @property
     def label(self) -> str:
@@ -67,7 +70,16 @@ class Row:
 
     def record(self) -> dict[str, Any]:
         """The row as plain values."""
-        names = ("log_z", "log_z_error", "means_error", "seconds", "bound", "converged", "message")
+        names = (
+            "log_z",
+            "log_z_error",
+            "means_error",
+            "seconds",
+            "bound",
+            "converged",
+            "in_range",
+            "message",
+        )
         estimate = self.solution.error_estimate if self.solution and self.converged else None
         return {
             "method": self.label,
@@ -128,11 +140,11 @@ class Comparison:
             "means error": [_number(row.means_error, ".1e") for row in self.rows],
             "time": [_duration(row.seconds) for row in self.rows],
             "bound": [row.bound or "" for row in self.rows],
-            "note": [row.failure or _estimate(row) for row in self.rows],
+            "note": [_remark(row) for row in self.rows],
         }
         header = [name for name, cells in columns.items() if any(cells)]
         numeric = [place for place, name in enumerate(header) if name not in ("method", "bound", "note")]
-        notes = [_cause(row) for row in self.rows if row.failure]
+        notes = [_cause(row) for row in self.rows if row.failure or not row.in_range]
         cells = list(zip(*(columns[name] for name in header), strict=True))
         return Table(repr(self.model), header, cells, numeric, [*self._certificate(), *notes])
 
@@ -166,6 +178,8 @@ def _cause(row: Row) -> str:
     return row.message if row.message.startswith(row.label) else f"{row.label}: {row.message}"
 
 
-def _estimate(row: Row) -> str:
+def _remark(row: Row) -> str:
+    if row.failure or not row.in_range:
+        return ", ".join(filter(None, [row.failure, "" if row.in_range else "out of range"]))
     estimate = row.solution.error_estimate if row.solution and row.bound != "exact" else None
     return "" if estimate is None else f"estimated error {estimate:.0e}"

@@ -9,6 +9,7 @@ import numpy as np
 from infogeo.errors import DomainError
 from infogeo.forward.plefka_branch import Branch, follow
 from infogeo.forward.plefka_landscape import Landscape, landscape_of
+from infogeo.forward.plefka_range import impossible_value
 from infogeo.forward.solution import Settings, Solution
 from infogeo.methods import Method, Plefka
 from infogeo.models.base import Model
@@ -34,10 +35,24 @@ def solve_plefka(model: Model, method: Plefka, settings: Settings) -> Solution:
         weights = np.ones(method.order)
         branch = follow(landscape, weights, settings)
         if method.order > 1:
-            return solution_of(model, method, settings, landscape, weights, branch)
+            return _marked(
+                solution_of(model, method, settings, landscape, weights, branch), landscape, branch
+            )
         # Naive mean field is a lower bound at any means, on the branch or off it.
         solution = solution_of(model, method, settings, landscape, weights, branch._replace(ended=None))
         return replace(solution, bound="lower")
+
+
+def _marked(solution: Solution, landscape: Landscape, branch: Branch) -> Solution:
+    """The solution, marked if no model could have its value."""
+    cause = impossible_value(landscape, branch.point, branch.point.energy)
+    if not cause:
+        return solution
+    remark = (
+        f"{solution.method.label} gives a ln Z {cause}, so these couplings are outside the range of the "
+        "series. Use Exact(), Bethe() or TRW()."
+    )
+    return replace(solution, in_range=False, message=solution.message or remark)
 
 
 def solution_of(

@@ -1,26 +1,53 @@
-"""``Plefka("auto")``: the highest affordable order, resummed, with an estimate of its error."""
+"""``Plefka("auto")``: a high order, resummed, in the weightiest phase, with an estimate of its error."""
 
 from dataclasses import replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.codegen.kernels import kernel
-from infogeo.errors import TooLargeError
+from infogeo.forward.ordered_states import HIDDEN_PHASE
 from infogeo.forward.plefka_branch import Branch, follow
 from infogeo.forward.plefka_descent import Descent
-from infogeo.forward.plefka_landscape import Landscape, Point, landscape_of
+from infogeo.forward.plefka_error import disagreement_with_bethe, estimate, shortfall_from_bethe
+from infogeo.forward.plefka_landscape import Landscape, Point
+from infogeo.forward.plefka_orders import final_order, iterated_order
+from infogeo.forward.plefka_phases import MOVED, TAP, Search, likeliest, unseen_weight
+from infogeo.forward.plefka_range import impossible_value
 from infogeo.forward.solution import Settings
-from infogeo.models.base import Model
+from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
 
-# The estimated costs that are accepted: of one gradient, of one through order 4, and of the final value.
-# Orders up to 4 get more, since fewer terms say little about the error.
-STEP_SECONDS, LOW_ORDER_SECONDS, VALUE_SECONDS = 0.025, 3.0, 0.3
-CUTS = np.append(0, np.geomspace(0.01, 3, 120))  # Candidates for a: the cuts start at λ = ±i/a.
 ROUGH, NEGLIGIBLE = 1e-3, 1e-9
 TRUSTED = 0.1  # The largest error, as a share of the second-order term, that counts as in range.
+STEPS, RIVAL_STEPS = 150, 30  # A series that is in range settles in far fewer.
+RIVALS, CHANGES_OF_PHASE = 2, 3
+FAINT = 20  # A state whose weight by TAP is below exp(−FAINT) is not worth a high order.
+OUT_OF_RANGE = (
+    "These couplings are outside the range of the Plefka series: {}. Use Exact(), Bethe() or TRW()."
+)
+UNSETTLED = OUT_OF_RANGE.format("even resummed, its terms do not settle")
+BLIND = f"{HIDDEN_PHASE} A fixed order gives the phase that is connected to weak coupling."
+
+
+class Phase(NamedTuple):
+    """A minimum of the series under ``weights``, with the free energy and error of the best map there.
+
+    It is ``settled`` if the terms on the way allowed an estimate.
+    """
+
+    weights: Array
+    branch: Branch
+    energy: float
+    error: float
+    settled: bool
+
+    @property
+    def point(self) -> Point:
+        return self.branch.point
+
+    @property
+    def is_sound(self) -> bool:
+        return self.settled and self.branch.converged
 
 
 class Resummed(NamedTuple):
@@ -33,124 +60,113 @@ class Resummed(NamedTuple):
     remark: str
 
 
-class Estimate(NamedTuple):
-    """Weights for A_1 … A_n, and the likely size of what they leave out."""
-
-    weights: Array
-    error: float
-    cut: float
-
-
-def affordable_order(model: Model) -> int:
-    """The highest order that is quick on this model's graph."""
-    return _affordable(landscape_of(model), STEP_SECONDS)
-
-
 def resummed(landscape: Landscape, settings: Settings) -> Resummed:
-    """Minimise the resummed series, and then add the further orders whose value alone is affordable."""
-    order = _affordable(landscape, LOW_ORDER_SECONDS)
-    weights, branch, unseen = _minimise(landscape, order, settings)
-    point = branch.point
-    reached = branch.ended is None and len(weights) == order
-    terms = _further_terms(landscape, order, point) if reached else point.terms
-    final = estimate(terms)
-    if not (reached and final.error <= TRUSTED * abs(terms[1]) + NEGLIGIBLE):
-        remark = (
-            "These couplings are outside the range of the Plefka series: even resummed, its terms do not "
-            "settle. Use Exact(), Bethe() or TRW()."
-        )
-        error = max(final.error, abs(terms[1])) + unseen
-        return Resummed(weights, branch._replace(converged=False), point.energy, error, remark)
-    energy = point.energy + weights.dot(point.terms) - final.weights.dot(terms)
-    remark = (
-        f"Means through order {order} and ln Z through order {len(terms)}, resummed with a = {final.cut:.2g}."
-    )
-    error = final.error + unseen + 1e-15 * abs(energy)
-    return Resummed(weights, branch, energy, error, remark if branch.converged else "")
-
-
-def _minimise(landscape: Landscape, order: int, settings: Settings) -> tuple[Array, Branch, float]:
-    """The weights, their minimum, and what a rival minimum adds to ln Z, which no order of the series sees.
+    """Minimise the resummed series, look for a weightier phase, and add the further orders for ln Z.
 
     Near a critical point a high order may stray, so it starts from TAP, whose branch leads safely past.
     The best map depends on the means and they on the map; two rounds settle both.
     """
-    weights, rough = np.ones(2), replace(settings, tolerance=max(settings.tolerance, ROUGH))
-    tap = branch = follow(landscape, weights, rough)
-    rival = _rival(landscape, weights, -tap.point.fields, tap.point) if landscape.is_simple else None
-    used = tap.iterations
-    for stage in (rough, settings):
-        terms = landscape.series(order).with_gradients(branch.point.means)[0]
-        chosen = estimate(terms)
-        if tap.ended is not None or not chosen.error <= abs(terms[1]) + NEGLIGIBLE:
-            return weights, branch._replace(iterations=used, ended=tap.ended or 1.0), 0.0
-        weights, point = chosen.weights, branch.point
-        if rival is not None and stage is settings:
-            point = landscape.at(point.fields, weights)
-            rival = _rival(landscape, weights, rival.fields, point)
-            if rival is not None and rival.energy < point.energy - ROUGH and settings.start is None:
-                point, rival = rival, point
-        branch = follow(landscape, weights, replace(stage, start=point.means[landscape.kept]))
-        used += branch.iterations
-    unseen = 0.0 if rival is None else float(np.logaddexp(0, branch.point.energy - rival.energy))
-    return weights, branch._replace(iterations=used), unseen
+    order, rough = iterated_order(landscape), max(settings.tolerance, ROUGH)
+    steps = settings.max_iterations or STEPS
+    tap = follow(landscape, TAP, replace(settings, tolerance=rough))
+    phase = Phase(TAP, tap, tap.point.energy, np.inf, settled=False)
+    if tap.ended is None:
+        phase = _descended(landscape, order, phase, rough, steps)
+    if not phase.settled:
+        return _refusal(phase, UNSETTLED)
+    search = Search(landscape)
+    if search.found:
+        phase = _descended(landscape, order, phase, rough, steps)
+    phase, rivals = _weightiest(search, order, phase, stay=settings.start is not None)
+    phase = _descended(landscape, order, phase, settings.tolerance, steps)
+    if not phase.settled:
+        return _refusal(phase, UNSETTLED)
+    if (
+        not phase.branch.converged
+        and settings.max_iterations is None
+        and landscape.residual(phase.point) > ROUGH
+    ):
+        return _refusal(phase, UNSETTLED)
+    return _judged(search, phase, rivals)
 
 
-def _rival(landscape: Landscape, weights: Array, fields: Array, known: Point) -> Point | None:
-    """The minimum below these fields, unless it is the known one."""
-    outcome = Descent(landscape, weights).run(landscape.at(fields, weights), ROUGH / 10, 100)
-    apart = np.abs(outcome.point.means - known.means).max(initial=0) > 0.3
-    return outcome.point if outcome.converged and apart else None
-
-
-def estimate(terms: Array) -> Estimate:
-    """The map under which the last terms are smallest."""
-    order = len(terms)
-    if order < 4:
-        return Estimate(np.ones(order), float(abs(terms[-1])), 0.0)
-    matrices = _conformal(order)
-    mapped = matrices @ terms
-    # Earlier terms count a little, so that a chance zero of the last two does not decide.
-    emphasis = np.array([0.3, 0.5, 1, 1])[2 - order :]
-    tails = np.linalg.norm(mapped[:, -len(emphasis) :] * emphasis, axis=1)
-    best = int(np.nan_to_num(tails, nan=np.inf).argmin())
-    totals = mapped[max(0, best - 5) : best + 6].sum(axis=1)
-    last, earlier = np.hypot(*mapped[best, -2:]), np.hypot(*mapped[best, -4:-2] * [order > 4, 1])
-    shrinking = np.clip(last / earlier, 0.1, 1) if earlier else 1
-    error = tails[best] * shrinking + np.ptp(totals) / 2
-    return Estimate(matrices[best].sum(axis=0), float(np.nan_to_num(error, nan=np.inf)), float(CUTS[best]))
-
-
-@cache
-def _conformal(order: int) -> Array:
-    entries = kernel("infogeo.symbolic.resummation.conformal_terms", order)(CUTS)
-    return np.stack(np.broadcast_arrays(CUTS, *entries)[1:], axis=1).reshape(-1, order, order)
-
-
-def _affordable(landscape: Landscape, low_order_seconds: float) -> int:
-    highest = (
-        8 if landscape.is_simple else 5 if landscape.sizes[-1] < 4 else 4 if landscape.sizes[-1] == 4 else 3
+def _descended(landscape: Landscape, order: int, start: Phase, tolerance: float, steps: int) -> Phase:
+    """The minimum near ``start``, under the map that suits the terms there."""
+    point = start.point
+    if len(point.terms) != order:
+        point = landscape.at(point.fields, np.ones(order))
+    chosen = estimate(point.terms)
+    if not chosen.error <= abs(point.terms[1]) + NEGLIGIBLE:
+        return start._replace(settled=False)
+    outcome = Descent(landscape, chosen.weights).run(
+        landscape.reweighted(point, chosen.weights), tolerance, steps
     )
-    order = 2
-    for trial in [k for k in (3, 4, 5, 6, 8) if k <= highest]:
-        try:
-            cost = landscape.series(trial).seconds(
-                0, 1, limit=STEP_SECONDS if trial > 4 else low_order_seconds
-            )
-        except TooLargeError:
-            break
-        order = trial
-        if trial >= 4 and 2 * cost > STEP_SECONDS:
-            break
-    return order
+    branch = Branch(outcome.point, outcome.converged, start.branch.iterations + outcome.iterations)
+    there = estimate(outcome.point.terms)
+    energy = landscape.reweighted(outcome.point, there.weights).energy
+    return Phase(chosen.weights, branch, energy, there.error, settled=True)
 
 
-def _further_terms(landscape: Landscape, order: int, point: Point) -> Array:
-    """The means' own error enters ln Z squared, so two more orders are worth having at these means."""
-    for higher in (order + 2, order + 1) if landscape.is_simple and order > 4 else ():
-        try:
-            landscape.series(higher).seconds(0, limit=VALUE_SECONDS)
-        except TooLargeError:
-            continue
-        return landscape.series(higher).values(point.means)
-    return point.terms
+def _weightiest(search: Search, order: int, phase: Phase, stay: bool) -> tuple[Phase, list[Phase]]:
+    """The phase of least free energy, unless it is to ``stay``, and the other minima that come closest."""
+    landscape = search.landscape
+    for changes in range(CHANGES_OF_PHASE + 1):
+        rivals = []
+        for fields in likeliest(search.droplets(phase.point), phase.point, RIVALS, FAINT):
+            rival = phase._replace(branch=phase.branch._replace(point=landscape.at(fields, phase.weights)))
+            for _ in range(2):
+                rival = _descended(landscape, order, rival, ROUGH, RIVAL_STEPS) if rival.settled else rival
+            if rival.is_sound and np.abs(rival.point.means - phase.point.means).max() > MOVED:
+                rivals.append(rival)
+        best = min(rivals, key=lambda rival: rival.energy + rival.error, default=phase)
+        gain = phase.energy + phase.error - best.energy - best.error
+        if stay or changes == CHANGES_OF_PHASE or gain < ROUGH:
+            break
+        phase = best
+    return phase, rivals
+
+
+def _judged(search: Search, phase: Phase, rivals: list[Phase]) -> Resummed:
+    """ln Z through the final order, with its error from every source, or a refusal."""
+    landscape, point, order = search.landscape, phase.point, len(phase.weights)
+    highest = final_order(landscape, order)
+    terms = point.terms if highest == order else landscape.series(highest).values(point.means)
+    final = estimate(terms)
+    energy = point.uncoupled_energy - final.weights.dot(terms)
+    error = final.error + _error_from_means(landscape, point, phase.weights)
+    if isinstance(landscape.model, Ising):
+        error += disagreement_with_bethe(landscape.model, point.means, final.weights)
+        if search.found:
+            error += shortfall_from_bethe(landscape.model, point.means, landscape.model.offset - energy)
+    others = max(
+        unseen_weight(search.droplets(point), highest),
+        np.logaddexp.reduce([0, *(phase.energy - rival.energy for rival in rivals)]),
+        search.naive + energy,
+    )
+    if not error <= TRUSTED * abs(terms[1]) + NEGLIGIBLE:
+        return _refusal(phase, UNSETTLED, error + others)
+    if cause := impossible_value(landscape, point, energy, slack=error):
+        return _refusal(phase, OUT_OF_RANGE.format(f"resummed, it gives a value {cause}"), error + others)
+    if search.blind:
+        return _refusal(phase, BLIND, np.inf)
+    remark = (
+        f"Means through order {order} and ln Z through order {highest}, resummed with a = {final.cut:.2g}."
+    )
+    if others > error:
+        remark += " Most of the error is the weight of other phases, which ln Z and the means leave out."
+    error += others + 1e-15 * (abs(energy) + abs(landscape.model.offset))
+    return Resummed(phase.weights, phase.branch, energy, error, remark if phase.branch.converged else "")
+
+
+def _error_from_means(landscape: Landscape, point: Point, weights: Array) -> float:
+    """What ln Z would gain if the means followed the best map at this point, or dropped the last orders."""
+    last = slice(max(1, len(weights) - 2), None)
+    unsettled = landscape.reweighted(point, estimate(point.terms).weights).gradient
+    pushes = np.vstack([unsettled, weights[last, None] * point.slopes[last]])
+    return float(np.sum(pushes * landscape.metric(point, pushes)) / 2)
+
+
+def _refusal(phase: Phase, remark: str, error: float = 0.0) -> Resummed:
+    point = phase.point
+    error = max(error, abs(point.terms[1]))
+    return Resummed(phase.weights, phase.branch._replace(converged=False), point.energy, error, remark)

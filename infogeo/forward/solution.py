@@ -44,6 +44,8 @@ class Solution:
         ``"exact"``, ``"upper"`` or ``"lower"`` where ``log_z`` is known to be so, or else ``None``.
     error_estimate
         The likely size of the error in ``log_z``, where the method can tell.
+    in_range
+        False if a truncated series has given a value that no model could have. ``message`` says why.
     message
         The cause and a remedy if the method failed, or else any remark on how it ran.
     rho
@@ -63,6 +65,7 @@ class Solution:
     error_estimate: float | None = None
     message: str = ""
     rho: Array | None = None
+    in_range: bool = True
 
     @cached_property
     def marginals(self) -> Any:
@@ -77,7 +80,8 @@ class Solution:
         return self.response()
 
     def __repr__(self) -> str:
-        return f"Solution({self.method.label}, log_z={self.log_z:.10g}, converged={self.converged})"
+        mark = "" if self.in_range else ", in_range=False"
+        return f"Solution({self.method.label}, log_z={self.log_z:.10g}, converged={self.converged}{mark})"
 
     def summary(self) -> str:
         """ln Z and what it is worth, in one line."""
@@ -86,6 +90,8 @@ class Solution:
             notes.append(f"estimated error {self.error_estimate:.1e}")
         if not self.converged:
             notes.append("NOT CONVERGED")
+        if not self.in_range:
+            notes.append("OUT OF RANGE")
         return f"{self.method.label}: ln Z = {self.log_z:.12g}" + (f" ({', '.join(notes)})" if notes else "")
 
     def table(self, limit: int | None = SHOWN) -> Table:

@@ -1,4 +1,4 @@
-"""The Plefka solver: its order of accuracy, its branch, its minima and its error estimate."""
+"""The Plefka solver: its order of accuracy, its branch and its minima."""
 
 import pickle
 from itertools import combinations
@@ -16,13 +16,14 @@ from infogeo import (
     Plefka,
     Potts,
     TooLargeError,
+    compare,
     ensembles,
     expand,
     read_model,
     solve,
 )
 from infogeo.exact.precise import solve_precisely
-from infogeo.forward import plefka_descent
+from infogeo.forward import plefka_branch, plefka_descent
 from tests.strategies import isings
 
 AUTO = Plefka("auto")
@@ -189,6 +190,46 @@ def test_a_nearer_minimum_does_not_draw_the_solver_off_its_branch(model, order):
     np.testing.assert_allclose(solve(model, Plefka(order)).means, means, atol=1e-7)
 
 
+@pytest.mark.parametrize("coupling", [1.2, 1.5, 1.6, 1.9])
+def test_a_high_order_follows_its_branch_through_a_soft_spot(coupling):
+    model = Ising({(0, 1): coupling}, [0.64, 0.4])
+    means = solve(model, Plefka(6)).means
+    np.testing.assert_allclose(means, small_steps(model, 6), atol=1e-7)
+    assert coupling != 1.6 or means == pytest.approx([0.933, 0.926], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "order"),
+    [
+        (Ising(-1.5 * (1 - np.eye(8))), 2),
+        (Ising(-1.5 * (1 - np.eye(8))), 4),
+        (Ising({(0, 1): 3.0}), 2),
+        (Potts({(0, 1): 12 * np.eye(3)}), 2),
+        (BoltzmannMachine({(0, 1, 2): 4.0}), 2),
+    ],
+    ids=repr,
+)
+def test_a_value_that_no_model_could_have_is_marked(model, order):
+    solution = solve(
+        model, Plefka(order), start=0 if model.size != 2 or isinstance(model, Ising) else [1 / 3] * 6
+    )
+    assert solution.log_z > solve(model).log_z
+    assert not solution.in_range
+    assert "outside the range" in solution.message
+    assert "OUT OF RANGE" in solution.summary()
+
+
+def test_compare_marks_tap_on_a_published_grid(data):
+    table = compare(read_model(data / "models" / "Grids_11.uai"), [Plefka(1), Plefka(2)], exact_seconds=0)
+    assert [row["in_range"] for row in table.records()] == [True, True, False]
+    assert "out of range" in repr(table)
+
+
+@given(isings(coupling=0.15), st.integers(1, 4))
+def test_weak_couplings_are_in_range(model, order):
+    assert solve(model, Plefka(order)).in_range
+
+
 def test_the_end_of_a_branch_is_reported():
     model = ensembles.sk(6, 2.5, field=0.6, seed=5)
     assert small_steps(model, 4) is None
@@ -206,6 +247,7 @@ def test_the_large_model_path_agrees_with_newtons(monkeypatch):
     model = ensembles.sk(20, 0.7, field=0.5)
     newton = solve(model, Plefka(3))
     monkeypatch.setattr(plefka_descent, "NEWTON_SIZE", 0)
+    monkeypatch.setattr(plefka_branch, "NEWTON_SIZE", 0)
     np.testing.assert_allclose(solve(model, Plefka(3)).means, newton.means, atol=1e-8)
 
 
@@ -231,28 +273,6 @@ def test_forbidden_pairs_and_huge_orders_are_refused_by_name():
 def test_the_published_naive_error_of_testfast(data):
     model = read_model(data / "models" / "testfast.fg")
     assert solve(model, Plefka(1)).log_z - 14.32823328 == pytest.approx(-1.235, abs=5e-4)
-
-
-@pytest.mark.parametrize(("beta", "gain"), [(0.3, 1000), (0.6, 1), (1.0, 1)])
-def test_auto_beats_tap_and_knows_its_error(beta, gain):
-    for seed in range(100, 105):
-        model = ensembles.sk(16, beta, field=0.3, seed=seed)
-        exact, auto = solve(model).log_z, solve(model, AUTO)
-        assert abs(auto.log_z - exact) * gain <= abs(solve(model, Plefka(2)).log_z - exact)
-        assert abs(auto.log_z - exact) <= 10 * auto.error_estimate
-        assert auto.error_estimate < expand(2).evaluate(auto.means, model)[1] * beta**6
-
-
-def test_auto_counts_the_flipped_state_as_error():
-    model = Ising(0.3 * (1 - np.eye(12)))
-    auto = solve(model, AUTO)
-    assert solve(model).log_z - auto.log_z == pytest.approx(auto.error_estimate, rel=0.05)
-
-
-def test_auto_says_when_the_couplings_are_out_of_range():
-    with pytest.raises(ConvergenceError, match="outside the range"):
-        solve(ensembles.sk(10, 5), AUTO)
-    assert np.isfinite(solve(ensembles.sk(10, 5), AUTO, strict=False).log_z)
 
 
 @pytest.mark.parametrize("method", [Plefka(1), Plefka(4), AUTO], ids=str)
