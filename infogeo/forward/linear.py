@@ -64,7 +64,7 @@ def _solve_dense(matrix: Array, right: Array) -> Array:
     if len(matrix) <= LAPACK_SIZE:
         return lapack.dgesv(matrix, right)[2]
     try:
-        return interruptible("Factorising", lambda: np.linalg.solve(matrix, right))
+        return interruptible("Factorising", lambda: np.asarray(np.linalg.solve(matrix, right), float))
     except np.linalg.LinAlgError:
         return right
 
@@ -75,7 +75,7 @@ def _cholesky(matrix: Array) -> Array | None:
         factor, failed = lapack.dpotrf(matrix)
         return None if failed else factor
     try:
-        return interruptible("Factorising", lambda: np.linalg.cholesky(matrix).T)
+        return interruptible("Factorising", lambda: np.asarray(np.linalg.cholesky(matrix).T, float))
     except np.linalg.LinAlgError:
         return None
 

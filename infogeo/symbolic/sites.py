@@ -26,7 +26,8 @@ class Site:
     Parameters
     ----------
     values, weights
-        The values that it takes, and their weights at zero field (1 each by default).
+        The values that it takes, and their weights at zero field (1 each by default). A weight may be a
+        SymPy constant.
     cgf
         Or else its cumulant generating function ψ(h): a SymPy expression in one symbol, or a function
         that builds one. It must be smooth at h = 0.
@@ -38,8 +39,8 @@ class Site:
 
     Examples
     --------
-    >>> Site([0, 1]).variance
-    -m**2 + m
+    >>> Site([0, 1]).variance.as_poly().all_coeffs()
+    [-1, 1, 0]
     >>> Site(cgf=lambda h: sympy.exp(h) - 1, name="Poisson").variance
     m
     >>> spin_one = Site([-1, 0, 1])
