@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
@@ -15,6 +16,7 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.models.base import Model, SpinModel
 
 MAX_STATES = 2**18
+_THREAD = threading.local()
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,16 @@ class Precise:
         return f"Precise(log_z={mpmath.nstr(self.log_z, 20)})"
 
 
+def context(digits: int) -> mpmath.MPContext:
+    """An mpmath context for this thread alone. The global one is shared, so its precision is never set."""
+    contexts = vars(_THREAD)
+    if str(digits) not in contexts:
+        contexts[str(digits)] = mpmath.MPContext()
+    # mpmath raises the precision inside its functions, and an interruption may leave it so.
+    contexts[str(digits)].dps = digits
+    return contexts[str(digits)]
+
+
 def solve_precisely(model: Model, digits: int = 50) -> Precise:
     """Sum over every state of any model, working to ``digits`` digits.
 
@@ -36,18 +48,17 @@ def solve_precisely(model: Model, digits: int = 50) -> Precise:
     >>> solve_precisely(Ising({(0, 1): 1000.0}))
     Precise(log_z=1000.6931471805599453)
     """
-    sizes = model.states.tolist()
+    mp, sizes = context(digits), model.states.tolist()
     states = _states([range(size) for size in sizes])
     factors = list(model.factors())
-    with mpmath.workdps(digits):
-        energies = [
-            mpmath.fsum([model.offset, *(table[tuple(x[i] for i in scope)] for scope, table in factors)])
-            for x in states
-        ]
-        if isinstance(model, SpinModel):
-            return _average(energies, [[2 * state - 1 for state in x] for x in states])
-        labels = [(i, state) for i, size in enumerate(sizes) for state in range(size)]
-        return _average(energies, [[int(x[i] == state) for i, state in labels] for x in states])
+    energies = [
+        mp.fsum([model.offset, *(table[tuple(x[i] for i in scope)] for scope, table in factors)])
+        for x in states
+    ]
+    if isinstance(model, SpinModel):
+        return _average(mp, energies, [[2 * state - 1 for state in x] for x in states])
+    labels = [(i, state) for i, size in enumerate(sizes) for state in range(size)]
+    return _average(mp, energies, [[int(x[i] == state) for i, state in labels] for x in states])
 
 
 def solve_spins(couplings: Mapping[Any, Any], fields: Iterable[Any], digits: int = 50) -> Precise:
@@ -55,18 +66,18 @@ def solve_spins(couplings: Mapping[Any, Any], fields: Iterable[Any], digits: int
 
     ``couplings`` is ``{(i, j, ...): J}``. It and ``fields`` may hold Fractions or mpmath numbers.
     """
-    with mpmath.workdps(digits):
-        terms: list[Any] = [((i,), _number(field)) for i, field in enumerate(fields)]
-        states = _states([(-1, 1)] * len(terms))
-        terms += [(scope, _number(weight)) for scope, weight in couplings.items()]
-        energies = [mpmath.fdot((w, math.prod(s[i] for i in scope)) for scope, w in terms) for s in states]
-        return _average(energies, states)
+    mp = context(digits)
+    terms: list[Any] = [((i,), _number(mp, field)) for i, field in enumerate(fields)]
+    states = _states([(-1, 1)] * len(terms))
+    terms += [(scope, _number(mp, weight)) for scope, weight in couplings.items()]
+    energies = [mp.fdot((w, math.prod(s[i] for i in scope)) for scope, w in terms) for s in states]
+    return _average(mp, energies, states)
 
 
-def _number(value: Any) -> Any:
+def _number(mp: mpmath.MPContext, value: Any) -> Any:
     if isinstance(value, Rational):
-        return mpmath.mpf(int(value.numerator)) / int(value.denominator)
-    return mpmath.mpf(value)
+        return mp.mpf(int(value.numerator)) / int(value.denominator)
+    return mp.mpf(value)
 
 
 def _states(values: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
@@ -79,15 +90,16 @@ def _states(values: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
     return list(product(*values))
 
 
-def _average(energies: list[Any], statistics: Sequence[Sequence[int]]) -> Precise:
-    weights = [mpmath.exp(energy) for energy in energies]
-    total = mpmath.fsum(weights)
+def _average(mp: mpmath.MPContext, energies: list[Any], statistics: Sequence[Sequence[int]]) -> Precise:
+    """The answer in mpmath's ordinary numbers, which keep all their digits and can be pickled."""
+    weights = [mp.exp(energy) for energy in energies]
+    total = mp.fsum(weights)
     if not total:
         raise InputError("The model forbids every state, so it has no distribution.")
     columns = list(zip(*statistics, strict=True))
-    means = [mpmath.fdot(weights, column) / total for column in columns]
+    means = [mp.fdot(weights, column) / total for column in columns]
     covariance = mpmath.zeros(len(columns))
     for i, j in combinations_with_replacement(range(len(columns)), 2):
-        moment = mpmath.fdot(weights, map(int.__mul__, columns[i], columns[j])) / total
+        moment = mp.fdot(weights, map(int.__mul__, columns[i], columns[j])) / total
         covariance[i, j] = covariance[j, i] = moment - means[i] * means[j]
-    return Precise(mpmath.log(total), means, covariance)
+    return Precise(mpmath.mpmathify(mp.log(total)), list(map(mpmath.mpmathify, means)), covariance)

@@ -12,10 +12,11 @@ ln <W> = A_1 t + A_2 t^2 + ...
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,47 @@ def potts_series(marginals: Iterable[Iterable[Any]], tables: Couplings, order: i
     return _series(sites, indicators, exact_tables, order)
 
 
+def entropy_series(
+    values: Iterable[Any], probabilities: Iterable[Iterable[Any]], covariances: Couplings, order: int
+) -> list[Fraction]:
+    """Return [S_1, ..., S_order], the largest entropy's series in the covariances of two-valued sites.
+
+    The weight is exp(E), where E is a series in 1, the centred variables and their products in pairs. These
+    are orthogonal without the couplings, so each order of E follows from those before it. The slope of
+    the entropy in a covariance is minus the coupling. ``covariances`` is ``{(i, j): C}``, and 0 elsewhere.
+
+    Examples
+    --------
+    >>> half = Fraction(1, 2)
+    >>> entropy_series([-1, 1], [[half, half]] * 2, {(0, 1): 1}, 4)
+    [Fraction(0, 1), Fraction(-1, 2), Fraction(0, 1), Fraction(-1, 12)]
+    """
+    statistic, marginals = _rationals(list(values)), _distributions(probabilities)
+    size = len(marginals)
+    _check(tuple(map(len, marginals)), {}, order)
+    product = _product(marginals)
+    centred = [statistic - marginal @ statistic for marginal in marginals]
+    scopes = [scope for count in range(3) for scope in combinations(range(size), count)]
+    one = _Function(np.ones((1,) * size, dtype=object), 1)
+    basis = {s: math.prod((_Function.on([i], centred[i], size) for i in s), start=one) for s in scopes}
+    norms = {s: math.prod((marginals[i] @ centred[i] ** 2 for i in s), start=Fraction(1)) for s in scopes}
+    wanted = {s: _rational(covariances.get(s, 0)) for s in scopes}
+    zero = one.scaled(Fraction(0))
+
+    exponents: list[_Function] = []
+    weights: list[_Function] = []
+    terms = [Fraction(0)]
+    for k in range(1, order):
+        known = sum(_lower_terms(exponents, weights), zero)
+        measure = known * product
+        moments = wanted if k == 1 else {s: -(measure * basis[s]).summed_to(0).sum() for s in scopes}
+        parameters = {s: moments[s] / norms[s] for s in scopes}
+        exponents.append(sum((basis[s].scaled(parameters[s]) for s in scopes), zero).reduced())
+        weights.append((known + exponents[-1]).reduced())
+        terms.append(-sum(wanted[s] * parameters[s] for s in scopes) / Fraction(k + 1))
+    return terms
+
+
 @dataclass(frozen=True)
 class _Function:
     """A rational function of the state, with one denominator: far quicker than Fractions."""
@@ -139,7 +181,7 @@ def _series(
     _check(shape, tables, order)
     size = len(shape)
     zero = _Function(np.zeros((1,) * size, dtype=object), 1)
-    product = reduce(_Function.__mul__, (_Function.on([i], p, size) for i, p in enumerate(marginals)))
+    product = _product(marginals)
     bases = [_centred_basis(*site) for site in zip(statistics, marginals, strict=True)]
     energy = sum((_Function.on(scope, table, size) for scope, table in tables.items()), zero)
 
@@ -147,9 +189,7 @@ def _series(
     weights: list[_Function] = []
     averages = []
     for k in range(1, order + 1):
-        # W' = (t H + E)' W gives the k-th weight, apart from the k-th fields themselves.
-        steps = (exponents[j - 1].scaled(Fraction(j, k)) * weights[k - j - 1] for j in range(1, k))
-        known = sum(steps, energy if k == 1 else zero)
+        known = sum(_lower_terms(exponents, weights), energy if k == 1 else zero)
         measure = known * product
         fields = zero
         for site, basis in enumerate(bases):
@@ -159,6 +199,16 @@ def _series(
         weights.append((known + fields).reduced())
         averages.append(measure.summed_to(0).sum())
     return _logarithm(averages)
+
+
+def _product(marginals: list[NDArray[Any]]) -> _Function:
+    return reduce(_Function.__mul__, (_Function.on([i], p, len(marginals)) for i, p in enumerate(marginals)))
+
+
+def _lower_terms(exponents: list[_Function], weights: list[_Function]) -> Iterator[_Function]:
+    """W' = (ln W)' W gives the next order of W as the sum of these, and of the next order of ln W itself."""
+    k = len(weights) + 1
+    return (exponents[j - 1].scaled(Fraction(j, k)) * weights[k - j - 1] for j in range(1, k))
 
 
 def _centred_basis(

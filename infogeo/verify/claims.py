@@ -1,47 +1,22 @@
 """Checking a file of claims, such as all the formulas of a paper."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from os import PathLike
 from pathlib import Path
 from typing import Any, overload
 
-import sympy
-
 from infogeo.errors import InputError, TooLargeError
 from infogeo.progress import track
+from infogeo.verify.claims_file import KINDS, Claim, read_claims
 from infogeo.verify.convention import Request, option, require_site
-from infogeo.verify.identity import identity_verdict
-from infogeo.verify.inverse import inverse_verdict, is_coupling
-from infogeo.verify.parser import Statement, parse
-from infogeo.verify.reading import Definitions
-from infogeo.verify.survey import constant, spelled
-from infogeo.verify.syntax import Definition, Name, Node, Number, Use, names_in, walk
+from infogeo.verify.entropy import entropy_verdict
+from infogeo.verify.identity import range_end, stated_identity
+from infogeo.verify.inverse import InverseVerdict, inverse_field_verdict, inverse_verdict
+from infogeo.verify.syntax import ONE, Definition, Node
 from infogeo.verify.terms import field_verdict, term_verdict
 from infogeo.verify.verdict import Verdict
-
-_NAMED_CLAIM = re.compile(r"(A|dA|d2A|d3A|logZ)_?([0-9]{1,9})")
-_INDICES = {"A": "", "logZ": "", "dA": "i", "d2A": "ij", "d3A": "ijk"}
-_ONE = Number(Fraction(1))
-_DEFAULTS: dict[str, Node] = {
-    "site": Name("ising"),
-    "scale": _ONE,
-    "coupling_sign": _ONE,
-    "graphs": Name("any"),
-    "zero_means": Name("false"),
-}
-_OPTIONS = {
-    **dict.fromkeys(_INDICES, (*_DEFAULTS, "beta")),
-    "equation": ("site", "coupling_sign", "graphs", "beta", "order"),
-    "inverse": ("site", "error_order", "exact_on_trees"),
-}
-_KINDS = (
-    "A claim is A_2 = ..., dA_2[i] = ..., logZ_2 = ..., m[i] = tanh(...), h[i] = ..., J[i,j] = ... "
-    "or left == right"
-)
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,17 +65,8 @@ class Report(Sequence[Verdict]):
         return {"holds": self.holds, "claims": [verdict.to_dict() for verdict in self.verdicts]}
 
 
-@dataclass(frozen=True)
-class _Claim:
-    kind: str
-    order: int | None
-    statement: Statement
-    definitions: Definitions
-    options: Mapping[str, Node]
-
-
 def check_claims(claims: str | PathLike[str], site: str = "ising") -> Report:
-    """Check every claim in a text or file.
+    """Check every claim in a text or file. A line that no claim uses is an error.
 
     Parameters
     ----------
@@ -123,10 +89,13 @@ def check_claims(claims: str | PathLike[str], site: str = "ising") -> Report:
     if not isinstance(claims, str | PathLike):
         raise InputError(f"claims must be text or a path, not {type(claims).__name__}")
     text = claims if isinstance(claims, str) and "=" in claims else _read_file(Path(claims))
-    found = list(_claims(text, require_site(site)))
-    if not found:
-        raise InputError(f"there is no claim to check. {_KINDS}")
-    return Report(tuple(_located_verdict(claim) for claim in track(found, "Checking")))
+    verdicts: list[Verdict] = []
+    couplings = None
+    for claim in track(read_claims(text, require_site(site)), "Checking"):
+        verdicts.append(verdict := _located_verdict(claim, couplings))
+        if claim.kind == "inverse" and isinstance(verdict, InverseVerdict):
+            couplings = claim.statement.right, verdict.error_order
+    return Report(tuple(verdicts))
 
 
 def decoded(data: bytes, source: object) -> str:
@@ -139,65 +108,14 @@ def decoded(data: bytes, source: object) -> str:
 
 def _read_file(path: Path) -> str:
     if not os.path.isfile(path):
-        raise InputError(f"{str(path)!r:.80} is neither a claim nor a file. {_KINDS}")
+        raise InputError(f"{str(path)!r:.80} is neither a claim nor a file. {KINDS}")
     return decoded(path.read_bytes(), path)
 
 
-def _claims(text: str, site: str) -> Iterator[_Claim]:
-    definitions: Definitions = {}
-    settings = _DEFAULTS | {"site": Name(site)}
-    unused: dict[Definition, Statement] = {}
-    solved_for_couplings = False
-    for statement in parse(text, definitions):
-        name = statement.definition.name if statement.definition else ""
-        kind, order = _kind(statement)
-        _require_known_options(statement, kind)
-        if name in settings:
-            settings[name] = definitions.pop(name).body
-        elif kind:
-            stated = statement.options.get("beta")
-            beta = {"beta": Definition("beta", (), (), stated)} if stated else {}
-            yield _Claim(kind, order, statement, definitions | beta, settings | dict(statement.options))
-            for node in walk(statement.left, statement.right):
-                if isinstance(node, Use):
-                    unused.pop(node.definition, None)
-            solved_for_couplings |= kind == "inverse"
-        elif statement.definition and not solved_for_couplings:
-            unused[statement.definition] = statement
-    # A claim under a name that is not recognised would otherwise pass unchecked.
-    for definition, statement in unused.items():
-        if "J" in names_in(definition.body):
-            raise statement.place.error(f"{definition.name} is defined but never checked. {_KINDS}")
-
-
-def _require_known_options(statement: Statement, kind: str) -> None:
-    allowed = _OPTIONS.get(kind, ())
-    unknown = [*statement.options.keys() - allowed, *(() if kind == "identity" else statement.ranges)]
-    if unknown:
-        known = ", ".join(allowed) or ("ranges such as 0 < x < 1" if kind else "none")
-        raise statement.place.error(f"{unknown[0]} is not an option of this line; its options are: {known}")
-
-
-def _kind(statement: Statement) -> tuple[str, int | None]:
-    """What a statement claims, and at which order. Definitions and settings claim nothing."""
-    if definition := statement.definition:
-        named = _NAMED_CLAIM.fullmatch(definition.name)
-        if not named:
-            return "", None
-        if definition.arguments or len(definition.indices) != len(_INDICES[named[1]]):
-            raise statement.place.error(f"write this claim as {spelled(named[0], _INDICES[named[1]])} = ...")
-        return named[1], int(named[2])
-    if not statement.relation:
-        raise statement.place.error(f"this line claims nothing; indent it if it continues the last. {_KINDS}")
-    if statement.relation == "==":
-        return "identity", None
-    return "inverse" if is_coupling(statement.left) else "equation", None
-
-
-def _located_verdict(claim: _Claim) -> Verdict:
+def _located_verdict(claim: Claim, couplings: tuple[Node, float] | None) -> Verdict:
     line = f"line {claim.statement.place.line}"
     try:
-        verdict = _verdict(claim)
+        verdict = _verdict(claim, couplings)
     except (InputError, TooLargeError) as error:
         if str(error).startswith("line "):
             raise
@@ -206,25 +124,31 @@ def _located_verdict(claim: _Claim) -> Verdict:
     return replace(verdict, claim=f"{label}: {verdict.claim}")
 
 
-def _verdict(claim: _Claim) -> Verdict:
-    statement = claim.statement
-    if claim.kind == "identity":
-        ranges = {name: (_end(low), _end(high)) for name, (low, high) in statement.ranges.items()}
-        return identity_verdict(statement.left, statement.right, ranges)
-    given = {
-        name: option(name, node) for name, node in claim.options.items() if name not in ("scale", "beta")
-    }
-    if claim.kind == "inverse":
-        return inverse_verdict(
-            statement, given["site"], given.get("error_order"), given.get("exact_on_trees")
-        )
-    whole = claim.kind == "logZ"
-    order, through = (None, claim.order) if whole else (given.pop("order", claim.order), None)
-    request = Request(order, through, scale=claim.options["scale"], needs_entropy=whole, **given)
-    if statement.definition:
-        return term_verdict(statement, claim.definitions, request, statement.definition.indices)
-    return field_verdict(statement, claim.definitions, request)
-
-
-def _end(node: Node) -> Any:
-    return sympy.S(constant(node, "each end of a range"))
+def _verdict(claim: Claim, couplings: tuple[Node, float] | None) -> Verdict:
+    """``couplings`` are the last inverse formula, and the order of its error."""
+    statement, settings = claim.statement, dict(claim.settings)
+    beta, scale = settings.pop("beta", None), settings.pop("scale", ONE)
+    definitions = dict(claim.definitions)
+    if beta:
+        definitions["beta"] = Definition("beta", (), (), beta)
+    request = Request(scale=scale, **{name: option(name, node) for name, node in settings.items()})
+    match claim.kind:
+        case "identity":
+            ranges = {
+                name: (range_end(low), range_end(high)) for name, (low, high) in statement.ranges.items()
+            }
+            return stated_identity(statement.left, statement.right, ranges, definitions, request, {})
+        case "inverse":
+            return inverse_verdict(statement, definitions, request)
+        case "field":
+            return inverse_field_verdict(statement, definitions, request, couplings)
+        case "equation":
+            return field_verdict(statement, definitions, request)
+        case "S":
+            return entropy_verdict(statement.right, claim.order, definitions, request)
+        case "logZ":
+            return term_verdict(
+                statement, definitions, replace(request, through=claim.order, needs_entropy=True)
+            )
+    indices = statement.definition.indices if statement.definition else ()
+    return term_verdict(statement, definitions, replace(request, order=claim.order), indices)

@@ -14,6 +14,7 @@ from typing import Any
 
 import sympy
 
+from infogeo.verify.inert import substituted
 from infogeo.verify.to_sympy import symbol
 
 Quantity = tuple[Any, tuple[int, ...]]
@@ -164,10 +165,11 @@ def _value(quantity: Quantity, lookup: Lookup) -> Any:
     head, sites = quantity
     if not isinstance(head, Opaque):
         return lookup(head, sites)
-    return head.expression.xreplace(
+    return substituted(
+        head.expression,
         {
             placeholder: lookup(name, tuple(sites[slot] for slot in slots))
             for name, slots in head.leaves
             if (placeholder := symbol(name, slots)) != 0
-        }
+        },
     )

@@ -1,20 +1,18 @@
-"""From sums of diagrams to a verdict."""
+"""From a sum of diagrams to the verdict on a claim about the free energy."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from infogeo.progress import track
-from infogeo.verify import sums
-from infogeo.verify.basis import has_conditions, reduced, root
+from infogeo.verify.basis import has_conditions
 from infogeo.verify.counterexample import counterexample, smallest, value_of
+from infogeo.verify.coverage import layouts
 from infogeo.verify.differences import Comparer
-from infogeo.verify.expander import Budget, Expander, NotPolynomial, coupling
-from infogeo.verify.pointwise import Ranges, range_of
+from infogeo.verify.expander import Budget
+from infogeo.verify.judge import disagreement, exactly, overruled, summands
 from infogeo.verify.slips import slips
 from infogeo.verify.sums import DiagramSum
-from infogeo.verify.syntax import Node
 from infogeo.verify.target import Target
-from infogeo.verify.verdict import Verdict
+from infogeo.verify.verdict import Counterexample, Verdict
 from infogeo.verify.wording import Wording
 
 
@@ -24,17 +22,18 @@ def compare_with_target(
     """The verdict on a term or field. It is explained in free sums if the claim has no others."""
     statement = f"{name} ({target.convention})"
     free = not (has_conditions(claim) or target.convention.graphs)
-    comparer = Comparer(target.convention.ranges)
+    comparer = Comparer(target.convention.domain)
     claimed = target.reduce(claim, budget, free)
     found = list(comparer.differences(claimed, target.reduced(free)))
     if not found:
-        return comparer.acceptance(statement)
+        witness = _judged(claim, target, roots)
+        return overruled(statement, witness) if witness else comparer.acceptance(statement)
     witness = counterexample(
         smallest(found, comparer, free),
         (value_of(claim), target.exact),
         ("claimed", "enumeration"),
         roots,
-        comparer.ranges,
+        comparer.domain,
     )
     return Verdict(
         statement,
@@ -46,30 +45,14 @@ def compare_with_target(
     )
 
 
-def compare_sums(left: Node, right: Node, indices: Sequence[str], ranges: Ranges) -> Verdict:
-    """The verdict on an identity with sums. Its discrepancies are those of left − right from 0."""
-    budget, scope = Budget(left, right), {index: root(number) for number, index in enumerate(indices)}
-    try:
-        sides = [Expander(budget, {"J": coupling}).value(side, scope) for side in (left, right)]
-    except NotPolynomial:
-        # As a plain quantity J may stand inside functions, at the price of more symmetric graphs.
-        sides = [Expander(budget, {}).value(side, scope) for side in (left, right)]
-        ranges = {**ranges, "J": range_of("J", ranges)}
-    gap = sums.add(sides[0], sums.multiply(sides[1], sums.number(-1)))
-    free, comparer = not has_conditions(gap), Comparer(ranges)
-    statement = "The identity" + f" for different sites {', '.join(indices)}" * (len(indices) > 1)
-    found = list(comparer.differences(reduced(gap, len(indices), budget, free=free), {}))
-    if not found:
-        return comparer.acceptance(statement)
-    values = value_of(sides[0]), value_of(sides[1])
-    return Verdict(
-        statement,
-        "refuted",
-        "by its diagrams, and by a counterexample",
-        tuple(
-            replace(Wording("ising", indices, free).discrepancy(each), kind="unbalanced") for each in found
-        ),
-        counterexample=counterexample(
-            smallest(found, comparer, free), values, ("left", "right"), indices, ranges
-        ),
+def _judged(claim: DiagramSum, target: Target, roots: Sequence[str]) -> Counterexample | None:
+    convention = target.convention
+    # Order k has a ring of k sites, which must show even if the claim and the library both lack it.
+    least = max(*target.orders, 2) + max(convention.bodies) - 2
+    return disagreement(
+        (summands(claim), exactly(target.exact)),
+        ("claimed", "enumeration"),
+        layouts(list(claim), target.roots, convention.bodies, least, convention.graphs),
+        roots,
+        convention.domain,
     )

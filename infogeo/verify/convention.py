@@ -9,16 +9,34 @@ from infogeo.errors import InputError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.expander import Budget, Expander, coupling
-from infogeo.verify.pointwise import Ranges
-from infogeo.verify.reading import Definitions
+from infogeo.verify.parser import Statement
+from infogeo.verify.points import Domain
+from infogeo.verify.reading import Definitions, read, read_definitions, read_expression
 from infogeo.verify.sums import NO_SUM, DiagramSum
 from infogeo.verify.survey import constant, survey
-from infogeo.verify.syntax import MINUS_ONE, Multiply, Name, Node, Power, Use, names_in, walk
+from infogeo.verify.syntax import (
+    MINUS_ONE,
+    ONE,
+    Definition,
+    Name,
+    Node,
+    Power,
+    Relation,
+    Sum,
+    Use,
+    names_in,
+    walk,
+    with_names,
+)
 from infogeo.verify.to_sympy import as_text, symbol
+from infogeo.verify.units import STATES, UNITS
 
-STATES = {"ising": (-1, 1), "binary": (0, 1)}
-UNITS = {"ising": "±1 spins", "binary": "0/1 units"}
-_GRAPHS = {"any": None, "bipartite": "bipartite", "triangle_free": "triangle-free"}
+_GRAPHS = {
+    "any": None,
+    "bipartite": "bipartite",
+    "triangle_free": "triangle-free",
+    "triangle-free": "triangle-free",
+}
 _QUANTITIES = {"m": 1, "h": 1, "J": 2, "beta": 0, "T": 0}
 
 
@@ -34,6 +52,8 @@ def option(name: str, node: Node) -> Any:
     """The value of a setting or option: a word, true or false, or a number."""
     if isinstance(node, Name):
         return {"true": True, "false": False}.get(node.name.lower(), node.name)
+    if name == "graphs" and names_in(node) == {"triangle", "free"}:
+        return "triangle-free"
     number = constant(node, name)
     return number.numerator if number.denominator == 1 else number
 
@@ -41,12 +61,6 @@ def option(name: str, node: Node) -> Any:
 def stated(definitions: Definitions, name: str, default: Any) -> Any:
     """The value that a line such as ``site = binary`` gives, if the text has one."""
     return option(name, definitions[name].body) if name in definitions else default
-
-
-def mean_ranges(site: str) -> Ranges:
-    """Where the means lie."""
-    low, high = STATES[site]
-    return {"m": (sympy.S(low), sympy.S(high))}
 
 
 @dataclass(frozen=True)
@@ -65,10 +79,12 @@ class Convention:
     zero_means: bool
 
     @property
-    def ranges(self) -> Ranges:
-        """Where the means and the temperature lie."""
-        means = {"m": (sympy.S.Zero, sympy.S.Zero)} if self.zero_means else mean_ranges(self.site)
-        return {**means, **dict.fromkeys(("beta", "T"), (sympy.S.Zero, sympy.oo))}
+    def domain(self) -> Domain:
+        return Domain(self.site, {}, self.zero_means)
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.scale != coefficients.of_number(1)
 
     def factor(self, order: int) -> Coefficient:
         """What multiplies the library's term of this order in J."""
@@ -94,20 +110,22 @@ class Convention:
 class Request:
     """What a formula is claimed to be, and in which convention, as the user stated it."""
 
-    order: Any
-    through: Any
-    site: Any
-    scale: Node
-    coupling_sign: Any
-    graphs: Any
-    zero_means: Any
+    order: Any = None
+    through: Any = None
+    site: Any = "ising"
+    scale: Node = ONE
+    coupling_sign: Any = 1
+    graphs: Any = "any"
+    zero_means: Any = False
+    error_order: Any = None
+    exact_on_trees: Any = None
     needs_entropy: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.coupling_sign, bool) or self.coupling_sign not in (1, -1):
             raise InputError(f"coupling_sign must be 1 or -1, not {self.coupling_sign!r:.40}")
-        if self.graphs not in _GRAPHS:
-            raise InputError(f"graphs must be one of {', '.join(_GRAPHS)}, not {self.graphs!r:.40}")
+        if not isinstance(self.graphs, str) or self.graphs not in _GRAPHS:
+            raise InputError(f"graphs must be any, bipartite or triangle_free, not {self.graphs!r:.40}")
         if not isinstance(self.zero_means, bool) or (require_site(self.site) != "ising" and self.zero_means):
             raise InputError("zero_means must be true or false, and can be true only for ±1 spins")
 
@@ -116,7 +134,7 @@ class Setting:
     """Expands the formulas of one claim about the free energy, and holds their convention."""
 
     def __init__(self, formulas: list[Node], definitions: Definitions, request: Request) -> None:
-        beta = _inverse_temperature(definitions, names_in(request.scale, *formulas))
+        beta = self.beta = _inverse_temperature(definitions, names_in(request.scale, *formulas))
         parameters = {node.name: 0 for node in walk(beta) if isinstance(node, Name)}
         self.vocabulary = parameters | _QUANTITIES
         self.budget = Budget(*formulas)
@@ -153,8 +171,39 @@ class Setting:
         return value[NO_SUM]
 
 
+def at_temperature(formula: Node, beta: Node) -> Node:
+    """The formula with ``beta`` and ``T`` replaced, unless the inverse temperature is written in them."""
+    meanings = {"beta": beta, "T": Power(beta, MINUS_ONE)}
+    for node in walk(beta):
+        if isinstance(node, Name):
+            meanings.pop(node.name, None)
+    if not meanings.keys() & names_in(formula):
+        return formula
+    return with_names(formula, lambda name: name if name.indices else meanings.get(name.name, name))
+
+
+def is_temperature(definition: Definition) -> bool:
+    """Whether this is a line such as ``T = 2``."""
+    is_number = not any(isinstance(node, Name | Relation | Sum) for node in walk(definition.body))
+    return definition.name == "T" and not definition.indices and not definition.arguments and is_number
+
+
 def _inverse_temperature(definitions: Definitions, mentioned: set[str]) -> Node:
     beta = definitions.get("beta")
     if beta and not beta.indices and not beta.arguments:
         return Use(beta)
-    return Name("beta") if mentioned & ({"beta", "T"} - set(definitions)) else Multiply(())
+    if "T" in definitions and is_temperature(definitions["T"]):
+        return Power(Use(definitions["T"]), MINUS_ONE)
+    return Name("beta") if mentioned & ({"beta", "T"} - set(definitions)) else ONE
+
+
+def read_request(formula: Any, definitions: str, **arguments: Any) -> tuple[Statement, Definitions, Request]:
+    """A formula with the arguments of a check. A line such as ``site = binary`` in the text replaces one."""
+    known: Definitions = {}
+    if (beta := arguments.pop("beta")) is not None:
+        known["beta"] = Definition("beta", (), (), read_expression(beta, {}))
+    statement = read(formula, read_definitions(definitions, known))
+    scale = read_expression(arguments.pop("scale", 1), known)
+    arguments["graphs"] = "any" if arguments.get("graphs") is None else arguments["graphs"]
+    given = {name: stated(known, name, value) for name, value in arguments.items()}
+    return statement, known, Request(scale=known["scale"].body if "scale" in known else scale, **given)

@@ -6,14 +6,16 @@ from typing import Any
 
 import sympy
 
-from infogeo.errors import InfogeoError, InputError
+from infogeo.errors import InfogeoError
 from infogeo.verify import coefficients, sums
-from infogeo.verify.basis import Graph, Order, as_free_sum, reduced, root
+from infogeo.verify.basis import as_free_sum, reduced, root
 from infogeo.verify.coefficients import Lookup
 from infogeo.verify.differences import SINGULAR, Comparer, Difference
 from infogeo.verify.expander import Budget
-from infogeo.verify.pointwise import Ranges, range_of
+from infogeo.verify.from_sympy import from_sympy
+from infogeo.verify.points import Domain, compare_values
 from infogeo.verify.sums import DiagramSum
+from infogeo.verify.syntax import NoValue
 from infogeo.verify.to_sympy import as_text, symbol
 from infogeo.verify.verdict import Counterexample
 
@@ -44,52 +46,72 @@ def counterexample(
     sides: tuple[Valuation, Valuation],
     labels: tuple[str, str],
     roots: Sequence[str],
-    ranges: Ranges,
+    domain: Domain,
+    sparse: bool = True,
 ) -> Counterexample:
-    """Numbers on the sites and edges of the difference at which the two sides disagree."""
+    """Numbers on the sites of the difference at which the two sides disagree.
+
+    If the model is ``sparse``, it has only the couplings of the difference.
+    """
     graph, generator = found.graph, random.Random(0)
     places = [found.order.index(number) for number in range(graph.roots)]
     finite = False
     for attempt in range(_ATTEMPTS):
         # A wrong constant has no sites, and on a few sites another mistake may hide it.
         size = graph.size or 1 + attempt // 3
-        model = _Model(graph, found.order, ranges, generator if attempt else None)
+        model = _Model(found, domain, generator if attempt else None, sparse, witnessed=attempt % 2 == 1)
         try:
             claimed, right = (side(size, places, model.lookup) for side in sides)
         except ZeroDivisionError:
             continue
-        gap = (claimed - right).n(20, maxn=400, chop=False)
-        finite |= bool(gap.is_finite)
-        if gap.is_finite and abs(gap).is_comparable and gap != 0:
-            rows = [*zip(labels, map(_shown, (claimed, right)), strict=True), ("difference", f"{gap.n(3)}")]
+        gap = claimed - right
+        if gap.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+            continue
+        finite = True
+        values = compare_values([from_sympy(side, {}) for side in (gap, sympy.S.Zero)], {}, model.lookup)
+        if isinstance(values, tuple):
+            rows = [*zip(labels, map(_shown, (claimed, right)), strict=True)]
+            rows.append(("difference", str(sympy.S(values[2]).n(3))))
             point = {**dict(zip(roots, places, strict=True)), **model.point()}
             heading = f"Smallest counterexample: {size} site{'s' * (size > 1)}"
             others = "; any other coupling is 0" * (size > 2)
             return Counterexample(point, claimed, right, size, heading + others, tuple(rows))
     if not finite:
-        raise InputError(SINGULAR)
+        raise NoValue(SINGULAR)
     raise InfogeoError("the diagrams differ, but no counterexample confirms it; please report this formula")
 
 
 class _Model:
-    """Numbers drawn as they are asked for: simple ones, or with a generator random ones."""
+    """Numbers drawn as they are asked for: simple ones, random ones, or those of the difference's witness."""
 
-    def __init__(self, graph: Graph, order: Order, ranges: Ranges, generator: random.Random | None) -> None:
-        self.ranges, self.generator = ranges, generator
-        self.coupled = {symbol("J", [*map(order.index, edge)]) for edge in graph.edges}
-        self.values: dict[Any, Any] = {}
-        self.sparse = "J" not in ranges
+    def __init__(
+        self,
+        found: Difference,
+        domain: Domain,
+        generator: random.Random | None,
+        sparse: bool,
+        witnessed: bool,
+    ) -> None:
+        self.order, self.domain, self.generator, self.sparse = found.order, domain, generator, sparse
+        self.coupled = {symbol("J", [*map(found.order.index, edge)]) for edge in found.graph.edges}
+        self.witness = found.witness if witnessed else {}
+        self.values: dict[sympy.Symbol, sympy.Rational] = {}
 
-    def lookup(self, name: str, sites: tuple[int, ...]) -> Any:
-        quantity = symbol(name, sites)
-        if quantity == 0 or (name == "J" and self.sparse and quantity not in self.coupled):
+    def lookup(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
+        quantity = self.domain.quantity(name, sites)
+        if name == "J" and len(sites) > 1 and self.sparse and quantity not in self.coupled:
             return sympy.S.Zero
+        if not quantity.is_Symbol:
+            return quantity.xreplace({mean: self.lookup("m", sites[:1]) for mean in quantity.free_symbols})
         if quantity not in self.values:
             self.values[quantity] = self.draw(name, sites)
         return self.values[quantity]
 
-    def draw(self, name: str, sites: tuple[int, ...]) -> Any:
-        low, high = range_of(name, self.ranges)
+    def draw(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
+        in_graph = str(symbol(name, [self.order[site] if self.order else site for site in sites]))
+        if in_graph in self.witness:
+            return self.witness[in_graph]
+        low, high = self.domain.range_of(str(symbol(name, sites)))
         simple = sympy.Rational(1, sites[0] + 3) if sites and name != "J" else sympy.S(1 if sites else 2)
         if not self.generator and low < simple < high:
             return simple

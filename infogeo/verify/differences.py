@@ -1,16 +1,16 @@
 """Where two reduced formulas differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import sympy
 
-from infogeo.errors import InputError
 from infogeo.verify import coefficients
 from infogeo.verify.basis import Graph, Order, Reduced
 from infogeo.verify.coefficients import Coefficient
-from infogeo.verify.pointwise import DIGITS, POINTS, Ranges, compare_at_points
-from infogeo.verify.to_sympy import symbol
+from infogeo.verify.points import DIGITS, Domain
+from infogeo.verify.pointwise import POINTS, compare_with_zero
+from infogeo.verify.syntax import NoValue
 from infogeo.verify.verdict import Verdict
 
 SINGULAR = "the formula has no finite value where two indices agree; sum over distinct ones"
@@ -18,32 +18,37 @@ SINGULAR = "the formula has no finite value where two indices agree; sum over di
 
 @dataclass(frozen=True)
 class Difference:
-    """A graph with two coefficients, when its sites are numbered in ``order``."""
+    """A graph with two coefficients, when its sites are numbered in ``order``.
+
+    ``witness`` is a point at which they differ, if they are not polynomials.
+    """
 
     graph: Graph
     order: Order
     claimed: Coefficient
     right: Coefficient
     depends_on_order: bool = False
+    witness: Mapping[str, sympy.Rational] = field(default_factory=dict)
 
 
 @dataclass
 class Comparer:
     """Compares coefficients, and remembers whether any were found equal by numbers alone."""
 
-    ranges: Ranges
+    domain: Domain
     exact: bool = field(default=True, init=False)
 
-    def equal(self, left: Coefficient, right: Coefficient) -> bool:
+    def witness(self, left: Coefficient, right: Coefficient) -> Mapping[str, sympy.Rational] | None:
+        """None if they are equal, and otherwise those values that it takes to tell them apart."""
         gap = coefficients.subtract(left, right)
         if coefficients.is_polynomial(gap):
-            return not gap
-        expression = coefficients.to_sympy(gap, symbol)
+            return {} if gap else None
+        expression = coefficients.to_sympy(gap, self.domain.quantity)
         if expression.has(sympy.zoo, sympy.nan):
-            raise InputError(SINGULAR)
-        verdict = compare_at_points("", expression, sympy.S.Zero, self.ranges)
+            raise NoValue(SINGULAR)
+        verdict = compare_with_zero(expression, self.domain)
         self.exact &= verdict.status != "consistent"
-        return verdict.holds
+        return verdict.counterexample.point if verdict.counterexample else None
 
     def differences(self, claimed: Reduced, right: Reduced) -> Iterator[Difference]:
         """The graphs that differ, smallest first. ``right`` must not depend on the order of the sites."""
@@ -51,9 +56,9 @@ class Comparer:
             absent: list[tuple[Order, Coefficient]] = [(tuple(range(graph.size)), {})]
             ((_, wanted),), cases = right.get(graph, absent), claimed.get(graph, absent)
             for order, coefficient in cases:
-                if not self.equal(coefficient, wanted):
-                    varies = not all(self.equal(coefficient, other) for _, other in cases)
-                    yield Difference(graph, order, coefficient, wanted, varies)
+                if (witness := self.witness(coefficient, wanted)) is not None:
+                    varies = any(self.witness(coefficient, other) is not None for _, other in cases)
+                    yield Difference(graph, order, coefficient, wanted, varies, witness)
                     break
 
     def agree(self, claimed: Reduced, right: Reduced) -> bool:

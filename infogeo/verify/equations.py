@@ -7,14 +7,16 @@ from typing import Any
 
 import sympy
 
-from infogeo.verify.convention import STATES, UNITS
 from infogeo.verify.identity import identity_verdict
+from infogeo.verify.inert import substituted
 from infogeo.verify.interpreter import Scope
-from infogeo.verify.pointwise import compare_at_points
+from infogeo.verify.points import Domain
+from infogeo.verify.pointwise import compare_with_zero
 from infogeo.verify.survey import survey
 from infogeo.verify.syntax import Call, Multiply, Node, Number, Place, Use, children, names_in
-from infogeo.verify.target import response
 from infogeo.verify.to_sympy import Symbolic, symbol
+from infogeo.verify.units import STATES, UNITS, response
+from infogeo.verify.verdict import Verdict, weakest
 
 _RATES = [Fraction(sign * rate) for rate in (1, 2, Fraction(1, 2)) for sign in (1, -1)]
 
@@ -24,18 +26,25 @@ def has_field_in_function(node: Node) -> bool:
     return next(_fields(node), None) is not None
 
 
-def effective_field(residual: Node, index: str, site: str, place: Place) -> Node:
-    """The x for which ``residual = 0`` says that m[index] is the mean of one unit in the field x."""
+def effective_field(residual: Node, index: str, site: str, place: Place) -> tuple[Node, Verdict]:
+    """The x for which ``residual = 0`` says that m[index] is the mean of one unit in the field x.
+
+    With it comes the verdict that it says so.
+    """
     survey(residual, None, [index])
-    fields, mean = list(_fields(residual)), symbol("m", [index])
-    outline = _Outline(fields).value(residual, {index: index})
-    for coding, rate in product(sorted(STATES, key=lambda coding: coding != site), _RATES):
+    fields, mean, domain = list(_fields(residual)), symbol("m", [index]), Domain(site)
+    same = {node: identity_verdict(node, fields[0], domain) for node in fields if node is not fields[0]}
+    symbols = {node: _FIELD if same.get(node, True) else symbol("other") for node in fields}
+    outline = _Outline(symbols).value(residual, {index: index})
+    slope = outline.diff(mean)
+    is_linear = not slope.has(mean) and not compare_with_zero(slope, domain)
+    codings = sorted(STATES, key=lambda coding: coding != site) if is_linear else []
+    for coding, rate in product(codings, _RATES):
         solution = response(coding, sympy.S(rate) * _FIELD)
-        is_linear = outline.has(mean) and not outline.diff(mean).has(mean)
-        if is_linear and compare_at_points("", outline.xreplace({mean: solution}), sympy.S.Zero, {}):
+        if verdict := compare_with_zero(substituted(outline, {mean: solution}), domain):
             if coding != site:
                 raise place.error(f"this is an equation for {UNITS[coding]}; state site = {coding}")
-            return Multiply((Number(rate), fields[0]))
+            return Multiply((Number(rate), fields[0])), weakest([verdict, *same.values()])
     usual = "tanh" if site == "ising" else "sigmoid"
     raise place.error(f"for {UNITS[site]}, write the equation as m[i] = {usual}(...), or solve it for h[i]")
 
@@ -54,13 +63,9 @@ _FIELD = symbol("field")
 class _Outline(Symbolic):
     """The formula with one symbol for its effective field. Another field gets another symbol."""
 
-    def __init__(self, fields: list[Node]) -> None:
+    def __init__(self, symbols: dict[Node, sympy.Symbol]) -> None:
         super().__init__()
-        self.symbols = {node: _FIELD if _same(node, fields[0]) else symbol("other") for node in fields}
+        self.symbols = symbols
 
     def value(self, node: Node, scope: Scope) -> Any:
         return self.symbols[node] if node in self.symbols else super().value(node, scope)
-
-
-def _same(left: Node, right: Node) -> bool:
-    return left is right or identity_verdict(left, right, {}).holds

@@ -12,7 +12,7 @@ from infogeo.verify import coefficients, sums
 from infogeo.verify.coefficients import CONSTANT, Coefficient
 from infogeo.verify.interpreter import Interpreter, Scope
 from infogeo.verify.sums import NO_SUM, DiagramSum
-from infogeo.verify.syntax import Call, Name, Node, Power, Sum, walk
+from infogeo.verify.syntax import Call, Name, Node, NoValue, Power, Sum, walk
 from infogeo.verify.to_sympy import Symbolic
 
 _FIRST_SUMMED_SITE = -100
@@ -71,6 +71,8 @@ class Expander(Interpreter[DiagramSum]):
         return sums.plain(coefficients.of_quantity(node.name, sites))
 
     def relation(self, kind: str, left: Any, right: Any) -> DiagramSum:
+        if kind in ("==", "!=") and min(left, right) > _FIRST_SUMMED_SITE:
+            return super().relation(kind, left, right)
         kinds = ("<", "==") if kind == "<=" else (kind,)
         return sums.add(*(sums.unit(conditions=[(each, left, right)]) for each in kinds))
 
@@ -96,7 +98,7 @@ class Expander(Interpreter[DiagramSum]):
                 return self.multiply([base] * int(number))
             divisor = _scalar(base, node, "a denominator")
             if not divisor:
-                raise node.place.error("division by zero")
+                raise NoValue(node.place.point("division by zero"))
             if len(divisor) == 1 and not coefficients.has_sites(divisor):
                 return self.multiply([sums.plain(coefficients.reciprocal(divisor))] * int(-number))
         return sums.plain(

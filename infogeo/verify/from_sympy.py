@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import sympy
@@ -13,8 +14,11 @@ from infogeo.verify import functions
 from infogeo.verify.interpreter import MAX_DEPTH
 from infogeo.verify.parser import named, relation
 from infogeo.verify.syntax import (
+    EULER,
     MINUS_ONE,
     NOWHERE,
+    ONE,
+    PI,
     Add,
     Call,
     Definition,
@@ -27,12 +31,7 @@ from infogeo.verify.syntax import (
     difference,
 )
 
-_ONE = Number(Fraction(1))
-_CONSTANTS = {
-    sympy.E: Call("exp", _ONE),
-    sympy.pi: Call("acos", MINUS_ONE),
-    sympy.I: Call("sqrt", MINUS_ONE),
-}
+_CONSTANTS = {sympy.E: EULER, sympy.pi: PI, sympy.I: Call("sqrt", MINUS_ONE)}
 
 
 def from_sympy(expression: Any, definitions: Mapping[str, Definition]) -> Node:
@@ -60,6 +59,10 @@ class _Reader:
         self.definitions = definitions
         self.known: dict[Any, Node] = {}
         self.expression = expression
+
+    @cached_property
+    def ends(self) -> "_Ends":
+        return _Ends(self.expression)
 
     def read(self, expression: Any, depth: int) -> Node:
         if depth > MAX_DEPTH // 2:
@@ -113,28 +116,27 @@ class _Reader:
             return value
         if len(pieces) == 1:
             raise InputError("a Piecewise must end with a piece whose condition is True")
-        chosen = _indicator(condition)
+        chosen = self.indicator(condition)
         rest = self.piecewise(pieces[1:], depth)
-        return Add((Multiply((chosen, value)), Multiply((difference(_ONE, chosen), rest))))
+        return Add((Multiply((chosen, value)), Multiply((difference(ONE, chosen), rest))))
 
     def sum(self, total: Any, depth: int) -> Node:
-        ends = _Ends(self.expression)
         node = self.read(total.function, depth)
         for limit in total.limits:
-            node = Sum((_index(limit[0]),), ends.conditions(limit, total), node)
+            node = Sum((_index(limit[0]),), self.ends.conditions(limit, total), node)
         return node
 
-
-def _indicator(condition: Any) -> Node:
-    if isinstance(condition, sympy.And):
-        return Multiply(tuple(map(_indicator, condition.args)))
-    if isinstance(condition, sympy.Or):
-        return difference(
-            _ONE, Multiply(tuple(difference(_ONE, _indicator(part)) for part in condition.args))
-        )
-    if not isinstance(condition, sympy.Rel):
-        raise InputError(f"a condition must compare indices, as Ne(i, j) does; found {condition}")
-    return relation(condition.rel_op, _index(condition.lhs), _index(condition.rhs), NOWHERE)
+    def indicator(self, condition: Any) -> Node:
+        if isinstance(condition, sympy.And):
+            return Multiply(tuple(map(self.indicator, condition.args)))
+        if isinstance(condition, sympy.Or):
+            failures = (difference(ONE, self.indicator(part)) for part in condition.args)
+            return difference(ONE, Multiply(tuple(failures)))
+        if not isinstance(condition, sympy.Rel):
+            raise InputError(f"a condition must compare indices, as Ne(i, j) does; found {condition}")
+        if condition.rel_op in ("==", "!="):
+            return relation(condition.rel_op, _index(condition.lhs), _index(condition.rhs), NOWHERE)
+        return self.ends.inequality(condition)
 
 
 class _Ends:
@@ -153,10 +155,24 @@ class _Ends:
         excess = max((offset for _, offset in highs), default=0)
         self.first = min(*lows, 1) if lows else excess + 1
         self.excess = max(excess, self.first - 1)
+        self.size = highs[0][0] if highs else None
 
     def is_index(self, end: Any) -> bool:
         symbol = _split(end)[0]
         return symbol is not None and name_of(symbol) in self.indices
+
+    def inequality(self, condition: Any) -> Node:
+        """One such as i <= j - 1, or i <= N. SymPy leaves these where it has summed a Kronecker delta."""
+        (low, below), (high, above) = _split(condition.lts), _split(condition.gts)
+        # The condition is low + gap <= high.
+        gap = below - above + (condition.rel_op in ("<", ">"))
+        if low is not None and high is not None and self.size not in (low, high) and gap in (0, 1):
+            return relation("<" if gap else "<=", name_of(low), name_of(high), NOWHERE)
+        if self.size is not None and low is None and high is not None and gap <= self.first:
+            return ONE
+        if self.size is not None and high == self.size and low is not None and gap <= -self.excess:
+            return ONE
+        raise InputError(f"the condition {condition} singles out sites; compare two indices, as in i < j")
 
     def conditions(self, limit: Any, total: Any) -> tuple[Relation, ...]:
         index, found = _index(limit[0]), []
@@ -183,6 +199,17 @@ def _split(end: Any) -> tuple[Any, int]:
     return None if rest == 0 else rest, int(offset)
 
 
+def _is_passed(index: Any, condition: Any, inward: int) -> int:
+    """1 if the condition says that another index lies below ``index``, or above it."""
+    for part in sympy.And.make_args(condition):
+        if isinstance(part, sympy.Rel) and part.rel_op not in ("==", "!="):
+            (low, below), (high, above) = _split(part.lts), _split(part.gts)
+            is_strict = below - above + (part.rel_op in ("<", ">")) > 0
+            if is_strict and None not in (low, high) and index == (high if inward > 0 else low):
+                return 1
+    return 0
+
+
 def _room(index: Any, expression: Any, inward: int) -> int:
     """How many other indices must lie below ``index``, or above it, wherever the expression is not zero.
 
@@ -190,6 +217,11 @@ def _room(index: Any, expression: Any, inward: int) -> int:
     """
     if expression.is_Add or expression.is_Mul:
         return (min if expression.is_Add else max)(_room(index, part, inward) for part in expression.args)
+    if isinstance(expression, sympy.Piecewise):
+        pieces = (piece for piece in expression.args if piece.expr != 0)
+        return min(
+            max(_room(index, value, inward), _is_passed(index, when, inward)) for value, when in pieces
+        )
     if not isinstance(expression, sympy.Sum):
         return 0
     beyond = [limit[0] for limit in expression.limits if limit[1 + (inward > 0)] == index - inward]

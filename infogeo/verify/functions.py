@@ -6,7 +6,7 @@ _ELEMENTARY = (
     *("sqrt", "exp", "log", "tanh", "atanh", "sinh", "asinh", "cosh", "acosh", "coth", "acoth", "sech"),
     *("csch", "sin", "asin", "cos", "acos", "tan", "atan"),
 )
-_COMPOSED = {
+COMPOSED = {
     "abs": lambda library, x: abs(x),
     "sigmoid": lambda library, x: 1 / (1 + library.exp(-x)),
     "logit": lambda library, x: library.log(x / (1 - x)),
@@ -24,9 +24,16 @@ _OTHER_SPELLINGS = {
     },
     **{f"arc{name[1:]}": name for name in _ELEMENTARY if name.startswith("a")},
 }
-NAMES = (*_ELEMENTARY, *_COMPOSED)
+NAMES = (*_ELEMENTARY, *COMPOSED)
 SPELLINGS = {name: name for name in NAMES} | _OTHER_SPELLINGS
 PARTIAL = frozenset({"sqrt", "log", "log1p", "logit", "atanh", "acoth", "acosh", "asin", "acos"})
+# The arguments at which a function changes its branch. For atan that is where the argument has a pole.
+BRANCH_POINTS = {
+    **dict.fromkeys(("sqrt", "log", "abs", "atan"), (0,)),
+    **dict.fromkeys(("atanh", "acoth", "acosh", "asin", "acos"), (-1, 1)),
+    "log1p": (-1,),
+    "logit": (0, 1),
+}
 # Their values are exponentially large in the argument, real or imaginary.
 GROWING = frozenset(
     {"exp", "expm1", "sigmoid", "sinh", "cosh", "tanh", "coth", "sech", "csch", "sin", "cos", "tan"}
@@ -35,6 +42,6 @@ GROWING = frozenset(
 
 def apply(library: Any, function: str, argument: Any) -> Any:
     """The function's value, from ``sympy`` or an mpmath context."""
-    if function in _COMPOSED:
-        return _COMPOSED[function](library, argument)
+    if function in COMPOSED:
+        return COMPOSED[function](library, argument)
     return getattr(library, function)(argument)

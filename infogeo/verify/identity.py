@@ -1,22 +1,47 @@
 """Checking a general identity."""
 
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import sympy
 
-from infogeo.errors import InputError
-from infogeo.verify.comparison import compare_sums
+from infogeo.errors import InputError, TooLargeError
+from infogeo.verify.convention import Request, Setting, at_temperature, stated
 from infogeo.verify.from_sympy import name_of
-from infogeo.verify.pointwise import Ranges, compare_at_points, statement_of
+from infogeo.verify.numeric import Numeric
+from infogeo.verify.points import Domain, Ranges
+from infogeo.verify.pointwise import compare_formulas
 from infogeo.verify.reading import Definitions, read, read_definitions, read_expression
+from infogeo.verify.sum_identity import SumIdentity
 from infogeo.verify.survey import constant, survey
-from infogeo.verify.syntax import Node, Sum, free_indices, walk
-from infogeo.verify.to_sympy import Symbolic
-from infogeo.verify.verdict import Verdict
+from infogeo.verify.syntax import (
+    CONSTANTS,
+    MINUS_ONE,
+    ONE,
+    ZERO,
+    Definition,
+    Name,
+    Node,
+    NoValue,
+    Power,
+    Relation,
+    Sum,
+    coincidences,
+    free_indices,
+    has_delta,
+    names_in,
+    walk,
+    with_names,
+)
+from infogeo.verify.units import UNITS
+from infogeo.verify.verdict import Verdict, weakest
 
 _MAX_QUOTED_OPERATIONS = 200
+_MAX_COINCIDING = 6
+_TERM = re.compile(r"(A|dA|d2A|d3A|logZ)_[0-9]+")
 _SEQUENCES = (list, tuple, sympy.MatrixBase)
 
 
@@ -25,6 +50,7 @@ def check_identity(
     right: Any = None,
     *,
     domain: Mapping[Any, tuple[Any, Any]] | None = None,
+    site: str = "ising",
     definitions: str = "",
 ) -> Verdict:
     """Check that two formulas are equal.
@@ -39,6 +65,8 @@ def check_identity(
     domain
         The open range of each variable, such as ``{"x": (0, 1)}``; ``None`` is no bound. Otherwise a
         variable is any real number that its SymPy assumptions allow, and a mean ``m[i]`` lies in (−1, 1).
+    site
+        ``"binary"`` for 0/1 units, whose means lie in (0, 1) and whose C[i,i] is m[i]*(1 - m[i]).
     definitions
         Named subexpressions, one to a line.
 
@@ -51,25 +79,93 @@ def check_identity(
     """
     if isinstance(left, _SEQUENCES) or isinstance(right, _SEQUENCES):
         pairs = _entries(left, right)
-        return _all_of([check_identity(*pair, domain=domain, definitions=definitions) for pair in pairs])
-    known = read_definitions(definitions, {})
-    ranges = _assumed(left) | _assumed(right) | _stated(domain or {})
-    return identity_verdict(*_sides(left, right, known), ranges)
+        return _all_of(
+            [check_identity(*pair, domain=domain, site=site, definitions=definitions) for pair in pairs]
+        )
+    ranges = _assumed(left) | _assumed(right) | _stated({} if domain is None else domain)
+    # A constant such as e is a variable if it has a range.
+    known = {name: Definition(name, (), (), Name(name)) for name in ranges.keys() & CONSTANTS.keys()}
+    sides = _sides(left, right, read_definitions(definitions, known))
+    defaults = {"site": site, "graphs": "any", "zero_means": False}
+    request = Request(**{name: stated(known, name, value) for name, value in defaults.items()})
+    return stated_identity(*sides, ranges, known, request, _whole(left) | _whole(right))
 
 
-def identity_verdict(left: Node, right: Node, ranges: Ranges) -> Verdict:
-    """The verdict on ``left = right``. Different free indices stand for different sites."""
-    indices = sorted(free_indices(left) | free_indices(right))
-    length = sum(survey(side, None, indices).operations for side in (left, right))
+def stated_identity(
+    left: Node,
+    right: Node,
+    ranges: Ranges,
+    definitions: Definitions,
+    request: Request,
+    whole: Mapping[str, tuple[int, int]],
+) -> Verdict:
+    """The verdict on a user's identity, in which the library's names have their meaning."""
+    for side in (left, right):
+        survey(side, None, sorted(free_indices(left) | free_indices(right)))
+    for node in walk(left, right):
+        if isinstance(node, Name) and node.place.text and _TERM.fullmatch(node.name):
+            raise node.place.error(f"{node.name} is not defined; to claim it, write one = and not two")
     for name, (low, high) in ranges.items():
         if not low < high:
             raise InputError(f"the range of {name}, from {low} to {high}, is empty")
-    if any(isinstance(node, Sum) for node in walk(left, right)):
-        return compare_sums(left, right, indices, ranges)
-    symbolic, scope = Symbolic(), {index: index for index in indices}
-    sides = symbolic.value(left, scope), symbolic.value(right, scope)
-    claim = statement_of(*sides, ranges) if length <= _MAX_QUOTED_OPERATIONS else "The identity"
-    return compare_at_points(claim, *sides, ranges)
+    setting = Setting([], definitions, request)
+    convention, names = setting.convention, names_in(left, right)
+    if setting.beta is not ONE:
+        left, right = (at_temperature(side, setting.beta) for side in (left, right))
+    elif names >= {"beta", "T"} and not {"beta", "T"} <= ranges.keys():
+        beta = Power(Name("T"), MINUS_ONE) if "T" in ranges else Name("beta")
+        left, right = (at_temperature(side, beta) for side in (left, right))
+    if convention.zero_means:
+        left, right = (
+            with_names(side, lambda name: ZERO if name.name == "m" else name) for side in (left, right)
+        )
+    verdict = identity_verdict(
+        left, right, replace(convention.domain, stated=ranges, whole=whole), convention.graphs
+    )
+    if str(convention) == UNITS["ising"]:
+        return verdict
+    return replace(verdict, claim=f"{verdict.claim} ({convention})")
+
+
+def identity_verdict(left: Node, right: Node, domain: Domain, graphs: str | None = None) -> Verdict:
+    """The verdict on ``left = right``.
+
+    Different free indices are different sites, unless it has a delta, or a sum with Cinv, which may be one.
+    """
+    indices = sorted(free_indices(left) | free_indices(right))
+    length = sum(survey(side, None, indices).operations for side in (left, right))
+    nodes = list(walk(left, right))
+    has_sums = any(isinstance(node, Sum) for node in nodes)
+    is_ordered = any(isinstance(node, Relation) and node.kind.startswith("<") for node in nodes)
+    by_diagrams = has_sums or is_ordered or bool(graphs and len(indices) > 2)
+    if by_diagrams and (entry := next((name for name in domain.stated if "[" in name), None)):
+        raise InputError(
+            f"with sums, a range holds at every site: state it for {entry.split('[')[0]}, not {entry}"
+        )
+
+    def verdict(equal: Mapping[str, str]) -> Verdict:
+        if by_diagrams:
+            return replace(SumIdentity(left, right, equal, domain, graphs).verdict(), claim="The identity")
+        return compare_formulas(left, right, equal, domain.merged(equal), length <= _MAX_QUOTED_OPERATIONS)
+
+    apart = verdict({index: index for index in indices})
+    may_coincide = has_delta(left, right) or (has_sums and "Cinv" in names_in(left, right))
+    if len(indices) < 2 or not (may_coincide or by_diagrams):
+        return apart
+    if may_coincide and len(indices) > _MAX_COINCIDING:
+        raise TooLargeError(
+            f"an identity with a delta may have {_MAX_COINCIDING} free indices, not {len(indices)}"
+        )
+    verdicts, ways = [apart], coincidences(indices) if may_coincide else []
+    for equal in ways[1:] if apart else ():
+        with suppress(NoValue):
+            verdicts.append(verdict(equal))
+        if not verdicts[-1]:
+            at = ", ".join(f"{to} = {index}" for index, to in equal.items() if index != to)
+            return replace(verdicts[-1], claim=f"The identity at {at}")
+    everywhere = len(verdicts) == len(ways)
+    scope = "for all sites" if everywhere else "for different sites"
+    return replace(weakest(verdicts), claim=f"The identity {scope} {', '.join(indices)}")
 
 
 def _sides(left: Any, right: Any, definitions: Definitions) -> tuple[Node, Node]:
@@ -94,11 +190,10 @@ def _entries(left: Any, right: Any) -> list[tuple[Any, Any]]:
 
 def _all_of(verdicts: list[Verdict]) -> Verdict:
     """The weakest of the verdicts."""
-    ranks = [(("refuted", "consistent", "proved").index(each.status), -len(each.method)) for each in verdicts]
-    position = ranks.index(min(ranks))
-    weakest = verdicts[position]
-    claim = f"All {len(verdicts)} entries" if weakest else f"Entry {position}, {weakest.claim}"
-    return replace(weakest, claim=claim)
+    least = weakest(verdicts)
+    position = next(n for n, each in enumerate(verdicts) if each is least)
+    claim = f"All {len(verdicts)} entries" if least else f"Entry {position}, {least.claim}"
+    return replace(least, claim=claim)
 
 
 def _assumed(formula: Any) -> dict[str, tuple[Any, Any]]:
@@ -110,7 +205,17 @@ def _assumed(formula: Any) -> dict[str, tuple[Any, Any]]:
     return ranges
 
 
+def _whole(formula: Any) -> dict[str, tuple[int, int]]:
+    return {
+        name_of(symbol): (2, int(bool(symbol.is_odd))) if symbol.is_odd or symbol.is_even else (1, 0)
+        for symbol in getattr(formula, "free_symbols", ())
+        if symbol.is_integer
+    }
+
+
 def _stated(domain: Mapping[Any, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:
+    if not isinstance(domain, Mapping):
+        raise InputError(f'domain must be a mapping such as {{"x": (0, 1)}}, not {domain!r:.40}')
     ranges = {}
     for variable, ends in domain.items():
         if not isinstance(ends, tuple | list) or len(ends) != 2:
@@ -122,4 +227,18 @@ def _stated(domain: Mapping[Any, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]
 def _end(end: Any, unbounded: Any) -> Any:
     if end is None or end == unbounded:
         return unbounded
-    return sympy.S(constant(read_expression(end, {}), "each end of a range"))
+    return range_end(read_expression(end, {}))
+
+
+def range_end(node: Node) -> sympy.Expr:
+    """A number, or ``inf`` with its sign. One such as pi is rounded, far below the prover's precision."""
+    if names_in(node) & {"inf", "oo"}:
+        return sympy.oo * constant(with_names(node, lambda name: ONE), "each end of a range")
+    if names_in(node) or any(isinstance(part, Sum | Relation) for part in walk(node)):
+        raise InputError("each end of a range must be a number")
+    if (rational := survey(node, None).constant) is not None:
+        return sympy.S(rational)
+    with suppress(ArithmeticError):
+        if not (value := Numeric(lambda name, sites: None).value(node, {})).imag:
+            return sympy.Rational(str(value))
+    raise InputError("each end of a range must be a real number")

@@ -1,27 +1,37 @@
 """Checking a formula for the couplings in terms of the means and covariances."""
 
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from numbers import Real
 from typing import Any
 
 import sympy
-from mpmath import mp
 
 from infogeo.errors import InputError
 from infogeo.verify import trials
-from infogeo.verify.convention import UNITS, require_site, stated
+from infogeo.verify.convention import Request, read_request
+from infogeo.verify.estimates import LARGEST_SIZE, Estimate
 from infogeo.verify.from_sympy import from_sympy
 from infogeo.verify.leading_error import leading_error
 from infogeo.verify.numeric import Numeric, is_real
 from infogeo.verify.parser import Statement
-from infogeo.verify.reading import expression_of, read, read_definitions
+from infogeo.verify.reading import Definitions, expression_of
 from infogeo.verify.survey import spelled, survey
 from infogeo.verify.syntax import Name, Node, Sum, is_partial, walk
 from infogeo.verify.to_sympy import Symbolic, as_text
 from infogeo.verify.verdict import Counterexample, Status, Verdict
 
-_VOCABULARY = {"m": 1, "C": 2, "Cinv": 2}
+FIRST_ORDER = 2
+_MAX_QUOTED_OPERATIONS = 2000
+_CONDITIONS = {
+    "log": "{} > 0",
+    "acoth": "abs({}) > 1",
+    "acosh": "{} >= 1",
+    "atanh": "-1 < {} < 1",
+    **dict.fromkeys(("asin", "acos"), "-1 <= {} <= 1"),
+}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -67,6 +77,9 @@ def check_inverse(
     *,
     error_order: int | None = None,
     exact_on_trees: bool | None = None,
+    beta: Any = None,
+    coupling_sign: int = 1,
+    zero_means: bool = False,
     definitions: str = "",
 ) -> InverseVerdict:
     """Find how good a formula for J[i,j] is: at weak couplings, on trees, and where it is real.
@@ -81,6 +94,8 @@ def check_inverse(
     error_order, exact_on_trees
         What you claim. The verdict holds if the error is O(J^error_order), by default O(J²), and the
         formula is or is not exact on trees as stated.
+    beta, coupling_sign, zero_means
+        The convention, as for `check_term`.
     definitions
         Named subexpressions, one to a line.
 
@@ -90,9 +105,9 @@ def check_inverse(
     >>> naive.error_order, naive.leading_error, naive.exact_on_trees
     (2, '2*m[i]*m[j]*J[i,j]^2', False)
     """
-    known = read_definitions(definitions, {})
-    statement = read(formula, known)
-    return inverse_verdict(statement, stated(known, "site", site), error_order, exact_on_trees)
+    claimed = {"error_order": error_order, "exact_on_trees": exact_on_trees}
+    convention = {"site": site, "beta": beta, "coupling_sign": coupling_sign, "zero_means": zero_means}
+    return inverse_verdict(*read_request(formula, definitions, **claimed, **convention))
 
 
 def is_coupling(node: Node) -> bool:
@@ -100,40 +115,64 @@ def is_coupling(node: Node) -> bool:
     return isinstance(node, Name) and node.name == "J" and sorted(node.indices) == ["i", "j"]
 
 
-def inverse_verdict(statement: Statement, site: Any, error_order: Any, exact_on_trees: Any) -> InverseVerdict:
+def inverse_verdict(statement: Statement, definitions: Definitions, request: Request) -> InverseVerdict:
     """The verdict on a statement that gives J[i,j]."""
     formula = (
         statement.right if is_coupling(statement.left) and statement.relation else expression_of(statement)
     )
-    site, claimed_order = require_site(site), 2 if error_order is None else error_order
-    _validate(formula, claimed_order, exact_on_trees)
-    measured, weak = trials.weak_coupling(formula, site)
-    order = int(measured) if measured.is_integer() else measured
-    error = leading_error(formula, site, order) if isinstance(order, int) else None
-    order, proved = (error.order, error.exact) if error else (order, False)
-    on_edge, off_edge = trials.on_trees(formula, site)
+    return _verdict(Estimate.of(formula, ("i", "j"), definitions, request), request)
+
+
+def inverse_field_verdict(
+    statement: Statement, definitions: Definitions, request: Request, couplings: tuple[Node, float] | None
+) -> InverseVerdict:
+    """The verdict on a statement that gives h[i] from the moments.
+
+    ``couplings`` are the formula that stands for its J, and the order of that formula's error. Unless an
+    order is claimed, the fields must be as accurate.
+    """
+    formula, order = couplings or (None, FIRST_ORDER)
+    if request.error_order is None:
+        request = replace(request, error_order=max(order, FIRST_ORDER))
+    assert isinstance(statement.left, Name)
+    return _verdict(
+        Estimate.of(statement.right, statement.left.indices, definitions, request, formula), request
+    )
+
+
+def _verdict(estimate: Estimate, request: Request) -> InverseVerdict:
+    claimed_order = FIRST_ORDER if request.error_order is None else request.error_order
+    exact_on_trees, is_field = request.exact_on_trees, len(estimate.indices) == 1
+    _validate(claimed_order, exact_on_trees)
+    measured = trials.weak_coupling(estimate)
+    error = None if is_field else leading_error(estimate, measured)
+    order, proved = (error.order, error.exact) if error else (measured.order, False)
+    on_edge, off_edge = trials.on_trees(estimate)
     tree = on_edge or off_edge
-    conditions = _conditions(formula)
-    domain, breakdown = _domain(formula, site, conditions)
+    conditions = _conditions(estimate)
+    domain, breakdown = _domain(estimate, conditions)
 
     status: Status = "proved" if proved else "consistent"
-    method = "for every N, by its series in J" if proved else f"with a model of {trials.LARGEST_SIZE} sites"
+    method = "for every N, by its series in J" if proved else f"with a model of {LARGEST_SIZE} sites"
     findings = [("error", f"O(J^{order}), {status} {method}")]
     findings += zip_longest(["leading error"], error.lines, fillvalue="") if error else []
     findings += [("on trees", _on_trees(on_edge, off_edge)), ("real", domain)]
-    claim = "J[i,j] " + ("to first order" if error_order is None else f"with an error O(J^{error_order})")
+    claim = f"{spelled('h' if is_field else 'J', estimate.indices)} with an error O(J^{order})"
+    if order < claimed_order or request.error_order not in (None, order):
+        claim += f", claimed to be O(J^{claimed_order})"
     claim += {None: "", True: ", exact on trees", False: ", not exact on trees"}[exact_on_trees]
     counterexample = None
     if order < claimed_order:
         status, method = "refuted", f"by an error of order {order}"
-        counterexample = (on_edge or weak) if order < 2 else weak
+        weak = measured.example if measured.order < claimed_order else None
+        counterexample = (on_edge or weak) if order < FIRST_ORDER else weak
     elif exact_on_trees is not None and exact_on_trees != (tree is None):
         status, method = "refuted", "by exact enumeration of a tree" if tree else "on every tree tried"
         counterexample = tree
     elif exact_on_trees:
         status, method = "consistent", f"on {trials.TREES} trees to {trials.TREE_DIGITS} digits"
     return InverseVerdict(
-        f"{claim} ({UNITS[site]})",
+        f"{claim} ({estimate.convention})",
         status,
         method,
         counterexample=counterexample,
@@ -148,12 +187,11 @@ def inverse_verdict(statement: Statement, site: Any, error_order: Any, exact_on_
     )
 
 
-def _validate(formula: Node, error_order: Any, exact_on_trees: Any) -> None:
-    if isinstance(error_order, bool) or not isinstance(error_order, Real):
+def _validate(error_order: Any, exact_on_trees: Any) -> None:
+    if isinstance(error_order, bool) or not isinstance(error_order, Real) or math.isnan(error_order):
         raise InputError(f"error_order must be a number, not {error_order!r:.40}")
     if exact_on_trees is not None and not isinstance(exact_on_trees, bool):
         raise InputError(f"exact_on_trees must be true or false, not {exact_on_trees!r:.40}")
-    survey(formula, _VOCABULARY, ("i", "j"), trials.LARGEST_SIZE)
 
 
 def _on_trees(on_edge: Counterexample | None, off_edge: Counterexample | None) -> str:
@@ -163,40 +201,42 @@ def _on_trees(on_edge: Counterexample | None, off_edge: Counterexample | None) -
     return f"exact on the edges ({digits}), but not 0 between other sites" if off_edge else f"exact: {digits}"
 
 
-def _conditions(formula: Node) -> dict[str, Any]:
+def _conditions(estimate: Estimate) -> dict[str, sympy.Expr]:
     """The condition for each root and logarithm to be real, with that root or logarithm."""
+    formula, scope = estimate.formula, {index: index for index in estimate.indices}
     if any(isinstance(node, Sum) for node in walk(formula)):
         return {}
-    templates = {sympy.log: "{} > 0", sympy.atanh: "-1 < {} < 1", sympy.acoth: "abs({}) > 1"}
-    templates |= {sympy.acosh: "{} >= 1", sympy.asin: "-1 <= {} <= 1", sympy.acos: "-1 <= {} <= 1"}
+    if survey(formula, None, estimate.indices).operations > _MAX_QUOTED_OPERATIONS:
+        return {}
     found = {}
-    for part in sympy.postorder_traversal(Symbolic().value(formula, {"i": "i", "j": "j"})):
-        is_root = part.is_Pow and not part.exp.is_Integer
-        if (is_root or part.func in templates) and part.free_symbols:
-            found[templates.get(part.func, "{} >= 0").format(as_text(part.args[0]))] = part
+    for part in sympy.postorder_traversal(Symbolic().value(formula, scope)):
+        function = type(part).__name__
+        is_root = function == "sqrt" or (part.is_Pow and not part.exp.is_Integer)
+        if (is_root or function in _CONDITIONS) and part.free_symbols:
+            found[_CONDITIONS.get(function, "{} >= 0").format(as_text(part.args[0]))] = part
     return found
 
 
-def _domain(formula: Node, site: str, conditions: dict[str, Any]) -> tuple[str, Counterexample | None]:
-    if not any(map(is_partial, walk(formula))):
+def _domain(estimate: Estimate, conditions: dict[str, sympy.Expr]) -> tuple[str, Counterexample | None]:
+    formulas = [estimate.formula, estimate.couplings or estimate.formula]
+    if not any(map(is_partial, walk(*formulas))):
         return "everywhere: it has no root or logarithm", None
-    found = trials.breakdown(formula, site)
+    found = trials.breakdown(estimate)
     if not found:
-        count = len(trials.STRENGTHS) * len(trials.directions(site))
+        count = len(trials.STRENGTHS) * len(trials.directions(estimate))
         return (
             f"on all {count} models tried, of up to 4 sites with couplings up to {trials.STRENGTHS[-1]}",
             None,
         )
     model, example = found
-    with mp.workdps(trials.TREE_DIGITS):
-        known, at = model.quantities(), example.point
-        values = {spelled("m", index): known["m"][at[index],] for index in "ij"}
-        for name in ("C", "Cinv"):
-            values |= {
-                spelled(name, pair): known[name][at[pair[0]], at[pair[1]]] for pair in ("ii", "ij", "jj")
-            }
-        numeric = Numeric(lambda name, sites: values[name])
-        failing = (
-            text for text, part in conditions.items() if not is_real(numeric.value(from_sympy(part, {}), {}))
-        )
-        return f"only while {next(failing, 'its roots and logarithms are')}", example
+    moments = model.moments(trials.TREE_DIGITS)
+
+    def lookup(variable: str, _: tuple[()]) -> Any:
+        name, *indices = re.findall(r"[^\[\],]+", variable)
+        return moments(name, tuple(example.point[index] for index in indices))
+
+    numeric = Numeric(lookup, digits=trials.TREE_DIGITS)
+    failing = (
+        text for text, part in conditions.items() if not is_real(numeric.value(from_sympy(part, {}), {}))
+    )
+    return f"only while {next(failing, 'its roots and logarithms are')}", example

@@ -3,7 +3,7 @@
 At fixed means, linear response gives Cinv = 1/L − ∂²(A_1 + A_2 + ...), and C follows as a geometric series.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,20 +12,28 @@ import sympy
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import reduced, root
-from infogeo.verify.convention import mean_ranges
+from infogeo.verify.contraction import Contraction
+from infogeo.verify.convention import Convention
 from infogeo.verify.differences import Comparer, Difference
+from infogeo.verify.estimates import Estimate
 from infogeo.verify.expander import Budget, Expander, coupling
+from infogeo.verify.inert import substituted
 from infogeo.verify.interpreter import Scope
+from infogeo.verify.numeric import Numeric
+from infogeo.verify.points import Domain
 from infogeo.verify.sums import DiagramSum
-from infogeo.verify.syntax import Node, Sum, walk
-from infogeo.verify.target import diagrams, variance
+from infogeo.verify.syntax import MINUS_ONE, Node, Power, Sum, walk
+from infogeo.verify.target import diagrams
 from infogeo.verify.taylor import NoSeries, Taylor
 from infogeo.verify.to_sympy import symbol
+from infogeo.verify.trials import WEAK, Measurement
+from infogeo.verify.units import variance
 from infogeo.verify.wording import Wording
 
 MAX_ORDER = 5
 _FIRST, _SECOND, _BETWEEN = root(0), root(1), root(2)
 _EXTRA_TERMS = (0, 2, 4)
+_DIGITS = 150
 
 
 @dataclass(frozen=True)
@@ -42,29 +50,70 @@ class LeadingError:
         return [self.terms[0], *(f"+ {term}".replace("+ -", "- ", 1) for term in self.terms[1:])]
 
 
-def leading_error(formula: Node, site: str, order: int) -> LeadingError | None:
-    """The leading error if it is of at most this order, and the formula has a Taylor series."""
-    if not 0 <= order <= MAX_ORDER:
+def leading_error(estimate: Estimate, measured: Measurement) -> LeadingError | None:
+    """The leading error, if the formula has a Taylor series and enumeration confirms it."""
+    order, convention = measured.order, estimate.convention
+    if not isinstance(order, int) or not 0 <= order <= MAX_ORDER:
         return None
-    comparer, budget = Comparer(mean_ranges(site)), Budget(formula)
+    comparer, budget = Comparer(_domain(convention)), Budget(estimate.formula)
     try:
-        series = _SeriesExpander(budget, site, order).value(formula, {"i": _FIRST, "j": _SECOND})
-        error = sums.add(series, sums.multiply(coupling(_FIRST, _SECOND), sums.number(-1)))
+        expander = _SeriesExpander(budget, convention.site, order)
+        series = expander.value(estimate.formula, {"i": _FIRST, "j": _SECOND})
+        per_coupling = Expander(budget, {}).value(Power(estimate.unit, MINUS_ONE), {})
+        true = sums.multiply(coupling(_FIRST, _SECOND), per_coupling)
+        error = sums.add(series, sums.multiply(true, sums.number(-1)))
+        if convention.zero_means:
+            error = _at_zero_means(error)
         found = list(comparer.differences(reduced(error, 2, budget), {}))
-    except (NoSeries, InputError, TooLargeError):
+        lowest = min((len(each.graph.edges) for each in found), default=None)
+        if lowest is None or not _is_confirmed(error, lowest, measured):
+            return None
+    except (NoSeries, InputError, TooLargeError, ArithmeticError):
         return None
-    if not found:
-        return None
-    lowest = min(len(each.graph.edges) for each in found)
-    terms = [_text(each, site) for each in found if len(each.graph.edges) == lowest]
+    terms = [_text(each, convention) for each in found if len(each.graph.edges) == lowest]
     return LeadingError(lowest, terms, comparer.exact)
 
 
-def _text(found: Difference, site: str) -> str:
+def _domain(convention: Convention) -> Domain:
+    return replace(convention.domain, stated={"rho": (sympy.S.Zero, sympy.S.One)})
+
+
+def _at_zero_means(total: DiagramSum) -> DiagramSum:
+    """Without the monomials that hold a mean itself. The domain sets those inside functions to zero."""
+    kept: DiagramSum = {}
+    for shape, coefficient in total.items():
+        terms = (term for term in coefficient.items() if all(head != "m" for (head, _), _ in term[0]))
+        sums.include(kept, shape, terms)
+    return kept
+
+
+def _is_confirmed(error: DiagramSum, lowest: int, measured: Measurement) -> bool:
+    """Whether the error that enumeration shows is the series from this order on, up to the next order."""
+    trial = measured.trial
+    moments, numeric = trial.moments(_DIGITS), Numeric(symbol, digits=_DIGITS)
+
+    @cache
+    def lookup(name: str, sites: tuple[int, ...]) -> sympy.Rational:
+        return sympy.Rational(str(trial.coupling(sites) if name == "J" else moments(name, sites)))
+
+    model = Contraction(len(trial.fields), lookup, _DIGITS)
+    leading = {shape: each for shape, each in error.items() if len(shape.edges) >= lowest}
+    for (i, j), value, right in measured.outcomes:
+        terms = [numeric.rounded(term) for term in model.terms(leading, {_FIRST: i, _SECOND: j})]
+        allowed = numeric.rounded(WEAK) ** (measured.order + 0.75) + sum(map(abs, terms)) / 10**100
+        if abs(numeric.add([*terms, right - value])) > allowed:
+            return False
+    return True
+
+
+def _text(found: Difference, convention: Convention) -> str:
     if found.depends_on_order:
         return "(a term that depends on the numbering of the sites)"
-    wording = Wording(site, ("i", "j"))
-    summand = wording.summand(found.graph, found.claimed)
+    wording = Wording(convention.site, ("i", "j"))
+    in_users_couplings = coefficients.multiply(found.claimed, convention.factor(len(found.graph.edges)))
+    summand = wording.summand(found.graph, in_users_couplings)
+    if convention.zero_means:
+        summand = substituted(summand, {m: sympy.S.Zero for m in summand.free_symbols if m.name[:2] == "m["})
     factor = wording.text(summand, enclosed=True)
     return wording.term(found.graph, factor * (factor != "1"))
 
@@ -77,6 +126,7 @@ class _SeriesExpander(Expander):
         super().__init__(budget, {name: partial(_entry, matrix) for name, matrix in entries.items()}, order)
         self.site, self.order = site, order
         self.small: dict[Any, DiagramSum] = {}
+        self.quantities: dict[sympy.Symbol, coefficients.Coefficient] = {}
 
     def value(self, node: Node, scope: Scope) -> DiagramSum:
         outermost = all(site in (_FIRST, _SECOND) for site in scope.values())
@@ -86,29 +136,34 @@ class _SeriesExpander(Expander):
             series = Taylor(self.terms_of, self.order + 2 + extra).value(node, scope)
             if series.precision > self.order and series.valuation >= 0:
                 return self.add(
-                    [self.substituted(term) for n, term in series.terms.items() if n <= self.order]
+                    [self.in_couplings(term) for n, term in series.terms.items() if n <= self.order]
                 )
         raise NoSeries
 
     def terms_of(self, name: str, sites: tuple[int, ...]) -> dict[int, Any]:
-        mean = symbol("m", [-1 - sites[0]])
-        if name == "m" or (name == "C" and sites[0] == sites[1]):
-            return {0: mean if name == "m" else variance(self.site, mean)}
+        if name not in ("C", "Cinv"):
+            quantity = symbol(name, [-1 - site for site in sites])
+            self.quantities[quantity] = coefficients.of_quantity(name, sites)
+            return {0: quantity}
+        mean = self.terms_of("m", sites[:1])[0]
+        if name == "C" and sites[0] == sites[1]:
+            return {0: variance(self.site, mean)}
         small = symbol(name, sites)
         self.small[small] = {
             shape: each for shape, each in self.supplied[name](*sites).items() if shape.edges
         }
         return {0: int(sites[0] == sites[1]) / variance(self.site, mean), 1: small}
 
-    def substituted(self, term: Any) -> DiagramSum:
+    def in_couplings(self, term: Any) -> DiagramSum:
         """A polynomial in the small entries, with their series in J put in."""
         small = [*self.small] or [sympy.Dummy()]
         if not term.is_polynomial(*small):
             raise NoSeries
-        means = [coefficients.of_quantity("m", (site,)) for site in (_FIRST, _SECOND)]
         parts = []
         for powers, weight in sympy.Poly(term, *small, domain=sympy.EX).terms():
-            factor = coefficients.of_function(partial(_in_means, weight), *means)
+            factor = coefficients.of_function(
+                partial(_in_quantities, weight, list(self.quantities)), *self.quantities.values()
+            )
             entries = [
                 self.small[entry] for entry, power in zip(small, powers, strict=True) for _ in range(power)
             ]
@@ -116,8 +171,8 @@ class _SeriesExpander(Expander):
         return self.add(parts)
 
 
-def _in_means(expression: Any, *means: Any) -> Any:
-    return expression.xreplace({symbol("m", [number]): mean for number, mean in enumerate(means)})
+def _in_quantities(expression: sympy.Expr, symbols: list[sympy.Symbol], *values: sympy.Expr) -> sympy.Expr:
+    return substituted(expression, dict(zip(symbols, values, strict=True)))
 
 
 def _entry(matrix: DiagramSum, row: int, column: int) -> DiagramSum:

@@ -9,6 +9,8 @@ from typing import TypeVar
 from infogeo.errors import TooLargeError
 from infogeo.verify import functions
 from infogeo.verify.syntax import (
+    CONSTANTS,
+    EULER,
     MINUS_ONE,
     Add,
     Call,
@@ -89,6 +91,12 @@ class _Parser:
     def __init__(self, tokens: list[Token], definitions: Mapping[str, Definition]) -> None:
         self.tokens, self.position, self.depth = tokens, 0, 0
         self.definitions = definitions
+        # A constant such as e is a variable if it has a range, or is the argument of a function.
+        texts = [token.text for token in tokens]
+        options = texts[texts.index("where") :] if "where" in texts else []
+        self.variables = {
+            b for a, b, c in zip(options, options[1:], options[2:], strict=False) if a == c == "<"
+        }
 
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
@@ -143,6 +151,7 @@ class _Parser:
         indices, arguments = ((), parameters) if shape == "n(n)" else (parameters, ())
         self.position = len(head) + 1
         outer = self.definitions
+        self.variables.update(arguments)
         if arguments:
             self.definitions = {name: known for name, known in outer.items() if name not in arguments}
         body = self.expression()
@@ -153,6 +162,8 @@ class _Parser:
         if self.peek().kind == "name" and self.peek(1).text == "=":
             name = self.take().text
             self.take()
+            if name in options:
+                raise self.peek(-2).place.error(f"{name} is stated twice")
             options[name] = self.expression()
             return
         low = self.expression()
@@ -160,7 +171,10 @@ class _Parser:
         variable = self.peek()
         indices = self.indices() if self.take().kind == "name" else ()
         self.expect("<", "a range such as 0 < x < 1")
-        ranges[variable.text + f"[{','.join(indices)}]" * bool(indices)] = low, self.expression()
+        name = variable.text + f"[{','.join(indices)}]" * bool(indices)
+        if name in ranges:
+            raise variable.place.error(f"the range of {name} is stated twice")
+        ranges[name] = low, self.expression()
 
     def expression(self) -> Node:
         terms = [self.term()]
@@ -185,7 +199,8 @@ class _Parser:
             negated ^= sign.text == "-"
         node = self.primary()
         if caret := self.accept("^"):
-            node = Power(node, self.factor(), caret.place)
+            exponent = self.factor()
+            node = Call("exp", exponent, caret.place) if node is EULER else Power(node, exponent, caret.place)
         self.depth -= 1
         return negative(node) if negated else node
 
@@ -203,7 +218,10 @@ class _Parser:
             return self.call(token)
         if token.text in _RESERVED - _QUANTITIES:
             raise token.place.error(f"{token.text} needs parentheses, as in sum(i<j, tanh(m[i]))")
-        return named(token.text, self.indices(), token.place, self.definitions)
+        node = named(token.text, self.indices(), token.place, self.definitions)
+        if isinstance(node, Name) and not node.indices and node.name not in self.variables:
+            return CONSTANTS.get(node.name, node)
+        return node
 
     def call(self, token: Token) -> Node:
         name, place = token.text, token.place

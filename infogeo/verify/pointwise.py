@@ -1,131 +1,128 @@
 """Comparing two formulas without sums: first at points, to find a counterexample, and then by algebra."""
 
-import random
-import re
-from collections.abc import Mapping
-from fractions import Fraction
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from typing import NamedTuple
 
 import sympy
-from mpmath import mp
 
-from infogeo.errors import InputError
+from infogeo.verify import functions
 from infogeo.verify.from_sympy import from_sympy
-from infogeo.verify.numeric import Numeric, is_real, shown
+from infogeo.verify.interpreter import Scope
+from infogeo.verify.numeric import is_real
+from infogeo.verify.points import DIGITS, Domain, Point, compare_values, example
 from infogeo.verify.proof import proves_zero
-from infogeo.verify.syntax import Node, is_partial, walk
-from infogeo.verify.to_sympy import as_text, is_rational
-from infogeo.verify.verdict import Counterexample, Verdict
+from infogeo.verify.sampling import Ends, branch_points, near_points
+from infogeo.verify.syntax import Node, NoValue
+from infogeo.verify.to_sympy import Symbolic, as_text, is_rational, parts_of
+from infogeo.verify.verdict import Verdict
 
-Ranges = Mapping[str, tuple[Any, Any]]
 POINTS = 60
-DIGITS = 60
-_MEAN = re.compile(r"m($|[_\[\d])")
 _POINTS_BEFORE_PROOF = 6
+_MAX_QUOTED_LENGTH = 60
 
 
-def range_of(name: str, ranges: Ranges) -> tuple[Any, Any]:
-    """The stated range of a variable or its family, such as ``m`` for ``m[i]``. Means lie in (−1, 1)."""
-    unstated = (-sympy.S.One, sympy.S.One) if _MEAN.match(name) else (-sympy.oo, sympy.oo)
-    return ranges.get(name, ranges.get(name.split("[")[0], unstated))
+def compare_formulas(left: Node, right: Node, scope: Scope, domain: Domain, quoted: bool) -> Verdict:
+    """The verdict on ``left = right``. The points judge the formulas as written, before any simplifying."""
+    variables: set[sympy.Symbol] = set()
+
+    def lookup(name: str, sites: tuple[str, ...]) -> sympy.Expr:
+        quantity = domain.quantity(name, sites)
+        variables.update(quantity.free_symbols)
+        return quantity
+
+    symbolic = Symbolic(lookup)
+    sides = symbolic.value(left, scope), symbolic.value(right, scope)
+    verdict = _compare(_Identity((left, right), scope, sides, domain), variables)
+    return replace(verdict, claim=_statement(sides, domain) if quoted else "The identity")
 
 
-def compare_at_points(claim: str, left: Any, right: Any, ranges: Ranges) -> Verdict:
-    """The verdict on ``left = right``, two SymPy expressions in real symbols with different names."""
-    symbols = sorted(left.free_symbols | right.free_symbols, key=str)
-    ends = {symbol: range_of(symbol.name, ranges) for symbol in symbols}
+def compare_with_zero(expression: sympy.Expr, domain: Domain) -> Verdict:
+    """The verdict on a SymPy expression in real symbols with different names."""
+    sides = expression, sympy.S.Zero
+    written = [from_sympy(side, {}) for side in sides]
+    return _compare(_Identity(written, {}, sides, domain), expression.free_symbols)
+
+
+class _Identity(NamedTuple):
+    written: Sequence[Node]
+    scope: Scope
+    sides: tuple[sympy.Expr, sympy.Expr]
+    domain: Domain
+
+    def at(self, point: Point, ends: Ends) -> Verdict | bool:
+        """True if the sides agree, False if the point tells nothing, and otherwise the refutation."""
+        point = self.domain.nearest(point)
+        if not self.domain.allows(point):
+            return False
+        values = compare_values(
+            self.written, self.scope, lambda name, sites: self.domain.quantity(name, sites).xreplace(point)
+        )
+        if isinstance(values, bool):
+            return values
+        found = example({str(variable): value for variable, value in point.items()}, values)
+        slips = [
+            f"The {side} side is not real at this point."
+            for side, value in zip(("left", "right"), values, strict=False)
+            if not is_real(value)
+        ]
+        if _is_partial(self.sides) and proves_zero(self.sides[0] - self.sides[1], ends):
+            slips.append("The identity holds where every root and logarithm is real: state that domain.")
+        return Verdict("", "refuted", "by a counterexample", slips=tuple(slips), counterexample=found)
+
+
+def _compare(identity: _Identity, variables: Iterable[sympy.Symbol]) -> Verdict:
+    ends = {variable: identity.domain.range_of(variable.name) for variable in sorted(variables, key=str)}
+    left, right = identity.sides
     rational = is_rational(left) and is_rational(right)
-    sides = () if rational else (from_sympy(left, {}), from_sympy(right, {}))
-    generator, agreed = random.Random(0), 0
-    for attempt in range(8 * POINTS):
-        point = {symbol: _draw(generator, *ends[symbol], attempt) for symbol in symbols}
-        outcome = _exactly(point, left, right) if rational else _at(point, sides)
-        if isinstance(outcome, Counterexample):
-            return _refutation(claim, outcome, None if rational else left - right, ends)
-        agreed += outcome
-        if (
-            outcome
-            and agreed == (1 if rational else _POINTS_BEFORE_PROOF)
-            and proves_zero(left - right, ends)
-        ):
-            proviso = ", wherever its roots and logarithms are real" * any(map(is_partial, walk(*sides)))
-            return Verdict(claim, "proved", "by exact algebra" + proviso)
-        if agreed == POINTS:
-            points = f"at {POINTS} points " * bool(symbols)
-            precision = "in exact arithmetic" if rational else f"to {DIGITS} digits"
-            return Verdict(claim, "consistent", f"{points}{precision}, but not proved")
-    raise InputError("the two sides are almost nowhere both real and finite; give the variables a domain")
+    near = islice(near_points(ends), 8 * POINTS if ends else 1)
+    first = chain(islice(near, 1 if rational else _POINTS_BEFORE_PROOF), branch_points(identity.sides, ends))
+    agreed, tried_proof = 0, False
+    for points in chain([first], zip(near, strict=True)):
+        for point in points:
+            outcome = identity.at(point, ends)
+            if isinstance(outcome, Verdict):
+                return outcome
+            agreed += outcome
+        if agreed and not tried_proof:
+            tried_proof = True
+            if proves_zero(left - right, ends):
+                proviso = ", wherever its roots and logarithms are real" * _is_partial(identity.sides)
+                return Verdict("", "proved", "by exact algebra" + proviso)
+        if agreed >= POINTS:
+            break
+    if agreed < (_POINTS_BEFORE_PROOF if ends else 1):
+        raise NoValue("the two sides are almost nowhere both real and finite; give the variables a domain")
+    count = f"at {min(agreed, POINTS)} points " * bool(ends)
+    precision = "in exact arithmetic" if rational else f"to {DIGITS} digits"
+    return Verdict("", "consistent", f"{count}{precision}, but not proved")
 
 
-def _draw(generator: random.Random, low: Any, high: Any, attempt: int) -> Fraction:
-    """A point of the range. The first are round numbers, which make a readable counterexample."""
-    reach = (1, 1, 4, sympy.S.Half, 12, 40)[attempt % 6]
-    if low.is_infinite:
-        low = -reach if high.is_infinite else high - 2 * reach
-    if high.is_infinite:
-        high = low + 2 * reach
-    steps = 20 if attempt < 3 else 10**4 + 7
-    value = low + (high - low) * sympy.Rational(generator.randrange(1, steps), steps)
-    return Fraction(int(value.p), int(value.q))
-
-
-def _at(point: dict[Any, Fraction], sides: tuple[Node, ...]) -> Counterexample | bool:
-    """True if the sides agree, False if the point tells nothing, and otherwise the counterexample."""
-    gaps, named = [], {str(symbol): value for symbol, value in point.items()}
-    for digits in (2 * DIGITS, 20 * DIGITS):
-        with mp.workdps(digits):
-            numeric = Numeric(lambda name, sites: named[name])
-            try:
-                left, right = (numeric.value(side, {}) for side in sides)
-            except ArithmeticError:
-                return False
-            if abs(left - right) <= mp.mpf(10) ** (20 - digits) * (abs(left) + abs(right)):
-                return True
-            if not (is_real(left) or is_real(right)):
-                return False
-            gaps.append(left - right)
-    # Rounding shrinks with the precision, and a true difference does not.
-    if abs(gaps[1]) < mp.mpf(10) ** (-10 * DIGITS):
-        return True
-    if abs(gaps[0] - gaps[1]) > abs(gaps[1]) / 1000:
-        return False
-    return _counterexample(point, left, right, gaps[1])
-
-
-def _exactly(point: dict[Any, Fraction], left: Any, right: Any) -> Counterexample | bool:
-    numbers = {symbol: sympy.S(value) for symbol, value in point.items()}
-    values = left.xreplace(numbers), right.xreplace(numbers)
-    if not all(value.is_Rational for value in values):
-        return False
-    if values[0] == values[1]:
-        return True
-    return _counterexample(point, *(mp.mpf(value.p) / value.q for value in (*values, values[0] - values[1])))
-
-
-def _counterexample(point: dict[Any, Fraction], left: Any, right: Any, gap: Any) -> Counterexample:
-    rows = ("left", shown(left)), ("right", shown(right)), ("difference", shown(gap))
-    return Counterexample(
-        {str(symbol): value for symbol, value in point.items()}, left, right, comparison=rows
+def _is_partial(sides: Sequence[sympy.Expr]) -> bool:
+    """Whether a variable stands in a root, a logarithm or the like."""
+    return any(
+        (type(part).__name__ in functions.PARTIAL or (part.is_Pow and not part.exp.is_Integer))
+        and not part.is_number
+        for part in parts_of(*sides)
     )
 
 
-def _refutation(claim: str, found: Counterexample, gap: Any, ends: Mapping[Any, Any]) -> Verdict:
-    slips = []
-    if not (is_real(found.claimed) and is_real(found.right)):
-        slips.append(f"The {'right' if is_real(found.claimed) else 'left'} side is not real at this point.")
-    if gap is not None and proves_zero(gap, ends):
-        slips.append("The identity holds where every root and logarithm is real: state that domain.")
-    return Verdict(claim, "refuted", "by a counterexample", slips=tuple(slips), counterexample=found)
+def _brief(end: sympy.Expr) -> str:
+    return str(end) if len(str(end)) < _MAX_QUOTED_LENGTH else str(end.n(6))
 
 
-def statement_of(left: Any, right: Any, ranges: Ranges) -> str:
+def _statement(sides: Sequence[sympy.Expr], domain: Domain) -> str:
     """An identity in brief, with the ranges of its variables."""
-    sides = [text if len(text := as_text(side)) <= 60 else text[:57] + "..." for side in (left, right)]
-    names = sorted(symbol.name for symbol in left.free_symbols | right.free_symbols)
+    texts = [
+        text if len(text) <= _MAX_QUOTED_LENGTH else text[: _MAX_QUOTED_LENGTH - 3] + "..."
+        for text in map(as_text, sides)
+    ]
+    names = sorted(part.name for part in parts_of(*sides) if part.is_Symbol)
     limits = [
-        f"{low} < {name} < {high}"
+        f"{_brief(low)} < {name} < {_brief(high)}"
         for name in names
-        for low, high in [range_of(name, ranges)]
+        for low, high in [domain.range_of(name)]
         if low.is_finite or high.is_finite
     ]
-    return " = ".join(sides) + f" for {', '.join(limits)}" * bool(limits)
+    return " = ".join(texts) + f" for {', '.join(limits)}" * bool(limits)

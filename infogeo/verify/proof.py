@@ -13,8 +13,11 @@ from functools import reduce
 from typing import Any
 
 import sympy
-from mpmath import iv
+from mpmath.ctx_iv import MPIntervalContext
 from sympy.polys.rings import ring
+
+from infogeo.verify import functions
+from infogeo.verify.inert import MAX_NESTING, nesting
 
 _MAX_PRODUCTS = 1_000_000
 _MAX_OPERATIONS = 100_000
@@ -22,6 +25,9 @@ _MAX_FACTORED_TERMS = 400
 _MAX_FACTORED_DEGREE = 40
 _MAX_POWER = 400
 _MAX_INDETERMINATES = 150
+_INTERVALS = MPIntervalContext()
+# A factor in each number inside a function, so that SymPy never evaluates that: see ``inert``.
+_ONE = sympy.Dummy(positive=True)
 _POSITIVE, _ANY = (0, sympy.oo), (-sympy.oo, sympy.oo)
 _IN_EXP_AND_LOG = {
     sympy.tanh: lambda x: (sympy.exp(2 * x) - 1) / (sympy.exp(2 * x) + 1),
@@ -90,16 +96,22 @@ def _in_exp_and_log(expression: Any) -> Any:
     done: dict[Any, tuple[Any, int]] = {}
 
     def rewritten(part: Any) -> tuple[Any, int]:
-        if part.args and part not in done:
+        if part not in done and part.is_Function and nesting(part) > MAX_NESTING:
+            done[part] = sympy.Dummy(), 1
+        elif part.args and part not in done:
             arguments, sizes = zip(*map(rewritten, part.args), strict=True)
-            size = 1 + sum(sizes) * (2 if part.func in _IN_EXP_AND_LOG else 1)
+            name = functions.SPELLINGS.get(type(part).__name__)
+            function = getattr(sympy, "Abs" if name == "abs" else name) if name else part.func
+            if name and arguments[0].is_number:
+                arguments = (arguments[0] * _ONE,)
+            size = 1 + sum(sizes) * (2 if function in _IN_EXP_AND_LOG else 1)
             if size > _MAX_OPERATIONS:
                 raise _GaveUp
-            if part.func in _IN_EXP_AND_LOG or part.func is sympy.exp:
-                rule = _IN_EXP_AND_LOG.get(part.func, sympy.exp)
+            if function in _IN_EXP_AND_LOG or function is sympy.exp:
+                rule = _IN_EXP_AND_LOG.get(function, sympy.exp)
                 done[part] = _split_exponentials(rule, arguments[0]), size
             else:
-                done[part] = part.func(*arguments), size
+                done[part] = function(*arguments), size
         return done.get(part, (part, 1))
 
     return rewritten(expression)[0]
@@ -110,6 +122,7 @@ def _split_exponentials(rule: Any, argument: Any) -> Any:
     x = sympy.Dummy()
     template = rule(x)
     terms = _terms(argument) if template.has(sympy.exp) else []
+    terms = [term * _ONE if term.is_number else term for term in terms]
     products = {
         power: sympy.Mul(*(sympy.exp(power.exp / x * term) for term in terms))
         for power in template.atoms(sympy.exp)
@@ -175,7 +188,7 @@ class _Algebra:
             if square is not None:
                 self.squares[len(self.positions)] = square
             self.positions[key] = len(self.positions)
-            self.intervals.append(iv.mpf([_enclosure(ends[0]).a, _enclosure(ends[1]).b]))
+            self.intervals.append(_INTERVALS.mpf([_enclosure(ends[0]).a, _enclosure(ends[1]).b]))
         return self.ring.gens[self.positions[key]]
 
     def times(self, left: Any, right: Any) -> Any:
@@ -203,6 +216,8 @@ class _Algebra:
     def converted(self, part: Any) -> Quotient:
         if part.is_Rational:
             return self.ring(part), Counter()
+        if part == _ONE:
+            return self.ring.one, Counter()
         if part.is_Add or part.is_Mul:
             return reduce(self.add if part.is_Add else self.multiply, map(self.quotient, part.args))
         if isinstance(part, sympy.exp) or part is sympy.E:
@@ -308,7 +323,9 @@ class _Algebra:
 
 def _enclosure(number: Any) -> Any:
     number = sympy.S(number)
-    return iv.mpf(int(number.p)) / int(number.q) if number.is_Rational else iv.mpf(float(number))
+    if number.is_Rational:
+        return _INTERVALS.mpf(int(number.p)) / int(number.q)
+    return _INTERVALS.mpf(float(number))
 
 
 def _primes(constant: Any) -> dict[int, int]:

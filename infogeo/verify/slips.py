@@ -11,12 +11,12 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import Reduced, root
 from infogeo.verify.coefficients import Coefficient
-from infogeo.verify.convention import UNITS
 from infogeo.verify.differences import Comparer, Difference
 from infogeo.verify.expander import Budget
 from infogeo.verify.sums import DiagramSum
 from infogeo.verify.target import MAX_ORDER, Target
 from infogeo.verify.to_sympy import as_text, symbol
+from infogeo.verify.units import UNITS
 from infogeo.verify.wording import ratio_in_words
 
 
@@ -24,7 +24,7 @@ def slips(
     claim: DiagramSum, claimed: Reduced, target: Target, found: list[Difference], free: bool, budget: Budget
 ) -> Iterator[str]:
     """Sentences that explain the differences between a claim and its target."""
-    comparer = Comparer(target.convention.ranges)
+    comparer = Comparer(target.convention.domain)
     for other, explanation in _other_targets(claimed, target, found):
         with suppress(InputError, TooLargeError):
             if comparer.agree(claimed, other.reduced(free)):

@@ -47,7 +47,7 @@ def constant(node: Node, what: str, place: Place = NOWHERE) -> Fraction:
     """The value of a formula that must be a rational number."""
     value = survey(node, None).constant
     if value is None:
-        raise place.error(f"{what} must be a number")
+        raise place.error(f"{what} must be a rational number")
     return value
 
 

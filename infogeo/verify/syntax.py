@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from infogeo.errors import InputError
 from infogeo.verify.functions import PARTIAL
 
 _EXCERPT_WIDTH = 60
+
+
+class NoValue(InputError):
+    """A formula is infinite or undefined, or is nowhere real."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,9 @@ class Use:
 
 
 Node = Number | Name | Call | Add | Multiply | Power | Relation | Sum | Use
-MINUS_ONE = Number(Fraction(-1))
+ZERO, ONE, MINUS_ONE = (Number(Fraction(value)) for value in (0, 1, -1))
+PI, EULER = Call("acos", MINUS_ONE), Call("exp", ONE)
+CONSTANTS = {"pi": PI, "π": PI, "e": EULER, "E": EULER}
 
 
 def negative(node: Node) -> Node:
@@ -173,6 +179,58 @@ def walk(*roots: Node) -> Iterator[Node]:
             waiting += reversed(children(node))
             if isinstance(node, Use):
                 waiting.append(node.definition.body)
+
+
+def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
+    """The formula with each name replaced by its meaning, inside definitions too."""
+    nodes: dict[tuple[Node, tuple[str, ...]], Node] = {}
+    definitions: dict[Definition, Definition] = {}
+
+    def rebuilt(node: Node, arguments: tuple[str, ...]) -> Node:
+        if (node, arguments) not in nodes:
+            nodes[node, arguments] = changed(node, arguments)
+        return nodes[node, arguments]
+
+    def changed(node: Node, arguments: tuple[str, ...]) -> Node:
+        parts = tuple([rebuilt(child, arguments) for child in children(node)])
+        match node:
+            case Name() if node.indices or node.name not in arguments:
+                return meaning(node)
+            case Add() | Multiply():
+                return type(node)(parts)
+            case Power():
+                return Power(parts[0], parts[1], node.place)
+            case Call():
+                return replace(node, argument=parts[0])
+            case Sum():
+                return replace(node, body=parts[-1])
+            case Use(definition=old):
+                if old not in definitions:
+                    definitions[old] = replace(old, body=rebuilt(old.body, old.arguments))
+                return replace(node, definition=definitions[old], arguments=parts)
+        return node
+
+    return rebuilt(root, ())
+
+
+def has_delta(*roots: Node) -> bool:
+    """Whether indices are compared anywhere but in the range of a sum."""
+    nodes = list(walk(*roots))
+    ranges = {condition for node in nodes if isinstance(node, Sum) for condition in node.conditions}
+    return any(isinstance(node, Relation) and node not in ranges for node in nodes)
+
+
+def coincidences(indices: Iterable[str]) -> list[dict[str, str]]:
+    """Each way to make some of the indices equal, starting with none. Different numbers stay different."""
+    ways: list[dict[str, str]] = [{}]
+    for index in dict.fromkeys(indices):
+        ways = [
+            {**way, index: to}
+            for way in ways
+            for to in dict.fromkeys([index, *way.values()])
+            if to == index or not index.isdigit()
+        ]
+    return ways
 
 
 def free_indices(node: Node, bound: frozenset[str] = frozenset()) -> set[str]:

@@ -10,16 +10,18 @@ import sympy
 
 from infogeo.exact.series import site_series
 from infogeo.expansion import expand
-from infogeo.symbolic.diagrams import Diagram
-from infogeo.symbolic.sites import FIELD, MEAN, resolve
+from infogeo.symbolic.sites import MEAN, resolve
 from infogeo.symbolic.terms import symbol as library_symbol
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import Graph, Reduced, reduced, root
 from infogeo.verify.coefficients import Coefficient, Lookup
-from infogeo.verify.convention import STATES, Convention
+from infogeo.verify.convention import Convention
+from infogeo.verify.coverage import occurs_in
 from infogeo.verify.expander import Budget
+from infogeo.verify.inert import substituted
 from infogeo.verify.sums import DiagramSum
 from infogeo.verify.survey import spelled
+from infogeo.verify.units import STATES, entropy, probabilities
 
 MAX_ORDER = 10
 
@@ -59,16 +61,13 @@ class Target:
                 kept = {monomial: weight for monomial, weight in each.items() if not (at_zero and monomial)}
                 total[graph] = [(sites, coefficients.multiply(kept, factor))]
         if self.entropy or self.zeeman:
-            total[Graph(1, (), self.roots)] = [((0,), self._site_term())]
+            site_term = self._site_term(sympy.S(resolve(site).entropy))
+            total[Graph(1, (), self.roots)] = [((0,), site_term)]
         return self._restricted(total)
 
     def _restricted(self, total: Reduced) -> Reduced:
         graphs = self.convention.graphs
-        return {
-            graph: cases
-            for graph, cases in total.items()
-            if not (graphs and graph.edges) or Diagram.of(graph.edges).occurs_in(graphs)
-        }
+        return {graph: cases for graph, cases in total.items() if occurs_in(graph.edges, graphs)}
 
     def exact(self, size: int, places: Sequence[int], lookup: Lookup) -> Any:
         """Its value in one model, by summing over all states. ``places`` are the sites of the roots."""
@@ -77,43 +76,32 @@ class Target:
         factors = {k: coefficients.to_sympy(self.convention.factor(k), lookup) for k in self.orders}
 
         def interaction(means: list[Any]) -> Any:
-            at = [_probabilities(self.convention.site, mean) for mean in means]
+            at = [probabilities(self.convention.site, mean) for mean in means]
             series = site_series(STATES[self.convention.site], at, couplings, max(self.orders))
             return sum(factor * sympy.S(series[k - 1]) for k, factor in factors.items())
 
+        site_term = self._site_term(entropy(self.convention.site, MEAN))
         local = sum(
-            coefficients.to_sympy(dict(coefficients.moved(self._site_term(), [i])), lookup)
+            coefficients.to_sympy(dict(coefficients.moved(site_term, [i])), lookup)
             for i in places or range(size)
         )
         times = [(place, self.by.count(number)) for number, place in enumerate(places)]
         means = [lookup("m", (i,)) for i in range(size)]
         return local + _derivative(interaction, means, times, max(self.orders))
 
-    def _site_term(self) -> Coefficient:
+    def _site_term(self, one_site: sympy.Expr) -> Coefficient:
+        """What does not depend on J, given the entropy of one site."""
+
         def term(m: Any, h: Any, beta: Any) -> Any:
-            entropy = sympy.S(resolve(self.convention.site).entropy).xreplace({MEAN: m})
-            total = int(self.entropy) * entropy + int(self.zeeman) * beta * h * m
+            total = one_site.xreplace({MEAN: m}) if self.entropy else sympy.S.Zero
+            if self.zeeman:
+                total += beta * h * m
             total = total.diff(m) if self.by else total
-            return total.xreplace({m: 0}) if self.convention.zero_means else total
+            return substituted(total, {m: sympy.S.Zero}) if self.convention.zero_means else total
 
         m, h = (coefficients.of_quantity(name, (0,)) for name in "mh")
         value = coefficients.of_function(term, m, h, self.convention.beta)
         return coefficients.multiply(value, self.convention.scale)
-
-
-def variance(site: str, mean: Any) -> Any:
-    """The variance of one unit."""
-    return sympy.S(resolve(site).variance).xreplace({MEAN: mean})
-
-
-def response(site: str, field: Any) -> Any:
-    """The mean of one unit in a field."""
-    return resolve(site).cumulants(1)[0].xreplace({FIELD: field})
-
-
-def _probabilities(site: str, mean: Any) -> list[Any]:
-    low, high = STATES[site]
-    return [(high - mean) / (high - low), (mean - low) / (high - low)]
 
 
 def _derivative(

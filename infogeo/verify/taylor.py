@@ -10,9 +10,10 @@ from typing import Any
 import sympy
 
 from infogeo.verify import functions
+from infogeo.verify.inert import applied, substituted
 from infogeo.verify.interpreter import Interpreter, Scope
 from infogeo.verify.proof import lowest_terms
-from infogeo.verify.syntax import Call, Name, Power, Sum
+from infogeo.verify.syntax import Call, Name, Node, Number, Power, Sum
 
 _MAX_OPERATIONS = 2000
 _MAX_POWER = 12
@@ -51,6 +52,12 @@ class Taylor(Interpreter[Series]):
             raise NoSeries
         return Series({n: term for n, raw in kept.items() if (term := _normal(raw)) != 0}, precision)
 
+    def value(self, node: Node, scope: Scope) -> Series:
+        match node:
+            case Power(Call("abs", inside), Number(exponent)) if exponent % 2 == 0:
+                return self.power(node, self.value(inside, scope), self.number(exponent))
+        return super().value(node, scope)
+
     def number(self, value: Fraction) -> Series:
         return self.series({0: value}, math.inf)
 
@@ -85,6 +92,11 @@ class Taylor(Interpreter[Series]):
         return self.times(self.composed(lambda x: x**power, unit), Series({int(shift * power): 1}))
 
     def call(self, node: Call, argument: Series) -> Series:
+        if node.function == "abs":
+            centre = argument.terms.get(0)
+            if centre is None or argument.valuation < 0:
+                raise NoSeries
+            return self.times(argument, Series({0: applied("abs", centre) / centre}))
         return self.composed(lambda x: functions.apply(sympy, node.function, x), argument)
 
     def composed(self, function: Callable[[Any], Any], argument: Series) -> Series:
@@ -96,7 +108,7 @@ class Taylor(Interpreter[Series]):
         parts: list[Series] = []
         power, derivative = Series({0: 1}), function(x)
         while power.valuation < self.limit and power.terms:
-            value = derivative.xreplace({x: centre}) / math.factorial(len(parts))
+            value = substituted(derivative, {x: centre}) / math.factorial(len(parts))
             parts.append(self.times(power, Series({0: value})))
             power, derivative = self.times(power, step), derivative.diff(x)
         return self.add([*parts, power])

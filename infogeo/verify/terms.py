@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -10,14 +9,19 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import reduced, root
 from infogeo.verify.comparison import compare_with_target
-from infogeo.verify.convention import Request, Setting, stated
+from infogeo.verify.convention import Request, Setting, read_request
 from infogeo.verify.equations import effective_field, has_field_in_function
 from infogeo.verify.parser import Statement
-from infogeo.verify.reading import Definitions, expression_of, read, read_definitions, read_expression
+from infogeo.verify.reading import Definitions, expression_of
 from infogeo.verify.sums import NO_SUM, DiagramSum
-from infogeo.verify.syntax import Definition, Name, Relation, difference, free_indices, walk
+from infogeo.verify.syntax import NOWHERE, Name, coincidences, difference, free_indices, has_delta, names_in
 from infogeo.verify.target import MAX_ORDER, Target
-from infogeo.verify.verdict import Verdict
+from infogeo.verify.verdict import Verdict, weakest
+
+_NO_FREE_INDEX = (
+    "The formula has no free index. SymPy's derivative by m[i] is wrong if a sum runs over i as well: "
+    "differentiate by an index that no sum uses."
+)
 
 
 def check_term(
@@ -29,11 +33,14 @@ def check_term(
     beta: Any = None,
     scale: Any = 1,
     coupling_sign: int = 1,
+    graphs: str | None = None,
+    zero_means: bool = False,
     definitions: str = "",
 ) -> Verdict:
     """Check a formula for A_k, the part of −φ(m) of degree k in the couplings.
 
     Both sides are reduced to a basis of diagrams in exact arithmetic, so the verdict is for every N.
+    Before it is called proved, the formula must also equal exact enumeration in random models.
 
     Parameters
     ----------
@@ -54,6 +61,8 @@ def check_term(
         The formula is this times the library's: ``-1`` for φ, or ``"-1/beta"`` for a Gibbs free energy.
     coupling_sign
         ``-1`` if the energy is +Σ J s s.
+    graphs, zero_means
+        The claim is only for ``"bipartite"`` or ``"triangle-free"`` graphs, or only at m = 0.
     definitions
         Named subexpressions, one to a line.
 
@@ -62,8 +71,12 @@ def check_term(
     >>> check_term("sum(i<j, J[i,j]^2*(1-m[i]^2)*(1-m[j]^2))/2", order=2)
     A_2 (±1 spins): proved for every N, diagram by diagram.
     """
-    statement, known = _read(formula, definitions, beta)
-    return term_verdict(statement, known, _request(known, order, through, site, scale, coupling_sign))
+    convention = {"beta": beta, "scale": scale, "coupling_sign": coupling_sign, "zero_means": zero_means}
+    return term_verdict(
+        *read_request(
+            formula, definitions, order=order, through=through, site=site, graphs=graphs, **convention
+        )
+    )
 
 
 def check_field(
@@ -75,6 +88,8 @@ def check_field(
     beta: Any = None,
     scale: Any = 1,
     coupling_sign: int = 1,
+    graphs: str | None = None,
+    zero_means: bool = False,
     definitions: str = "",
 ) -> Verdict:
     """Check a formula for dA_k/dm_i, or a whole mean-field equation.
@@ -90,8 +105,12 @@ def check_field(
     >>> check_field("m[i] = tanh(h[i] + sum(j, J[i,j]*m[j]))", order=2).discrepancies[0].kind
     'missing'
     """
-    statement, known = _read(formula, definitions, beta)
-    return field_verdict(statement, known, _request(known, order, through, site, scale, coupling_sign))
+    convention = {"beta": beta, "scale": scale, "coupling_sign": coupling_sign, "zero_means": zero_means}
+    return field_verdict(
+        *read_request(
+            formula, definitions, order=order, through=through, site=site, graphs=graphs, **convention
+        )
+    )
 
 
 def term_verdict(
@@ -113,16 +132,8 @@ def term_verdict(
         target = _with_site_terms(target, claim, setting, request)
         return compare_with_target(str(target), claim, target, roots, setting.budget)
 
-    has_delta = any(isinstance(node, Relation) and node.kind == "==" for node in walk(formula))
-    verdicts = [verdict(equal) for equal in (_coincidences(by) if has_delta else [by])]
-    return next((each for each in verdicts if not each), verdicts[0])
-
-
-def _coincidences(indices: Sequence[str]) -> list[Sequence[str]]:
-    """The indices as they are, and with some made equal in each possible way."""
-    names = list(dict.fromkeys(indices))
-    ways = (dict(zip(names, way, strict=True)) for way in product(*(names[n::-1] for n in range(len(names)))))
-    return [[way[index] for index in indices] for way in ways if all(way[to] == to for to in way.values())]
+    ways = coincidences(by) if has_delta(formula) else coincidences(by)[:1]
+    return weakest([verdict([way[index] for index in by]) for way in ways])
 
 
 def field_verdict(statement: Statement, definitions: Definitions, request: Request) -> Verdict:
@@ -131,7 +142,10 @@ def field_verdict(statement: Statement, definitions: Definitions, request: Reque
     index = free.pop() if len(free) == 1 else "i"
     if (statement.relation and not statement.definition) or has_field_in_function(statement.right):
         return _equation_verdict(statement, index, definitions, request)
-    return term_verdict(statement, definitions, request, [index])
+    verdict = term_verdict(statement, definitions, request, [index])
+    if not verdict and not free and statement.place is NOWHERE and names_in(statement.right):
+        return replace(verdict, slips=(*verdict.slips, _NO_FREE_INDEX))
+    return verdict
 
 
 def _equation_verdict(
@@ -142,8 +156,10 @@ def _equation_verdict(
     setting, scope = Setting([residual], definitions, request), {index: root(0)}
     convention = replace(setting.convention, scale=coefficients.of_number(1))
     solved_for_mean = has_field_in_function(residual)
+    arrangement = None
     if solved_for_mean:
-        claim = setting.expand(effective_field(residual, index, convention.site, statement.place), scope)
+        field, arrangement = effective_field(residual, index, convention.site, statement.place)
+        claim = setting.expand(field, scope)
     else:
         claim = _normalised(setting.expand(residual, scope), setting, statement)
     degree = max((len(shape.edges) for shape in claim), default=0)
@@ -151,7 +167,10 @@ def _equation_verdict(
     orders = _orders(replace(request, order=None, through=last))
     target = Target(convention, orders, (0,), not solved_for_mean, sums.mentions(claim, "h"))
     name = f"The mean-field equation through order {orders[-1]}" + ", at h = 0" * (not target.zeeman)
-    return compare_with_target(name, claim, target, (index,), setting.budget)
+    verdict = compare_with_target(name, claim, target, (index,), setting.budget)
+    if verdict and arrangement and arrangement.status != "proved":
+        return replace(arrangement, claim=verdict.claim)
+    return verdict
 
 
 def _normalised(residual: DiagramSum, setting: Setting, statement: Statement) -> DiagramSum:
@@ -192,18 +211,3 @@ def _orders(request: Request) -> tuple[int, ...]:
     if int(last) > MAX_ORDER:
         raise TooLargeError(f"the checker goes up to order {MAX_ORDER}, not {last}")
     return tuple(range(1 if request.order is None else int(last), int(last) + 1))
-
-
-def _read(formula: Any, definitions: str, beta: Any) -> tuple[Statement, Definitions]:
-    known: Definitions = {}
-    if beta is not None:
-        known["beta"] = Definition("beta", (), (), read_expression(beta, {}))
-    return read(formula, read_definitions(definitions, known)), known
-
-
-def _request(known: Definitions, order: Any, through: Any, site: Any, scale: Any, sign: Any) -> Request:
-    """The arguments, under the settings that text copied from ``infogeo derive`` may hold."""
-    restrictions = stated(known, "graphs", "any"), stated(known, "zero_means", False)
-    return Request(
-        order, through, stated(known, "site", site), read_expression(scale, known), sign, *restrictions
-    )

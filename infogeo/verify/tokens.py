@@ -49,7 +49,7 @@ def statements(text: str) -> Iterator[tuple[list[Token], str]]:
     current: list[Token] = []
     comments: list[str] = []
     depth, new_line = 0, False
-    for token in _tokens(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")):
+    for token in _tokens("\n".join(text.lstrip("\ufeff").splitlines())):
         if token.kind == "newline":
             new_line = True
         elif token.kind == "comment":

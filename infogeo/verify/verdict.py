@@ -1,5 +1,7 @@
 """What a check returns."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from html import escape
 from typing import Any, Literal
@@ -123,6 +125,12 @@ class Verdict:
         return {"holds": self.holds, **_plain(self)}
 
 
+def weakest(verdicts: Sequence[Verdict]) -> Verdict:
+    """The first refutation, or else the verdict that says least."""
+    ranks = ("refuted", "consistent", "proved")
+    return min(verdicts, key=lambda each: (ranks.index(each.status), -len(each.method) if each else 0))
+
+
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
         return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
@@ -130,4 +138,6 @@ def _plain(value: Any) -> Any:
         return {name: _plain(entry) for name, entry in value.items()}
     if isinstance(value, tuple):
         return [_plain(entry) for entry in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     return value if isinstance(value, str | int | float | None) else str(value)

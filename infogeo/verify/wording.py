@@ -15,8 +15,8 @@ from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.differences import Difference
 from infogeo.verify.proof import lowest_terms
 from infogeo.verify.survey import spelled
-from infogeo.verify.target import variance
 from infogeo.verify.to_sympy import as_text, is_rational, symbol
+from infogeo.verify.units import variance
 from infogeo.verify.verdict import Discrepancy
 
 _LETTERS = "ijklnpqrstuvw"

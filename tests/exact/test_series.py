@@ -5,12 +5,13 @@ from math import prod
 import mpmath
 import numpy as np
 import pytest
+import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from infogeo import InputError, TooLargeError
 from infogeo.exact.precise import solve_spins
-from infogeo.exact.series import ising_series, potts_series, site_series
+from infogeo.exact.series import entropy_series, ising_series, potts_series, site_series
 from tests.strategies import rationals
 
 PAIRS = list(combinations(range(4), 2))
@@ -90,3 +91,12 @@ def test_bad_input_is_refused(means, couplings, order):
 def test_too_many_sites_are_refused():
     with pytest.raises(TooLargeError, match="2\\^40"):
         ising_series([0] * 40, {(0, 1): 1}, 2)
+
+
+def test_the_entropy_series_is_that_of_a_pair_written_out():
+    a, b, c = Fraction(1, 3), Fraction(-1, 5), sympy.Symbol("c")
+    cells = [((1 + s * a) * (1 + t * b) + s * t * c) / 4 for s in (-1, 1) for t in (-1, 1)]
+    entropy = -sum(p * sympy.log(p) for p in cells)
+    expected = [entropy.diff(c, k).subs(c, 0) / sympy.factorial(k) for k in range(2, 6)]
+    marginals = [[(1 - m) / 2, (1 + m) / 2] for m in (a, b)]
+    assert entropy_series([-1, 1], marginals, {(0, 1): 1}, 5)[1:] == expected

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from infogeo import InputError, check_claims
+from infogeo import CorrelationSeries, InputError, Plefka, check_claims, inverse_formula
 from tests.verify.formulas import A1, A2, BINARY_A3, ENTROPY, MEAN_FIELD, REACTION, L, V
 
 PAPER = f"""# The formulas of a paper, with β
@@ -85,3 +85,82 @@ def test_the_command_reads_standard_input_and_writes_json(cli, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"-Cinv[i,j]")))
     (claim,) = json.loads(cli("check", "-", "--inverse", "--json").out)["claims"]
     assert (claim["holds"], claim["error_order"], claim["exact_on_trees"]) == (True, 2, False)
+
+
+FIRST, NAIVE = f"A_1 = {A1}\n", "J[i,j] = -Cinv[i,j]\n"
+WEISS = f"m[i] = tanh(h[i] + {MEAN_FIELD})\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"Site = binary\n{FIRST}", "write site = "),
+        (f"{NAIVE}a_2 = 999*sum(i<j, J[i,j]^2)", "a_2 is defined but never"),
+        (f"{FIRST}J_TAP[i,j] = 5*Cinv[i,j]", "J_TAP is defined but never"),
+        (f"{FIRST}m_i = tanh(h_i)", "m_i is defined but never"),
+        (f"{FIRST}field[i] = 7", "field is defined but never"),
+        (f"{FIRST}L[i] = 1 + m[i]^2", "L is defined but never"),
+        (f"x = 2\nx = 1\nA_1 = x*{A1}", "line 1, column 1: x is defined but never"),
+        (f"{FIRST}site = binary", "site applies to no claim"),
+        (f"beta = 2\nbeta = 1\n{FIRST}", "line 1, column 1: beta applies to no claim"),
+        (f"error_order = 3\n{FIRST}", "error_order applies to no claim"),
+        (f"scale = 2\n{WEISS}", "scale applies to no claim"),
+        (f"scale = -1\n{NAIVE}", "state scale = 1"),
+        (f"graphs = bipartite\n{NAIVE}", "state graphs = any"),
+        (f"A_1 = {A1} where beta = 2, beta = 1", "beta is stated twice"),
+        ("abs(x) == x where 0 < y < 1", "y has a range"),
+        ("sum(i, abs(m[i])) == sum(i, m[i]) where 0 < m[i] < 1", "no free variable"),
+        (f"A_1 == {A1}", "one = and not two"),
+    ],
+)
+def test_no_line_is_ignored(text, message):
+    with pytest.raises(InputError, match=message):
+        check_claims(text)
+
+
+@pytest.mark.parametrize(
+    ("setting", "right", "wrong"),
+    [
+        ("coupling_sign = -1", "J[i,j] = Cinv[i,j]", NAIVE),
+        ("beta = 2", "J[i,j] = -T*Cinv[i,j]", NAIVE),
+        ("T = 2", f"A_1 = {A1}/2", FIRST),
+        ("error_order = 3", "J[i,j] = -Cinv[i,j] - 2*m[i]*m[j]*Cinv[i,j]^2", NAIVE),
+        ("exact_on_trees = true", "J[i,j] = -Cinv[i,j] where exact_on_trees = false", NAIVE),
+        ("order = 2", f"{L}m[i] = tanh(h[i] + {MEAN_FIELD} - {REACTION})", WEISS),
+        ("site = binary", "abs(m[i]) == m[i]", "C[i,i] == 1 - m[i]^2"),
+        ("beta = 2", "T == 1/2", "beta == 3"),
+        ("zero_means = true", "C[i,i] + m[j] == 1", "C[i,j] == 0"),
+        ("graphs = triangle-free", "J[i,j]*J[j,k]*J[k,i] == 0", "sum(i, j, J[i,j]) == 0"),
+        ("beta = 3", f"A_1 = beta*{A1} where beta = 2", FIRST),
+    ],
+)
+def test_a_setting_applies_to_every_later_claim(setting, right, wrong):
+    assert [verdict.holds for verdict in check_claims(f"{setting}\n{right}\n{wrong}")] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "right", "wrong"),
+    [
+        (inverse_formula(Plefka(1)).text(), "atanh(m[i])", "m[i]"),
+        (inverse_formula(Plefka(2)).text(), "u[i,j])", "-J[i,j]*m[j] + 0*u[i,j])"),
+        (inverse_formula(CorrelationSeries(2)).text(), "S_3 = ", "S_3 = (1 + 1e-30)*"),
+        (f"{FIRST}S_2 = -sum(i<j, C[i,j]^2/(C[i,i]*C[j,j]))/2", "-sum", "99*sum"),
+        ("site = binary; beta = 3; h[i] = T*(logit(m[i]) + sum(j!=i, Cinv[i,j]*m[j]))", "T*", ""),
+    ],
+    ids=["naive", "tap", "series", "entropy", "binary"],
+)
+def test_fields_from_moments_and_terms_of_the_entropy_are_checked(text, right, wrong):
+    assert right in text
+    assert check_claims(text)
+    assert not check_claims(text.replace(right, wrong))
+
+
+def test_a_name_that_a_claim_uses_is_a_definition():
+    assert len(check_claims(f"{NAIVE}field[i] = h[i] + {MEAN_FIELD}\nm[i] = tanh(field[i])")) == 2
+
+
+def test_the_command_refuses_a_line_that_its_formula_does_not_use(cli):
+    assert cli("check", f"A_2 = 5\n{A1}", "--order", 1).status == 2
+    assert cli("check", "error_order = 3\n-Cinv[i,j]", "--inverse").status == 1
+    assert cli("check", f"coupling_sign = -1\n{A1}", "--order", 1).status == 1
+    assert cli("check", f"error_order = 3\n{A1}", "--order", 1).status == 2

@@ -118,3 +118,40 @@ def test_bad_input_is_explained():
         check_inverse("1/(m[i] - m[i])")
     with pytest.raises(TooLargeError):
         check_inverse("sum(a, b, c, d, e, f, g, k, C[a,b])")
+
+
+@pytest.mark.parametrize(
+    ("square", "holds"),
+    [("abs(K)^2", True), ("abs(K)*abs(K)", True), ("abs(K^2)", True), ("abs(K)*K", False)],
+)
+def test_an_absolute_value_has_no_series_at_zero(square, holds):
+    assert check_inverse(f"K = Cinv[i,j]; -K - 2*m[i]*m[j]*{square}", error_order=3).holds == holds
+
+
+def test_a_formula_that_is_wrong_for_some_means_is_refuted():
+    assert not check_inverse("-Cinv[i,j]*abs(m[i] + 0.9)/(m[i] + 0.9)")
+
+
+@pytest.mark.parametrize(
+    ("formula", "options", "leading_error"),
+    [
+        ("Cinv[i,j]", {"coupling_sign": -1}, "-2*m[i]*m[j]*J[i,j]^2"),
+        ("-Cinv[i,j]/beta", {"beta": 2}, "4*m[i]*m[j]*J[i,j]^2"),
+        ("-Cinv[i,j]/b", {"beta": "b"}, "2*b*m[i]*m[j]*J[i,j]^2"),
+        ("-Cinv[i,j]", {"zero_means": True, "error_order": 3}, "2/3*J[i,j]^3"),
+    ],
+)
+def test_a_formula_in_another_convention(formula, options, leading_error):
+    verdict = check_inverse(formula, **options)
+    assert (verdict.status, verdict.leading_error) == ("proved", leading_error)
+    assert not check_inverse("-Cinv[i,j]", **{**options, "zero_means": False})
+
+
+def test_the_order_leads_the_verdict_and_can_be_claimed_on_the_command_line(cli):
+    wrong_sign = "K = Cinv[i,j]; -2*K/(1 + sqrt(1 + 8*m[i]*m[j]*K))"
+    assert cli("check", wrong_sign, "--inverse").out.startswith("J[i,j] with an error O(J^2) ")
+    assert cli("check", wrong_sign, "--inverse", "--error-order", 3).status == 1
+    assert cli("check", "-Cinv[i,j]", "--inverse", "--exact-on-trees").status == 1
+    assert cli("check", "Cinv[i,j]", "--inverse", "--not-exact-on-trees", "--coupling-sign", -1).status == 0
+    assert cli("check", "-Cinv[i,j]", "--error-order", 2).status == 2
+    assert cli("check", "-Cinv[i,j]", "--inverse", "--scale", 2).status == 2

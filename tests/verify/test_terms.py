@@ -278,3 +278,35 @@ def test_a_verdict_pickles_and_shows_as_html_and_json():
     assert "i&lt;j" in verdict._repr_html_()
     assert "i<j" not in verdict._repr_html_()
     assert json.loads(json.dumps(verdict.to_dict()))["counterexample"]["size"] == 2
+
+
+@pytest.mark.parametrize(
+    ("limits", "copies"),
+    [
+        (((j, 1, N), (k, 1, N)), 2),
+        (((j, 0, N - 1), (k, 0, N - 1)), 2),
+        (((k, j + 1, N), (j, 1, N - 1)), 1),
+        (((k, 0, j - 1), (j, 0, N - 1)), 1),
+    ],
+)
+def test_a_derivative_taken_by_sympy(limits, copies):
+    field = (sympy.Sum(J[j, k] * m[j] * m[k], *limits) / copies).diff(m[i]).doit()
+    assert check_field(field, order=1).status == "proved"
+    assert not check_field(2 * field, order=1)
+
+
+def test_a_derivative_by_a_summed_index_is_explained():
+    field = sympy.Sum(J[i, j] * m[i] * m[j] / 2, (i, 1, N), (j, 1, N)).diff(m[i]).doit()
+    assert "no free index" in check_field(field, order=1).slips[-1]
+
+
+def test_restrictions_as_arguments():
+    field = L + "2/3*(1 - 3*m[i]^2)*sum(j, J[i,j]^3*m[j]*L[j])"
+    assert check_field(field, 3, graphs="bipartite").status == "proved"
+    assert not check_field(field, 3)
+    assert check_term("sum(i<j, J[i,j]^2)/2", 2, zero_means=True).status == "proved"
+
+
+def test_an_equation_that_says_nothing_is_refused():
+    with pytest.raises(InputError, match="write the equation"):
+        check_field(f"0*m[i] = 0*tanh(h[i] + {MEAN_FIELD})")

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # A formula may begin with a minus sign.
 CONTEXT = {"ignore_unknown_options": True}
+_ONLY_FOR_INVERSE = ("error_order", "exact_on_trees")
+_NOT_FOR_INVERSE = ("order", "through", "field", "scale", "graphs")
 _COLOURS = {"proved": "green", "consistent": "yellow", "refuted": "red"}
 
 
@@ -33,6 +35,17 @@ def command(
     beta: Annotated[str | None, typer.Option(help="The inverse temperature.")] = None,
     scale: Annotated[str | None, typer.Option(help="A factor in front, such as -1 or -1/beta.")] = None,
     coupling_sign: Annotated[int | None, typer.Option(help="-1 if the energy is +sum J s s.")] = None,
+    graphs: Annotated[
+        str | None, typer.Option(help="It is only for bipartite or triangle-free graphs.")
+    ] = None,
+    zero_means: Annotated[bool, typer.Option("--zero-means", help="It is only for m = 0.")] = False,
+    error_order: Annotated[
+        int | None, typer.Option(help="The inverse formula's error is O(J^ERROR_ORDER).  [default: 2]")
+    ] = None,
+    exact_on_trees: Annotated[
+        bool | None,
+        typer.Option("--exact-on-trees/--not-exact-on-trees", help="What the inverse formula is on trees."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Check formulas, and show where a wrong one fails.
@@ -41,21 +54,25 @@ def command(
     infogeo check paper.txt
     infogeo derive --order 4 | infogeo check -
     infogeo check "sum(i<j, J[i,j]*m[i]*m[j])" --order 1
-    infogeo check --inverse "-Cinv[i,j]"
+    infogeo check --inverse "-Cinv[i,j]" --error-order 2
     """
     from infogeo.verify.claims import Report, check_claims
+    from infogeo.verify.claims_file import require_every_line_used
     from infogeo.verify.inverse import check_inverse
     from infogeo.verify.terms import check_field, check_term
 
     text = _text_of(source)
     given = {"order": order, "through": through, "beta": beta, "scale": scale, "coupling_sign": coupling_sign}
+    given |= {"graphs": graphs, "zero_means": zero_means or None}
+    given |= {"error_order": error_order, "exact_on_trees": exact_on_trees}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if inverse and (options or field):
-        raise InputError("--inverse goes with --site alone")
-    if inverse:
-        report = Report((check_inverse(text, site),))
-    elif options or field:
-        report = Report(((check_field if field else check_term)(text, site=site, **options),))
+    misplaced = _NOT_FOR_INVERSE if inverse else _ONLY_FOR_INVERSE
+    if name := next((name for name in misplaced if name in options or (name == "field" and field)), None):
+        raise InputError(f"--{name.replace('_', '-')} {'does not go' if inverse else 'goes'} with --inverse")
+    if inverse or field or options:
+        require_every_line_used(text, site, "inverse" if inverse else "equation")
+        check = check_inverse if inverse else check_field if field else check_term
+        report = Report((check(text, site=site, **options),))
     elif "=" in text:
         report = check_claims(text, site)
     else:
