@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +14,8 @@ from typing import TYPE_CHECKING, TypeVar
 from infogeo.errors import TooLargeError
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from rich.progress import Progress, TaskID
 
 Item = TypeVar("Item")
@@ -79,7 +83,7 @@ def interruptible(description: str, call: Callable[[], Item], seconds: float = m
     """
     if seconds < SHORT_SECONDS or _ABANDONED.get() is not None:
         return call()
-    from concurrent.futures import Future
+    from concurrent.futures import Future, wait
 
     outcome: Future[Item] = Future()
     abandoned = threading.Event()
@@ -98,14 +102,26 @@ def interruptible(description: str, call: Callable[[], Item], seconds: float = m
     with Task(description) as task:
         try:
             worker.start()
-            while worker.is_alive():
-                worker.join(POLL_SECONDS)
+            while not wait([outcome], POLL_SECONDS).done:
                 task.update(0)
         except BaseException:
             abandoned.set()
             _DISPLAY.hide_abandoned()
+            atexit.register(_leave_behind, outcome)
             raise
     return outcome.result()
+
+
+def _leave_behind(outcome: Future[Item]) -> None:
+    """On Linux, OpenBLAS hangs if it is unloaded in mid-call. So once Python has shut down, exit at once."""
+    if not outcome.done() and sys.platform == "linux":
+        import ctypes
+
+        libc = ctypes.CDLL(None)
+        if hasattr(libc, "on_exit"):
+            libc.on_exit(libc._exit, None)
+        else:
+            outcome.exception()
 
 
 class _Display:

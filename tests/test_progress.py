@@ -1,10 +1,22 @@
 import _thread
+import os
+import signal
+import subprocess
+import sys
 import threading
 
 import pytest
 
 from infogeo import progress
 from infogeo.progress import Task, interruptible, track
+
+
+@pytest.fixture(autouse=True)
+def hears_ctrl_c():
+    """A process started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture
@@ -72,3 +84,28 @@ def test_abandoned_work_ends_at_its_next_update(terminal):
     assert progress._DISPLAY.bars is None
     interrupted.set()
     assert ended.wait(60) and steps == [0, 1]
+
+
+LEFT_IN_BLAS = """
+import _thread, signal, sys, threading, numpy
+signal.signal(signal.SIGINT, signal.default_int_handler)
+from infogeo.progress import interruptible
+def multiply():
+    matrix = numpy.ones((1500, 1500))
+    threading.Timer(0.05, _thread.interrupt_main).start()
+    while True:
+        matrix @ matrix
+try:
+    interruptible("Multiplying", multiply)
+except KeyboardInterrupt:
+    print("saved", end="")
+    sys.exit(7)
+"""
+
+
+def test_a_process_exits_cleanly_past_abandoned_linear_algebra():
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    run = subprocess.run(
+        [sys.executable, "-c", LEFT_IN_BLAS], env=environment, capture_output=True, timeout=60
+    )
+    assert (run.returncode, run.stdout) == (7, b"saved")
