@@ -3,7 +3,7 @@
 import threading
 from fractions import Fraction
 from functools import cache, lru_cache
-from math import prod
+from math import gcd, lcm, prod
 from typing import Any
 
 import mpmath
@@ -30,10 +30,11 @@ def interpreted_vertices(name: str | Site, arithmetic: str) -> Vertices:
     site = resolve(name)
 
     def vertices(keys: VertexKeys, means: Any) -> list[Any]:
-        if arithmetic == "float" and site.variance is not None:
-            variance, *factors = _vertex_kernel(site, (((2,), 0), *keys))(means)
+        rounded = arithmetic == "float" or isinstance(means.flat[0], mpmath.mpf)
+        if rounded and site.variance is not None:
+            variance, *factors = _vertex_kernel(site, (((2,), 0), *keys), arithmetic == "float")(means)
             _require_means(means, variance < 0)
-            return [np.zeros(len(means)) + factor for factor in factors]
+            return [0 * means + factor for factor in factors]
         polynomials = [plain_terms(site_factor(site, (legs,), derivatives)) for legs, derivatives in keys]
         count = max(
             (
@@ -83,8 +84,12 @@ def _require_means(means: Any, impossible: ArrayLike) -> None:
 
 
 @lru_cache(maxsize=64)
-def _vertex_kernel(site: Site, keys: VertexKeys) -> Kernel:
-    return load(function_source(vertex_formula(site, keys), "numpy"))
+def _vertex_kernel(site: Site, keys: VertexKeys, floats: bool) -> Kernel:
+    """The factors in a form that rounding does not spoil, for an array of floats or of mpmath numbers."""
+    if floats:
+        return load(function_source(vertex_formula(site, keys), "numpy"))
+    one = load(function_source(vertex_formula(site, keys), "mpmath"), "mpmath")
+    return lambda means: np.array([one(mean) for mean in means], dtype=object).T
 
 
 def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
@@ -113,7 +118,7 @@ def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
 def _exact_chances(site: Site, mean: Fraction) -> list[sympy.Rational]:
     """The probability of each value at this mean, if all are rational."""
     gaps = [x - min(site.values) for x in site.values]
-    spacing = sympy.gcd_list(gaps)
+    spacing = sympy.Rational(gcd(*(gap.p for gap in gaps)), lcm(*(gap.q for gap in gaps)))
     if gaps and max(gaps) <= MAX_DEGREE * spacing and all(w.is_Rational for w in site.weights):
         tilt = sympy.Symbol("tilt")
         balance = sum(
@@ -156,12 +161,16 @@ def _field(site: Site, mean: Any, context: mpmath.MPContext) -> Any:
     local = _tilted(site, 2, context)
     field, share = context.zero, 1
     value, slope, curvature = local(field, mean)
+    # The field that moves the mean appreciably, or less.
+    unit = (
+        context.convert(1 / (max(site.values) - min(site.values))) if site.values else min(1, curvature**-0.5)
+    )
     tolerance = context.mpf(10) ** (GUARD_DIGITS // 2 - context.dps)
     for _ in range(NEWTON_STEPS):
         step = -slope / curvature
-        if abs(step) <= tolerance * (1 + abs(field)):
+        if abs(step) <= tolerance * (unit + abs(field)):
             return field
-        step *= share / max(1, abs(step) / (1 + abs(field)))
+        step *= share / max(1, abs(step) / (unit + abs(field)))
         try:
             trial = local(field + step, mean)
         except ZeroDivisionError:  # The end of the domain.
@@ -171,6 +180,6 @@ def _field(site: Site, mean: Any, context: mpmath.MPContext) -> Any:
             field, (value, slope, curvature), share = field + step, trial, 1
         else:
             share /= context.mpf(2)
-        if context.mag(field) > MAX_FIELD_BITS:
+        if context.mag(field / unit) > MAX_FIELD_BITS:
             break
     raise InputError(f"No field gives this site the mean {context.nstr(mean)}.")

@@ -74,12 +74,17 @@ class Site:
         if self.cgf is None:
             return None
         cumulants = self.cumulants(4)
-        k1, k2, k3, k4 = (sympy.limit(cumulant, FIELD, 0) for cumulant in cumulants)
-        shift = MEAN - k1
-        taylor = sympy.expand(k2 + k3 / k2 * shift + (k4 * k2 - k3**2) / (2 * k2**3) * shift**2)
-        rational = all(coefficient.is_Rational for coefficient in sympy.Poly(taylor, MEAN).coeffs())
-        difference = (taylor.subs(MEAN, cumulants[0]) - cumulants[1]).rewrite(sympy.exp)
-        return taylor if rational and sympy.simplify(difference) == 0 else None
+        k1, k2, k3, k4 = (_at_zero(cumulant) for cumulant in cumulants)
+        # The variance's Taylor polynomial about the mean k1, in powers of m.
+        slope, bend = k3 / k2, (k4 * k2 - k3**2) / (2 * k2**3)
+        coefficients = [
+            _as_fraction(c) for c in (bend, slope - 2 * bend * k1, k2 - slope * k1 + bend * k1**2)
+        ]
+        if None in coefficients:
+            return None
+        taylor = sympy.Poly(coefficients, MEAN).as_expr()
+        difference = _in_argument(taylor.subs(MEAN, cumulants[0]) - cumulants[1]).rewrite(sympy.exp)
+        return taylor if sympy.simplify(difference) == 0 else None
 
     @property
     def is_two_valued(self) -> bool:
@@ -170,16 +175,49 @@ def resolve(site: str | Site) -> Site:
     return Site(_VALUES[site], name=site)
 
 
+def _at_zero(expression: sympy.Expr) -> sympy.Expr:
+    value = expression.subs(FIELD, 0)
+    return value if value.is_finite else sympy.limit(expression, FIELD, 0)
+
+
+def _as_fraction(number: sympy.Expr) -> sympy.Rational | None:
+    """The fraction that a constant appears to be. Simplifying it instead may never end."""
+    if number.is_Rational:
+        return number
+    value = number.evalf(PROBE_DIGITS)
+    if not value.is_Number or not value.is_finite:
+        return None
+    guess = sympy.Rational(value).limit_denominator(10**12)
+    return guess if abs(value - guess) < 1e-40 else None
+
+
+def _linear_arguments(expression: sympy.Expr) -> list[sympy.Expr]:
+    """The functions' arguments a·h + b, from the smallest |a| up, or else h itself."""
+    arguments = (part for function in expression.atoms(sympy.Function) for part in function.args)
+    linear = [part for part in arguments if part.has(FIELD) and part.diff(FIELD).is_number]
+    return sorted(sympy.ordered(linear), key=lambda part: abs(part.diff(FIELD))) or [FIELD]
+
+
+def _in_argument(expression: sympy.Expr) -> sympy.Expr:
+    """With h standing for the first of those. SymPy would take exp(255 h) for a polynomial of degree 255."""
+    argument = _linear_arguments(expression)[0]
+    return expression.subs(FIELD, (FIELD - argument.subs(FIELD, 0)) / argument.diff(FIELD))
+
+
 def _inverse(mean: sympy.Expr) -> sympy.Expr | None:
     """The solution of mean(h) = m that is right, and real in every part, at all the probes in the domain."""
+    argument, *others = _linear_arguments(mean)
+    if any(abs(other.diff(FIELD) / argument.diff(FIELD)) not in (1, 2) for other in others):
+        return None  # Beyond a quadratic, SymPy searches for minutes and finds complex radicals at best.
     try:
-        roots = sympy.solve(mean - MEAN, FIELD, simplify=False, check=False, quartics=False)
+        solved = sympy.solve(_in_argument(mean) - MEAN, FIELD, simplify=False, check=False, quartics=False)
+        roots = [(root - argument.subs(FIELD, 0)) / argument.diff(FIELD) for root in solved]
     except NotImplementedError:
         return None
-    probes = []
+    probes, unit = [], 1 / abs(argument.diff(FIELD))
     for sign in (1, -1):
-        last = mean.subs(FIELD, sympy.Rational(-sign, 2**30)).evalf(PROBE_DIGITS)
-        for field in (sign * sympy.Integer(2) ** power for power in range(-24, 4, 2)):
+        last = mean.subs(FIELD, -sign * unit / 2**30).evalf(PROBE_DIGITS)
+        for field in (sign * unit * sympy.Integer(2) ** power for power in range(-24, 4, 2)):
             value = mean.subs(FIELD, field).evalf(PROBE_DIGITS)
             # Past the end of the domain the mean turns complex or falls back. Or else it saturates.
             if not value.is_real or not sign * (value - last) > 1e-25 * abs(value):
@@ -224,8 +262,6 @@ def _function_of_field(cgf: Any) -> sympy.Expr:
     expression = expression.xreplace(
         {x: _rationals([float(x)], "cgf")[0] for x in expression.atoms(sympy.Float)}
     )
-    curvature = expression.diff(FIELD, 2)
-    at_zero = curvature.subs(FIELD, 0)
-    if not (at_zero if at_zero.is_finite else sympy.limit(curvature, FIELD, 0)).is_positive:
+    if not _at_zero(expression.diff(FIELD, 2)).is_positive:
         raise InputError(f"cgf must have a positive, finite second derivative at 0; {expression} has not.")
     return expression

@@ -106,15 +106,20 @@ def tilted_formula(site: Site, count: int) -> Formula:
         mean, *cumulants = site.cumulants(count)
         return Formula((FIELD, MEAN), (site.cgf - MEAN * FIELD, mean - MEAN, *cumulants))
     deviations, weights = (sympy.symbols(f"{letter}:{len(site.values)}") for letter in "dw")
-    total, moments = sympy.Symbol("z"), sympy.symbols(f"mu1:{count + 1}")
+    (total, excess), moments = sympy.symbols("z excess"), sympy.symbols(f"mu2:{count + 1}")
     pairs = list(zip(weights, deviations, strict=True))
     steps = [
         *((d, x - MEAN) for d, x in zip(deviations, site.values, strict=True)),
         *((w, given * sympy.exp(FIELD * d)) for (w, d), given in zip(pairs, site.weights, strict=True)),
         (total, sum(weights)),
-        *((moment, sum(w * d**n for w, d in pairs) / total) for n, moment in enumerate(moments, 1)),
+        (excess, sum(w * d for w, d in pairs) / total),
+        *(
+            (moment, sum(w * (d - excess) ** n for w, d in pairs) / total)
+            for n, moment in enumerate(moments, 2)
+        ),
     ]
-    return Formula((FIELD, MEAN), (sympy.log(total), *cumulants_from_moments(moments)), tuple(steps))
+    cumulants = cumulants_from_moments([0, *moments])[1:]
+    return Formula((FIELD, MEAN), (sympy.log(total), excess, *cumulants), tuple(steps))
 
 
 def spin_formula() -> Formula:

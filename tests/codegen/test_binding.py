@@ -102,3 +102,23 @@ def test_threads_can_share_one_sparse_program():
     expected = [series.with_gradients(point)[1] for point in points]
     with ThreadPoolExecutor(4) as pool:
         assert np.array_equal([found[1] for found in pool.map(series.with_gradients, points)], expected)
+
+
+@pytest.mark.parametrize("number", [float, mpmath.mpf])
+@pytest.mark.parametrize("values", [[0, 1], [-1, 0, 1]], ids=str)
+@pytest.mark.parametrize(("scale", "shift"), [(1, 1000), (2**100, 0), (2.0**-40, 0)])
+def test_moving_or_scaling_a_sites_values_changes_no_higher_term(values, scale, shift, number):
+    expected = expand(5, Site(values)).evaluate([0.25, 0.625], {(0, 1): 1.0})
+    moved = expand(5, Site([Fraction(scale) * value + shift for value in values]))
+    found = moved.evaluate([number(scale * m + shift) for m in (0.25, 0.625)], {(0, 1): number(scale) ** -2})
+    assert [float(term) for term in found[1:]] == pytest.approx(expected[1:], rel=1e-11)
+
+
+def test_a_mean_far_from_where_the_weights_put_it_is_found():
+    lopsided = expand(3, Site([-1, 0, 1], [1e-100, 1, 1e-100])).evaluate([0.25, 0.5], {(0, 1): 1.0})
+    assert lopsided == pytest.approx(expand(3, "binary").evaluate([0.25, 0.5], {(0, 1): 1.0}), abs=1e-15)
+
+
+def test_whole_means_with_irrational_cumulants_ask_for_floats():
+    with pytest.raises(InputError, match="Use floats"):
+        expand(3, Site([0, 1, 2**0.5])).evaluate([1, 1], {(0, 1): 1})

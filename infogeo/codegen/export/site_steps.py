@@ -56,10 +56,9 @@ def site_steps(name: str | Site, keys: VertexKeys) -> tuple[list[Step], dict[str
     ]
     shared, results = sympy.cse([entropy, X, *formula.results], symbols=sympy.numbered_symbols("s"))
     names = ["entropy", "field", *(f"v{number}" for number in range(len(keys)))]
-    return (
-        [(symbol, _in_doubles(value)) for symbol, value in _needed([*steps, *shared], results)],
-        dict(zip(names, map(_in_doubles, results), strict=True)),
-    )
+    steps = [(symbol, _in_doubles(value)) for symbol, value in (*steps, *shared)]
+    results = list(map(_in_doubles, results))
+    return _needed(steps, results), dict(zip(names, results, strict=True))
 
 
 def _field_steps(site: Site) -> list[Step]:
