@@ -52,7 +52,7 @@ def _judged(claim: DiagramSum, target: Target, roots: Sequence[str]) -> Countere
     return disagreement(
         (summands(claim), exactly(target.exact)),
         ("claimed", "enumeration"),
-        layouts(list(claim), target.roots, convention.bodies, least, convention.graphs),
+        layouts([claim], target.roots, convention.bodies, least, convention.graphs),
         roots,
         convention.domain,
     )

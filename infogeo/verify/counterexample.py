@@ -10,18 +10,20 @@ from infogeo.errors import InfogeoError
 from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import as_free_sum, reduced, root
 from infogeo.verify.coefficients import Lookup
+from infogeo.verify.contraction import value_of_number
 from infogeo.verify.differences import SINGULAR, Comparer, Difference
 from infogeo.verify.expander import Budget
 from infogeo.verify.from_sympy import from_sympy
 from infogeo.verify.points import Domain, compare_values
 from infogeo.verify.sums import DiagramSum
 from infogeo.verify.syntax import NoValue
-from infogeo.verify.to_sympy import as_text, symbol
+from infogeo.verify.to_sympy import as_text, parts_of, symbol
 from infogeo.verify.verdict import Counterexample
 
 # The value of a formula, from the number of sites, the places of its roots and the model's numbers.
 Valuation = Callable[[int, Sequence[int], Lookup], Any]
 _ATTEMPTS = 30
+_DIGITS = 150
 _MAX_FRACTION_LENGTH = 24
 
 
@@ -130,5 +132,8 @@ class _Model:
 def _shown(value: Any) -> str:
     if value.is_Integer:
         return str(value)
-    exact = as_text(value)
-    return f"{exact} ≈ {value.n(6)}" if len(exact) <= _MAX_FRACTION_LENGTH else f"{value.n(12)}"
+    rounded = sympy.S(value_of_number(value, _DIGITS))
+    is_short = sum(1 for _ in parts_of(value)) <= _MAX_FRACTION_LENGTH
+    if is_short and len(exact := as_text(value)) <= _MAX_FRACTION_LENGTH:
+        return f"{exact} ≈ {rounded.n(6)}"
+    return f"{rounded.n(12)}"

@@ -7,11 +7,14 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from infogeo.verify.basis import root
-from infogeo.verify.sums import Shape
+from infogeo.verify.coefficients import quantities_of
+from infogeo.verify.sums import DiagramSum, Shape
 
 Couplings = frozenset[tuple[int, ...]]
 MAX_SITES = 12
 _MAX_PLACEMENTS = 1_500_000
+_MAX_FUNCTION_VALUES = 2500
+_MAX_COUPLING_VALUES = 300_000
 _MAX_SPARSE_GRAPHS = 8
 _COUPLINGS_PER_SITE = 2.2
 
@@ -25,15 +28,16 @@ class Layout(NamedTuple):
 
 
 def layouts(
-    shapes: Sequence[Shape], roots: int, bodies: Collection[int], least: int, graphs: str | None
+    formulas: Sequence[DiagramSum], roots: int, bodies: Collection[int], least: int, graphs: str | None
 ) -> Iterator[Layout]:
     """A complete graph, of ``least`` sites or more if that can be afforded, and sparse ones for the rest.
 
     The complete one, and a ring of ``least`` sites, also show diagrams that the claim lacks.
     ``graphs`` is a class that all must be in.
     """
-    largest = max([least, 1, roots, *(shape.size + roots for shape in shapes)])
-    largest = size = max(min(largest, MAX_SITES), roots)
+    shapes = [shape for formula in formulas for shape in formula]
+    needed = max([least, *(shape.size + roots for shape in shapes)])
+    largest = size = max(min(needed, _most_sites(formulas, bodies)), roots, 1)
     while size > max(roots, 2) and _placements(shapes, size - roots) > _MAX_PLACEMENTS:
         size -= 1
     complete = complete_graph(size, bodies, graphs)
@@ -46,11 +50,14 @@ def layouts(
         hosts = [(size, complete), *((largest, host) for host in sparse)]
         if any(needed <= sites and _has_copy(edges, host, sites, [*range(roots)]) for sites, host in hosts):
             continue
-        joined = frozenset(edges).union(*sparse[-1:])
-        if len(joined) <= _COUPLINGS_PER_SITE * largest and occurs_in(joined, graphs):
-            sparse[-1:] = [joined]
-        elif len(sparse) < _MAX_SPARSE_GRAPHS:
-            sparse.append(frozenset(edges))
+        for position, host in enumerate(sparse):
+            joined = host.union(edges)
+            if len(joined) <= _COUPLINGS_PER_SITE * largest and occurs_in(joined, graphs):
+                sparse[position] = joined
+                break
+        else:
+            if graphs or len(sparse) < _MAX_SPARSE_GRAPHS:
+                sparse.append(frozenset(edges))
     generator = random.Random(0)
     yield shuffled(size, roots, complete, generator)
     for couplings in sparse:
@@ -73,6 +80,16 @@ def occurs_in(edges: Iterable[tuple[int, ...]], graphs: str | None) -> bool:
         for _ in range(2):
             walks = {(a, d) for (a, b), (c, d) in product(walks, steps) if b == c}
     return all(start != end for start, end in walks)
+
+
+def _most_sites(formulas: Sequence[DiagramSum], bodies: Collection[int]) -> int:
+    """A coupling or function of many sites has a value for each tuple of them, which limits the sites."""
+    quantities = (quantities_of(coefficient) for formula in formulas for coefficient in formula.values())
+    arity = max((len(sites) for each in quantities for _, sites in each), default=1)
+    most = min(
+        _MAX_FUNCTION_VALUES ** (1 / max(arity, 1)), _MAX_COUPLING_VALUES ** (1 / max(bodies, default=1))
+    )
+    return min(int(most), MAX_SITES)
 
 
 def _placements(shapes: Sequence[Shape], size: int) -> int:

@@ -50,7 +50,7 @@ def entropy_verdict(formula: Node, order: int, definitions: Definitions, request
 
     expander = Expander(setting.budget, {"C": covariance, "m": lambda site: sums.plain(mean(site))})
     claim = expander.value(formula, {})
-    models = list(layouts(list(claim), 0, (2,), order, None))
+    models = list(layouts([claim], 0, (2,), order, None))
     witness = disagreement(
         (summands(claim), exactly(exact)), ("claimed", "enumeration"), models, (), convention.domain
     )

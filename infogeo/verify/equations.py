@@ -7,15 +7,18 @@ from typing import Any
 
 import sympy
 
+from infogeo.verify import coefficients
+from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.identity import identity_verdict
 from infogeo.verify.inert import substituted
 from infogeo.verify.interpreter import Scope
 from infogeo.verify.points import Domain
 from infogeo.verify.pointwise import compare_with_zero
+from infogeo.verify.proof import lowest_terms
 from infogeo.verify.survey import survey
 from infogeo.verify.syntax import Call, Multiply, Node, Number, Place, Use, children, names_in
-from infogeo.verify.to_sympy import Symbolic, symbol
-from infogeo.verify.units import STATES, UNITS, response
+from infogeo.verify.to_sympy import Symbolic, is_rational, symbol
+from infogeo.verify.units import STATES, UNITS, response, variance
 from infogeo.verify.verdict import Verdict, weakest
 
 _RATES = [Fraction(sign * rate) for rate in (1, 2, Fraction(1, 2)) for sign in (1, -1)]
@@ -34,7 +37,9 @@ def effective_field(residual: Node, index: str, site: str, place: Place) -> tupl
     survey(residual, None, [index])
     fields, mean, domain = list(_fields(residual)), symbol("m", [index]), Domain(site)
     same = {node: identity_verdict(node, fields[0], domain) for node in fields if node is not fields[0]}
-    symbols = {node: _FIELD if same.get(node, True) else symbol("other") for node in fields}
+    symbols = {
+        node: _FIELD if same.get(node, True) else symbol("other", [n]) for n, node in enumerate(fields)
+    }
     outline = _Outline(symbols).value(residual, {index: index})
     slope = outline.diff(mean)
     is_linear = not slope.has(mean) and not compare_with_zero(slope, domain)
@@ -44,9 +49,28 @@ def effective_field(residual: Node, index: str, site: str, place: Place) -> tupl
         if verdict := compare_with_zero(substituted(outline, {mean: solution}), domain):
             if coding != site:
                 raise place.error(f"this is an equation for {UNITS[coding]}; state site = {coding}")
-            return Multiply((Number(rate), fields[0])), weakest([verdict, *same.values()])
+            return Multiply((Number(rate), fields[0])), weakest([verdict, *filter(None, same.values())])
     usual = "tanh" if site == "ising" else "sigmoid"
     raise place.error(f"for {UNITS[site]}, write the equation as m[i] = {usual}(...), or solve it for h[i]")
+
+
+def entropy_factor(local: Coefficient, site: str) -> Coefficient:
+    """The c for which a function of one mean has the slope of c times the field that gives this mean.
+
+    So atanh(m) and log((1 + m)/(1 - m))/2 both give 1. If there is no such c, it is 0.
+    """
+    sited = (monomial for monomial in local if coefficients.has_sites({monomial: 1}))
+    parameters = {frozenset(factor for factor in next(sited, ()) if not factor[0][1]): sympy.QQ.one}
+    mean = symbol("m")
+    function = coefficients.to_sympy(
+        coefficients.multiply(local, coefficients.reciprocal(parameters)),
+        lambda name, sites: mean if name == "m" else symbol(name, sites),
+    )
+    slope = function.diff(mean) * variance(site, mean)
+    fraction = lowest_terms(slope) if is_rational(slope) else None
+    if not fraction or not (ratio := fraction[0] / fraction[1]).is_Rational:
+        return {}
+    return coefficients.multiply(parameters, coefficients.of_number(ratio))
 
 
 def _fields(node: Node) -> Iterator[Node]:

@@ -52,11 +52,10 @@ class Estimate:
         """What multiplies J s s in the logarithm of the weight."""
         return Multiply((Number(Fraction(self.convention.coupling_sign)), self.beta))
 
-    def parameter(self, name: str, sites: tuple[int, ...]) -> Fraction:
-        """The value at which a symbolic temperature is tried, or the edge appearance ``rho`` of an edge."""
-        if sites:
-            return Fraction(3 + sum(sites), 7 + sum(sites) + max(sites))
-        return Fraction(13, 10) + Fraction(_names(self.beta).index(name), 7)
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The names in a symbolic temperature."""
+        return _names(self.beta)
 
 
 def _names(beta: Node) -> list[str]:

@@ -153,7 +153,7 @@ def _verdict(estimate: Estimate, request: Request) -> InverseVerdict:
     domain, breakdown = _domain(estimate, conditions)
 
     status: Status = "proved" if proved else "consistent"
-    method = "for every N, by its series in J" if proved else f"with a model of {LARGEST_SIZE} sites"
+    method = "for every N, by its series in J" if proved else f"with models of up to {LARGEST_SIZE} sites"
     findings = [("error", f"O(J^{order}), {status} {method}")]
     findings += zip_longest(["leading error"], error.lines, fillvalue="") if error else []
     findings += [("on trees", _on_trees(on_edge, off_edge)), ("real", domain)]

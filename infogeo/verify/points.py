@@ -138,9 +138,16 @@ class Noisy(Numeric):
 
 
 def compare_values(
-    sides: Sequence[Node], scope: Scope, lookup: Callable[..., sympy.Rational], size: int = 0
+    sides: Sequence[Node],
+    scope: Scope,
+    lookup: Callable[..., sympy.Rational],
+    size: int = 0,
+    fine: bool = True,
 ) -> tuple[Any, Any, Any] | bool:
-    """True if the sides agree, False if the point tells nothing, and otherwise their values and gap."""
+    """True if the sides agree, False if the point tells nothing, and otherwise their values and gap.
+
+    Unless it is ``fine``, a gap as small as rounding is not looked into, even if both sides are as small.
+    """
     traces = []
     for digits in (2 * DIGITS, 20 * DIGITS):
         numeric = Noisy(lambda name, sites: _fraction(lookup(name, sites)), size, digits)
@@ -151,7 +158,7 @@ def compare_values(
         if isinstance(left, Fraction) and isinstance(right, Fraction):
             return left == right or (left, right, left - right)
         left, right = numeric.rounded(left), numeric.rounded(right)
-        if abs(left - right) * 10 ** (digits - 20) <= abs(left) + abs(right):
+        if abs(left - right) * 10 ** (digits - 20) <= abs(left) + abs(right) + (0 if fine else 1):
             return True
         if not (is_real(left) or is_real(right)):
             return False

@@ -51,14 +51,16 @@ class _Identity(NamedTuple):
     sides: tuple[sympy.Expr, sympy.Expr]
     domain: Domain
 
-    def at(self, point: Point, ends: Ends) -> Verdict | bool:
+    def at(self, point: Point, ends: Ends, fine: bool) -> Verdict | bool:
         """True if the sides agree, False if the point tells nothing, and otherwise the refutation."""
         point = self.domain.nearest(point)
         if not self.domain.allows(point):
             return False
-        values = compare_values(
-            self.written, self.scope, lambda name, sites: self.domain.quantity(name, sites).xreplace(point)
-        )
+
+        def lookup(name: str, sites: tuple[str, ...]) -> sympy.Rational:
+            return self.domain.quantity(name, sites).xreplace(point)
+
+        values = compare_values(self.written, self.scope, lookup, fine=fine)
         if isinstance(values, bool):
             return values
         found = example({str(variable): value for variable, value in point.items()}, values)
@@ -81,7 +83,7 @@ def _compare(identity: _Identity, variables: Iterable[sympy.Symbol]) -> Verdict:
     agreed, tried_proof = 0, False
     for points in chain([first], zip(near, strict=True)):
         for point in points:
-            outcome = identity.at(point, ends)
+            outcome = identity.at(point, ends, fine=agreed < _POINTS_BEFORE_PROOF)
             if isinstance(outcome, Verdict):
                 return outcome
             agreed += outcome

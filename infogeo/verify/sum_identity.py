@@ -97,7 +97,7 @@ class SumIdentity:
         comparer = Comparer(self.domain)
         found = list(comparer.differences(kept, {}))
         if not found:
-            models = layouts([*left, *right], len(self.roots), self.bodies, 2, self.graphs)
+            models = layouts([left, right], len(self.roots), self.bodies, 2, self.graphs)
             witness = disagreement(
                 (summands(left), summands(right)), _LABELS, models, self.roots, self.domain
             )

@@ -10,7 +10,7 @@ from infogeo.verify import coefficients, sums
 from infogeo.verify.basis import reduced, root
 from infogeo.verify.comparison import compare_with_target
 from infogeo.verify.convention import Request, Setting, read_request
-from infogeo.verify.equations import effective_field, has_field_in_function
+from infogeo.verify.equations import effective_field, entropy_factor, has_field_in_function
 from infogeo.verify.parser import Statement
 from infogeo.verify.reading import Definitions, expression_of
 from infogeo.verify.sums import NO_SUM, DiagramSum
@@ -178,9 +178,11 @@ def _normalised(residual: DiagramSum, setting: Setting, statement: Statement) ->
     local = residual.get(NO_SUM, {})
     slope = coefficients.derivative(local, ("h", (root(0),)))
     wanted = setting.convention.beta
+    if not slope:
+        slope, wanted = entropy_factor(local, setting.convention.site), coefficients.of_number(-1)
     if not slope and len(local) == 1:
         function = max(coefficients.quantities_of(local), key=lambda each: each[1], default=("m", ()))
-        slope, wanted = coefficients.derivative(local, function), coefficients.of_number(-1)
+        slope = coefficients.derivative(local, function)
     if len(slope) != 1 or coefficients.has_sites(slope):
         raise statement.place.error("write the equation as m[i] = tanh(...), or solve it for h[i]")
     factor = coefficients.multiply(wanted, coefficients.reciprocal(slope))

@@ -66,6 +66,12 @@ class Trial:
         low, high = STATES[self.estimate.convention.site]
         return Fraction(high - low, 2)
 
+    def parameter(self, name: str, sites: Sites) -> Fraction:
+        """A symbolic temperature, or the edge appearance ``rho``. Each size of model tries another."""
+        if sites:
+            return Fraction(3 + sum(sites), 3 + sum(sites) + max(sites) + len(self.fields))
+        return Fraction(2 * len(self.fields) + 1, 10) + Fraction(self.estimate.parameters.index(name), 7)
+
     def moments(self, digits: int) -> Callable[[str, Sites], Any]:
         """The lookup for m, C, Cinv and the parameters."""
         mp, convention = context(digits), self.estimate.convention
@@ -76,9 +82,7 @@ class Trial:
         if convention.zero_means:
             means = dict.fromkeys(means, mp.zero)
         known = {"m": means, "C": covariance, "Cinv": covariance**-1}
-        return lambda name, sites: (
-            known[name][sites] if name in known else self.estimate.parameter(name, sites)
-        )
+        return lambda name, sites: known[name][sites] if name in known else self.parameter(name, sites)
 
     def outcomes(self, tried: Sequence[Sites], digits: int) -> Iterator[Outcome]:
         estimate, moments = self.estimate, self.moments(digits)
@@ -106,7 +110,7 @@ class Trial:
 
     def example(self, heading: str, outcome: Outcome) -> Counterexample:
         estimate, (sites, value, right) = self.estimate, outcome
-        numeric = Numeric(estimate.parameter)
+        numeric = Numeric(self.parameter)
         beta, unit = (numeric.value(node, {}) for node in (estimate.beta, estimate.unit))
         point: dict[str, Any] = dict(zip(estimate.indices, sites, strict=True))
         if beta != 1:
@@ -143,21 +147,30 @@ def weak_coupling(estimate: Estimate) -> Measurement:
     pairs = combinations(range(LARGEST_SIZE), 2)
     couplings = {pair: _tenths(generator, 9) + Fraction(generator.randrange(100), 1000) for pair in pairs}
     model = Trial(estimate, dict(couplings.items()), tuple(Fraction(n, 10) for n in (3, -2, 5, -7, 4, 9)))
-    tried = _PAIRS_TRIED if len(estimate.indices) == 2 else [(site,) for site in range(LARGEST_SIZE)]
-    mp, orders = context(_WEAK_DIGITS), {}
-    for sign in (-1, 1):
-        runs = [list(model.scaled(sign * factor * WEAK).outcomes(tried, _WEAK_DIGITS)) for factor in (1, 2)]
-        for single, double in zip(*runs, strict=True):
-            if single.value is None or double.value is None:
-                raise InputError("the formula has no finite value at weak couplings")
-            errors = [abs(each.value - each.right) for each in (single, double)]
-            growth = errors[1] / errors[0] if min(errors) * 10 ** (_WEAK_DIGITS - 100) > 1 else mp.inf
-            orders[sign, single.sites] = round(float(mp.log(growth, 2)), 3)
-    sign, sites = min(orders, key=lambda key: (orders[key], -key[0]))
-    weak = model.scaled(Fraction(sign, 100))
-    shown = weak.example("At weak couplings", next(weak.outcomes([sites], TREE_DIGITS)))
-    order = orders[sign, sites]
-    return Measurement(int(order) if order.is_integer() else order, shown, model.scaled(WEAK), runs[0])
+    # Another size, and means near the ends of their range, for formulas that have no series.
+    triangle: dict[Sites, Fraction] = {pair: couplings[pair] for pair in combinations(range(3), 2)}
+    polarised = Trial(estimate, triangle, tuple(Fraction(n, 10) for n in (-31, 29, 1)))
+    rank = len(estimate.indices)
+    tried = _PAIRS_TRIED if rank == 2 else [(site,) for site in range(LARGEST_SIZE)]
+    runs = [(model.scaled(Fraction(sign)), tried) for sign in (1, -1)]
+    runs.append((polarised, list(permutations(range(3), rank))))
+    found = [(*each, trial) for trial, sites in runs for each in _orders(trial, sites)]
+    order, worst, trial = min(found, key=lambda each: each[0])
+    weak = trial.scaled(Fraction(1, 100))
+    example = weak.example("At weak couplings", next(weak.outcomes([worst.sites], TREE_DIGITS)))
+    outcomes = [outcome for _, outcome, _ in found[: len(tried)]]
+    return Measurement(int(order) if order.is_integer() else order, example, model.scaled(WEAK), outcomes)
+
+
+def _orders(trial: Trial, tried: Sequence[Sites]) -> Iterator[tuple[float, Outcome]]:
+    mp = context(_WEAK_DIGITS)
+    runs = [trial.scaled(factor * WEAK).outcomes(tried, _WEAK_DIGITS) for factor in (1, 2)]
+    for single, double in zip(*runs, strict=True):
+        if single.value is None or double.value is None:
+            raise InputError("the formula has no finite value at weak couplings")
+        errors = [abs(each.value - each.right) for each in (single, double)]
+        growth = errors[1] / errors[0] if min(errors) * 10 ** (_WEAK_DIGITS - 100) > 1 else mp.inf
+        yield round(float(mp.log(growth, 2)), 3), single
 
 
 def on_trees(estimate: Estimate) -> tuple[Counterexample | None, Counterexample | None]:

@@ -128,8 +128,10 @@ def test_an_absolute_value_has_no_series_at_zero(square, holds):
     assert check_inverse(f"K = Cinv[i,j]; -K - 2*m[i]*m[j]*{square}", error_order=3).holds == holds
 
 
-def test_a_formula_that_is_wrong_for_some_means_is_refuted():
-    assert not check_inverse("-Cinv[i,j]*abs(m[i] + 0.9)/(m[i] + 0.9)")
+@pytest.mark.parametrize("factor", ["abs(m[i] + 0.9)/(m[i] + 0.9)", "sum(k, 1)/6", "T*beta/1.3"])
+@pytest.mark.parametrize("without_series", ["1", "(1 + abs(C[i,j]))"])
+def test_a_formula_that_is_right_for_some_models_only_is_refuted(factor, without_series):
+    assert not check_inverse(f"-Cinv[i,j]*{factor}*{without_series}")
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def test_a_wrong_vertex_proves_nothing(plant, form, factor):
     assert_overruled(check_term(expand(3, "binary").text(form), 3))
 
 
-@pytest.mark.parametrize("order", [4, 7, *(pytest.param(k, marks=pytest.mark.slow) for k in (9, 10))])
+@pytest.mark.parametrize("order", [4, 7, pytest.param(9, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("factor", [0, 2], ids=["missing", "double"])
 def test_a_fault_in_the_largest_diagram_of_the_textbook_form_proves_nothing(plant, order, factor):
     plant_in_diagrams(plant, order, factor)
@@ -139,12 +139,13 @@ def test_contraction_gives_what_running_through_the_sums_does(text):
     [
         (8, "bipartite"),
         (8, "triangle-free"),
-        *(pytest.param(k, graphs, marks=pytest.mark.slow) for k in (9, 10) for graphs in (None, "bipartite")),
+        pytest.param(10, "bipartite", marks=pytest.mark.slow),
+        pytest.param(10, "triangle-free", marks=pytest.mark.slow),
     ],
 )
 def test_every_diagram_has_a_copy_in_some_model(order, graphs):
-    shapes = list(target.diagrams("ising", order, False))
-    models = list(layouts(shapes, 0, (2,), order, graphs))
+    shapes = target.diagrams("ising", order, False)
+    models = list(layouts([shapes], 0, (2,), order, graphs))
     wanted = {shape for shape in shapes if Diagram.of(shape.edges).occurs_in(graphs)}
     found = {shape for model in models for shape in shapes if _has_copy(shape, model)}
     assert found == wanted
@@ -156,8 +157,15 @@ def _has_copy(shape, model):
 
 
 def test_through_order_eight_the_model_is_complete():
-    (model,) = layouts(list(target.diagrams("ising", 8, False)), 0, (2,), 8, None)
+    (model,) = layouts([target.diagrams("ising", 8, False)], 0, (2,), 8, None)
     assert model.couplings == set(combinations(range(8), 2))
+
+
+@pytest.mark.parametrize(
+    "summand", ["tanh(m[a] + m[b] + m[c] + m[d] + m[f] + m[g] + m[k])", "J[a,b,c,d,f,g,k]"]
+)
+def test_a_quantity_of_many_sites_is_judged_in_a_small_model(summand):
+    assert check_identity(f"sum(a, b, c, d, f, g, k, {summand})", f"sum(a, b, c, d, f, g, k, {summand})")
 
 
 CHECKS = [

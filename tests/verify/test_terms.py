@@ -191,6 +191,9 @@ def test_a_wrong_entropy_fails_on_one_site():
         (f"-tanh(beta*({MEAN_FIELD} - h[i]) + beta^2*{REACTION}) = m[i]", {"coupling_sign": -1}),
         (f"m[i] - tanh(h[i] + {MEAN_FIELD}) = 0", {}),
         (f"T*atanh(m[i]) = {MEAN_FIELD}", {}),
+        (f"T*log((1 + m[i])/(1 - m[i])) = 2*{MEAN_FIELD}", {}),
+        (f"log(1 - m[i]) - log(m[i]) = -{MEAN_FIELD}", {"site": "binary"}),
+        (f"atanh(2*m[i] - 1) = {MEAN_FIELD}/2", {"site": "binary"}),
         (f"h[i] = T*atanh(m[i]) - {MEAN_FIELD} + {REACTION}/T", {}),
         (f"log((1 + m[i])/(1 - m[i])) = 2*(h[i] + {MEAN_FIELD} - {REACTION})", {"order": 2}),
         (f"x[i] = h[i] + {MEAN_FIELD}\nm[i] = exp(x[i])/(1 + exp(x[i]))", {"site": "binary"}),
@@ -307,6 +310,7 @@ def test_restrictions_as_arguments():
     assert check_term("sum(i<j, J[i,j]^2)/2", 2, zero_means=True).status == "proved"
 
 
-def test_an_equation_that_says_nothing_is_refused():
+@pytest.mark.parametrize("equation", ["0*m[i] = 0*{}", "m[i] = {}*tanh(h[i])/tanh(h[i] + 1)"])
+def test_an_equation_that_says_something_else_is_refused(equation):
     with pytest.raises(InputError, match="write the equation"):
-        check_field(f"0*m[i] = 0*tanh(h[i] + {MEAN_FIELD})")
+        check_field(equation.format(f"tanh(h[i] + {MEAN_FIELD})"))
