@@ -91,11 +91,12 @@ def check_claims(claims: str | PathLike[str], site: str = "ising") -> Report:
     text = claims if isinstance(claims, str) and "=" in claims else _read_file(Path(claims))
     verdicts: list[Verdict] = []
     couplings = None
-    for claim in track(read_claims(text, require_site(site)), "Checking"):
+    found = read_claims(text, require_site(site))
+    for claim in track(found, "Checking"):
         verdicts.append(verdict := _located_verdict(claim, couplings))
         if claim.kind == "inverse" and isinstance(verdict, InverseVerdict):
             couplings = claim.statement.right, verdict.error_order
-    return Report(tuple(verdicts))
+    return Report(_gathered(found, verdicts))
 
 
 def decoded(data: bytes, source: object) -> str:
@@ -110,6 +111,23 @@ def _read_file(path: Path) -> str:
     if not os.path.isfile(path):
         raise InputError(f"{str(path)!r:.80} is neither a claim nor a file. {KINDS}")
     return decoded(path.read_bytes(), path)
+
+
+def _gathered(claims: list[Claim], verdicts: list[Verdict]) -> tuple[Verdict, ...]:
+    """An inverse formula's fields, and the entropy before it, are among its findings unless they fail."""
+    kept = dict(enumerate(verdicts))
+    inverses = [position for position, claim in enumerate(claims) if claim.kind == "inverse"]
+    for position, (claim, verdict) in enumerate(zip(claims, verdicts, strict=True)):
+        owners = []
+        if claim.kind == "S":
+            owners = [other for other in inverses if other > position]
+        elif claim.kind == "field" and claim.statement.definition:
+            owners = [other for other in reversed(inverses) if other < position]
+        if verdict and owners and isinstance(owner := kept[owners[0]], InverseVerdict):
+            finding = "entropy" if claim.kind == "S" else "fields", f"{verdict.claim}: {verdict.summary}"
+            kept[owners[0]] = replace(owner, findings=(*owner.findings, finding))
+            del kept[position]
+    return tuple(kept.values())
 
 
 def _located_verdict(claim: Claim, couplings: tuple[Node, float] | None) -> Verdict:

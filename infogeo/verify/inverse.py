@@ -160,7 +160,9 @@ def _verdict(estimate: Estimate, request: Request) -> InverseVerdict:
     claim = f"{spelled('h' if is_field else 'J', estimate.indices)} with an error O(J^{order})"
     if order < claimed_order or request.error_order not in (None, order):
         claim += f", claimed to be O(J^{claimed_order})"
-    claim += {None: "", True: ", exact on trees", False: ", not exact on trees"}[exact_on_trees]
+    claim += {None: "", True: ", claimed exact on trees", False: ", claimed not exact on trees"}[
+        exact_on_trees
+    ]
     counterexample = None
     if order < claimed_order:
         status, method = "refuted", f"by an error of order {order}"

@@ -151,7 +151,7 @@ def weak_coupling(estimate: Estimate) -> Measurement:
     triangle: dict[Sites, Fraction] = {pair: couplings[pair] for pair in combinations(range(3), 2)}
     polarised = Trial(estimate, triangle, tuple(Fraction(n, 10) for n in (-31, 29, 1)))
     rank = len(estimate.indices)
-    tried = _PAIRS_TRIED if rank == 2 else [(site,) for site in range(LARGEST_SIZE)]
+    tried: Sequence[Sites] = _PAIRS_TRIED if rank == 2 else [(site,) for site in range(LARGEST_SIZE)]
     runs = [(model.scaled(Fraction(sign)), tried) for sign in (1, -1)]
     runs.append((polarised, list(permutations(range(3), rank))))
     found = [(*each, trial) for trial, sites in runs for each in _orders(trial, sites)]

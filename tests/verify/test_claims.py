@@ -155,6 +155,11 @@ def test_fields_from_moments_and_terms_of_the_entropy_are_checked(text, right, w
     assert not check_claims(text.replace(right, wrong))
 
 
+def test_fields_that_hold_are_a_finding_of_their_inverse_formula():
+    (verdict,) = check_claims(inverse_formula(Plefka(1)).text())
+    assert "h[i] with an error O(J^2)" in dict(verdict.findings)["fields"]
+
+
 def test_a_name_that_a_claim_uses_is_a_definition():
     assert len(check_claims(f"{NAIVE}field[i] = h[i] + {MEAN_FIELD}\nm[i] = tanh(field[i])")) == 2
 

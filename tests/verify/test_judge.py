@@ -137,7 +137,7 @@ def test_contraction_gives_what_running_through_the_sums_does(text):
 @pytest.mark.parametrize(
     ("order", "graphs"),
     [
-        (8, "bipartite"),
+        pytest.param(8, "bipartite", marks=pytest.mark.slow),
         (8, "triangle-free"),
         pytest.param(10, "bipartite", marks=pytest.mark.slow),
         pytest.param(10, "triangle-free", marks=pytest.mark.slow),
@@ -191,6 +191,7 @@ def test_verdicts_are_the_same_in_threads_and_mpmath_is_left_alone(monkeypatch):
     assert together == [str(check()) for check in CHECKS] * 2
 
 
+@pytest.mark.slow
 def test_the_global_precision_changes_no_verdict():
     usual = [str(check()) for check in CHECKS]
     with mpmath.workdps(3):
