@@ -25,6 +25,7 @@ from .methods import CorrelationSeries as CorrelationSeries
 from .methods import EdgeApproximation as EdgeApproximation
 from .methods import Exact as Exact
 from .methods import IndependentPair as IndependentPair
+from .methods import MonteCarlo as MonteCarlo
 from .methods import Neighbourhood as Neighbourhood
 from .methods import Plefka as Plefka
 from .methods import Pseudolikelihood as Pseudolikelihood

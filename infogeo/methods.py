@@ -136,3 +136,16 @@ class Neighbourhood(Method):
 @dataclass(frozen=True)
 class Pseudolikelihood(Method):
     """Maximise the product of each spin's probability given the others. It needs samples."""
+
+
+@dataclass(frozen=True)
+class MonteCarlo(Method):
+    """Maximum likelihood by sampling, until fresh chains have the data's moments within sampling error.
+
+    The same ``seed`` gives the same fit.
+    """
+
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seed", require_count(self.seed, "seed", least=0))

@@ -13,6 +13,7 @@ from infogeo.methods import (
     Exact,
     IndependentPair,
     Method,
+    MonteCarlo,
     Neighbourhood,
     Plefka,
     Pseudolikelihood,
@@ -32,6 +33,7 @@ NAMES: dict[str, tuple[type[Method], dict[str, Any], str | None]] = {
     "series": (CorrelationSeries, {}, "order"),
     "neighbourhood": (Neighbourhood, {}, "size"),
     "pseudolikelihood": (Pseudolikelihood, {}, None),
+    "monte-carlo": (MonteCarlo, {}, "seed"),
 }
 INVERSE = tuple(NAMES)
 FORWARD = ("exact", "naive", "tap", "plefka", "bethe", "trw")

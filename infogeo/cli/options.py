@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 
-def _picture(path: Path | None) -> Path | None:
+def checked_picture(path: Path | None) -> Path | None:
     """Refuse a picture that could not be made before the work starts, not after it."""
     if path is not None:
         from infogeo.io.pictures import require_picture
@@ -19,5 +19,6 @@ def _picture(path: Path | None) -> Path | None:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Picture = Annotated[
-    Path | None, typer.Option(callback=_picture, help="Also save a picture in this .png, .pdf or .svg file.")
+    Path | None,
+    typer.Option(callback=checked_picture, help="Also save a picture in this .png, .pdf or .svg file."),
 ]

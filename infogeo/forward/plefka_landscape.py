@@ -6,6 +6,7 @@ F = −Σ H(m_i) − h·m − Σ w_k A_k(m). The weights w scale the couplings, 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,8 +58,8 @@ class Landscape(ABC):
     is_simple = is_dense = False
 
     def __init__(self, fields: Array, model: Model, *arguments: Any) -> None:
-        given = (model, *arguments)
-        self.fields, self.model, self.recipe = fields, model, partial(type(self), *given)
+        subclass: Callable[..., Landscape] = type(self)
+        self.fields, self.model, self.recipe = fields, model, partial(subclass, model, *arguments)
         self._series: dict[int, Series] = {}
 
     def series(self, order: int) -> Series:

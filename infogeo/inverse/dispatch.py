@@ -35,7 +35,9 @@ def run(problem: Problem, method: Method) -> Fit:
     potts = isinstance(problem.moments, Indicators)
     module, name = ("infogeo.inverse.potts", "fit_potts") if potts else FITTERS[type(method)]
     result: Fit = getattr(import_module(module), name)(problem, method)
-    return replace(result, pseudocount=problem.pseudocount, penalty=result.penalty or problem.penalty)
+    return replace(
+        result, pseudocount=problem.pseudocount, penalty=result.penalty or problem.penalty, l1=problem.l1
+    )
 
 
 def constant_variables(moments: Any) -> Any:

@@ -10,11 +10,13 @@ import numpy as np
 from infogeo import methods
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.inverse.dispatch import FITTERS, constant_variables, run
+from infogeo.inverse.glimpse import Glimpse
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
+from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.cells import listed
 from infogeo.models.graphs import by_edge
@@ -23,8 +25,8 @@ from infogeo.models.samples import as_samples
 from infogeo.models.validation import real_number
 
 WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.
-LOCAL_LIKELIHOODS = (methods.Pseudolikelihood, methods.Neighbourhood)
-LIKELIHOODS = (methods.Exact, *LOCAL_LIKELIHOODS)
+FIT_BYTES = 48  # For each entry of the covariance: its inverse, the lists of pairs, and the model.
+LIKELIHOODS = (methods.Exact, methods.MonteCarlo, methods.Pseudolikelihood, methods.Neighbourhood)
 
 
 def fit(
@@ -34,6 +36,7 @@ def fit(
     *,
     pseudocount: float = 0.0,
     penalty: float | None = None,
+    l1: float | None = None,
     strict: bool = True,
     **reading: Any,
 ) -> Fit:
@@ -44,16 +47,17 @@ def fit(
     data
         Samples as rows, in any form that ``as_samples`` takes, or ``Moments``.
     method
-        ``Exact()``, ``Pseudolikelihood()``, ``Neighbourhood()``, ``Plefka(order)``, ``Bethe()``, ``TRW()``,
-        ``IndependentPair()``, ``SessakMonasson()`` or ``CorrelationSeries(order)``. The default is the most
-        accurate one that is affordable, with a weak penalty. The result says which.
+        ``Exact()``, ``MonteCarlo()``, ``Pseudolikelihood()``, ``Neighbourhood()``, ``Plefka(order)``,
+        ``Bethe()``, ``TRW()``, ``IndependentPair()``, ``SessakMonasson()`` or ``CorrelationSeries(order)``.
+        The default gives a model that has the data's moments within sampling error, and says how.
     edges
         The pairs that may be coupled: a list of them, an adjacency matrix or data frame, a networkx graph
         or a model. The default is all pairs.
     pseudocount
         A count added to each cell of every pair's 2×2 table, by mixing in uniformly random samples.
-    penalty
-        Subtracts penalty · Σ J²/2 from the total log-likelihood, for the first three methods.
+    penalty, l1
+        Subtract penalty · Σ J²/2 and l1 · Σ |J| from the total log-likelihood, for the first four methods.
+        If neither is given, the default and ``MonteCarlo()`` choose an l1 from 1.5 to 3.
     strict
         If false, a failure is marked in the result's ``failed`` or ``converged`` instead of raised.
     **reading
@@ -64,6 +68,8 @@ def fit(
     ------
     DomainError
         If a formula has no real value, or no finite fit exists.
+    ConvergenceError
+        If the default or ``MonteCarlo()`` reaches no model that can be shown to have the data's moments.
 
     Examples
     --------
@@ -72,29 +78,30 @@ def fit(
     >>> print(pair.model.couplings[0, 1].round(6))
     0.693147
     """
-    if method is not None and type(method) not in FITTERS:
+    if method is not None and type(method) not in (*FITTERS, methods.MonteCarlo):
         raise InputError(f"method must be a method such as Bethe() or Plefka(2), not {method!r}.")
     if isinstance(method, methods.TRW):
         method = replace(method, rho=by_edge(method.rho, "rho"))
     samples, moments = _read(data, reading)
-    problem = _regularised(moments, Pairs.of(edges, moments.names), method, pseudocount, penalty)
+    require_memory(FIT_BYTES * len(moments.means) ** 2, f"A fit of {len(moments.means):,} spins or states")
+    problem = _regularised(moments, Pairs.of(edges, moments.names), method, pseudocount, penalty, l1)
     problem = replace(problem, samples=samples, strict=strict)
-    if method is None:
+    if method is not None:
+        _require_varying(problem)
+    if method is None or isinstance(method, methods.MonteCarlo):
         from infogeo.inverse.default import fit_default
 
-        result = fit_default(problem, penalty)
+        result = fit_default(problem, method, choose_prior=penalty is None and l1 is None)
     else:
-        _require_varying(problem)
         result = run(problem, method)
-        if isinstance(method, LOCAL_LIKELIHOODS) and isinstance(moments, Moments):
-            from infogeo.inverse.runaway import with_warning
-
-            result = with_warning(result, problem.moments)
     if strict and not result.converged:
         raise ConvergenceError(f"{result.message} Pass strict=False to get the best result so far.")
+    kept = Glimpse.of(replace(problem, moments=moments))
     if samples is None:
-        return replace(result, moments=moments, notes=_diagonal_note(moments) + result.notes)
-    return replace(result, moments=moments, notes=samples.notes + result.notes, levels=samples.levels)
+        return replace(result, moments=moments, notes=_diagonal_note(moments) + result.notes, _data=kept)
+    return replace(
+        result, moments=moments, notes=samples.notes + result.notes, levels=samples.levels, _data=kept
+    )
 
 
 def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
@@ -114,17 +121,23 @@ def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def _regularised(
-    moments: Any, pairs: Pairs, method: Method | None, pseudocount: Any, penalty: Any
+    moments: Any,
+    pairs: Pairs,
+    method: Method | None,
+    pseudocount: float,
+    penalty: float | None,
+    l1: float | None,
 ) -> Problem:
     pseudocount, penalty = real_number(pseudocount, "pseudocount"), real_number(penalty or 0, "penalty")
-    if min(pseudocount, penalty) < 0:
-        raise InputError("pseudocount and penalty cannot be negative.")
-    if penalty and method is not None and not isinstance(method, LIKELIHOODS):
+    l1 = real_number(l1 or 0, "l1")
+    if min(pseudocount, penalty, l1) < 0:
+        raise InputError("pseudocount, penalty and l1 cannot be negative.")
+    if (penalty or l1) and method is not None and not isinstance(method, LIKELIHOODS):
         raise InputError(f"{method.label} has no likelihood to penalise. Regularise it with pseudocount=.")
-    if penalty and moments.count is None:
+    if (penalty or l1) and moments.count is None:
         raise InputError("A penalty needs the number of samples: Moments(means, covariance, count).")
     moments = moments.with_pseudocount(pseudocount) if pseudocount else moments
-    return Problem(moments, pairs, pseudocount=pseudocount, penalty=penalty)
+    return Problem(moments, pairs, pseudocount=pseudocount, penalty=penalty, l1=l1)
 
 
 def _require_varying(problem: Problem) -> None:

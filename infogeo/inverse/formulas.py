@@ -69,7 +69,9 @@ def inverse_formula(method: Method) -> Formulas:
 
 def _closed_form(method: Method) -> InverseFormula:
     form, given = inverse.closed_form(method.label), getattr(method, "rho", None)
-    known = {bethe.rho: sympy.nsimplify(given, rational=True)} if isinstance(given, Real) else {}
+    known = (
+        {bethe.rho: sympy.Rational(float(given)).limit_denominator(10**9)} if isinstance(given, Real) else {}
+    )
     if form.covariance == inverse.C:
         known[bethe.c] = inverse.C
 
@@ -114,7 +116,7 @@ def _series(order: int) -> InverseFormula:
             for name, latex_name, terms in sums
         ),
         Statement(
-            f"J[i,j] = {' + '.join(f'J_{k}[i,j]' for k in orders)}",
+            f"J[i,j] = {' + '.join(f'J_{k}[i,j]' for k in orders)} where error_order = {order + 1}",
             rf"J_{{ij}} &= \sum_{{k=1}}^{{{order}}} J^{{(k)}}_{{ij}} + O(C^{{{order + 1}}})",
         ),
         Statement(

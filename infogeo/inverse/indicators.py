@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from infogeo.inverse.pairs import Pairs
 from infogeo.models.moments import raw_moments
 from infogeo.models.samples import Samples
 from infogeo.models.validation import Array, Indices
@@ -52,6 +54,16 @@ class Indicators:
         """The indicators of each variable."""
         ends = np.cumsum(self.states).tolist()
         return [slice(end - count, end) for end, count in zip(ends, self.states.tolist(), strict=True)]
+
+    @property
+    def commonest(self) -> NDArray[np.int8]:
+        """The commonest state of each variable."""
+        return np.array([self.means[span].argmax() for span in self.spans], np.int8)
+
+    def coupled(self, pairs: Pairs) -> Pairs:
+        """The pairs of indicators that belong to these pairs of variables."""
+        allowed = np.triu(pairs.matrix(1.0) > 0)[np.ix_(self.sites, self.sites)]
+        return Pairs(len(allowed), np.array(allowed.nonzero()))
 
     def with_pseudocount(self, pseudocount: float) -> Indicators:
         """The moments with uniform samples that add ``pseudocount`` to each cell of the largest table."""

@@ -16,6 +16,7 @@ from infogeo.inverse.families import MAX_PARAMETERS, spin_family
 from infogeo.inverse.kernels import free_fields, variances
 from infogeo.inverse.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.inverse.pairs import Pairs
+from infogeo.inverse.prior import TYPICAL_COUPLING, LinearPrior
 from infogeo.inverse.problem import (
     EMPTY,
     Problem,
@@ -26,6 +27,7 @@ from infogeo.inverse.problem import (
 )
 from infogeo.inverse.quasi_newton import hessian, minimise_precisely
 from infogeo.inverse.result import Fit, StandardErrors
+from infogeo.inverse.standard_errors import parameter_errors
 from infogeo.methods import Exact
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
@@ -40,7 +42,7 @@ def fit_likelihood(problem: Problem, method: Exact) -> Fit:
     """The model that has the data's means, and its covariances on the chosen pairs."""
     newton = _takes_newton(problem, method)
     require_spin_variances(problem)
-    empty = {} if problem.penalty else problem.empty_cells(cell_probabilities(problem).min(axis=0) < EMPTY)
+    empty = {} if problem.prior else problem.empty_cells(cell_probabilities(problem).min(axis=0) < EMPTY)
     result, escape, curvature = (_by_newton if newton else _by_gradient)(problem, method)
     if empty:
         return replace(result, converged=False, **empty)
@@ -49,7 +51,11 @@ def fit_likelihood(problem: Problem, method: Exact) -> Fit:
     if not result.converged:
         return not_converged(result.model, method, result.iterations)
     count = problem.moments.count
-    errors = None if count is None else partial(_standard_errors, problem.pairs, count, curvature)
+    errors = (
+        None
+        if count is None
+        else partial(_standard_errors, problem.pairs, result.model, _prior(problem), count, curvature)
+    )
     return replace(result, _errors=errors)
 
 
@@ -62,11 +68,6 @@ def require_possible(impossible: Any) -> None:
         )
 
 
-def parameter_errors(curvature: Array, count: float) -> Array:
-    """The standard errors that the Fisher metric of ``count`` samples implies."""
-    return np.sqrt(np.linalg.inv(curvature).diagonal() / count)
-
-
 def _takes_newton(problem: Problem, method: Exact) -> bool:
     """Whether the Fisher metric is cheap. A fit that would take too long either way is refused."""
     size, pairs = problem.pairs.size, problem.pairs
@@ -77,7 +78,7 @@ def _takes_newton(problem: Problem, method: Exact) -> bool:
         raise TooLargeError(
             f"An exact fit of {size:,} spins with {len(pairs):,} couplings is out of reach: the limits are "
             f"32 fully coupled spins, or a narrow graph given as edges= with {MAX_PARAMETERS:,} parameters. "
-            "Use Pseudolikelihood(), Neighbourhood(), or fit(data) with no method."
+            "Use MonteCarlo(), Pseudolikelihood(), or fit(data) with no method."
         )
     return False
 
@@ -99,8 +100,8 @@ def _start(problem: Problem) -> Array:
     return np.concatenate([free_fields(problem.moments.means), np.zeros(len(problem.pairs))])
 
 
-def _prior(problem: Problem) -> Array:
-    return np.repeat([0.0, problem.prior_precision], [problem.pairs.size, len(problem.pairs)])
+def _prior(problem: Problem) -> LinearPrior:
+    return LinearPrior(problem.prior, problem.pairs.size)
 
 
 def _model(problem: Problem, parameters: Array) -> Ising:
@@ -111,10 +112,10 @@ def _by_newton(problem: Problem, method: Exact) -> Search:
     """The fit, the direction in which it diverges if it does, and a function that gives its curvature."""
     targets, prior = _targets(problem), _prior(problem)
     family = spin_family(problem.pairs.size, *problem.pairs.ends)
-    match = match_moments(family, targets[None], _start(problem)[None], np.diag(prior))
+    match = match_moments(family, targets[None], _start(problem)[None], prior)
     require_possible(match.impossible)
     found = match.parameters[0]
-    log_z = float(match.entropy[0] + found @ (targets - prior * found / 2))
+    log_z = float(match.entropy[0] + found @ targets - prior.cost(found))
     result = _result(problem, method, found, log_z, bool(match.converged[0]), match.iterations)
     return result, match.step[0] if match.boundary[0] else None, partial(np.asarray, match.curvature[0])
 
@@ -124,7 +125,11 @@ def _by_gradient(problem: Problem, method: Exact) -> Search:
     means, spread = problem.moments.means, variances(problem.moments.means)
     targets = _targets(problem)
     product = spread[first] * spread[second]
-    scale = 1 / (np.minimum(product, variances(targets[size:])) + problem.prior_precision + 1e-6)
+    scale = 1 / (
+        np.minimum(product, variances(targets[size:]))
+        + problem.prior.stiffness(np.array(TYPICAL_COUPLING))
+        + 1e-6
+    )
 
     def precondition(slope: Array) -> Array:
         """The inverse metric of independent spins, which is diagonal in the centred statistics."""
@@ -137,10 +142,10 @@ def _by_gradient(problem: Problem, method: Exact) -> Search:
     forward = _forward(problem, method)
     gradient = partial(_gradient, forward, size, targets, _prior(problem))
     found = minimise_precisely(
-        gradient, _start(problem), precondition, 1e-11, flat=0.0 if problem.penalty else 1e-9
+        gradient, _start(problem), precondition, 1e-11, flat=0.0 if problem.prior else 1e-9
     )
     log_z = forward(found.point[size:], found.point[:size])[0]
-    require_possible(log_z - found.point @ (targets - _prior(problem) * found.point / 2) < IMPOSSIBLE_ENTROPY)
+    require_possible(log_z - found.point @ targets + _prior(problem).cost(found.point) < IMPOSSIBLE_ENTROPY)
     result = _result(problem, method, found.point, log_z, found.converged, found.iterations)
     return result, found.escape, partial(hessian, gradient, found.point)
 
@@ -159,16 +164,23 @@ def _enumerated(pairs: Pairs, couplings: Array, fields: Array) -> tuple[float, A
     return solution.log_z, solution.means, _products(pairs, solution)
 
 
-def _gradient(forward: Forward, size: int, targets: Array, prior: Array, parameters: Array) -> Array:
-    return np.concatenate(forward(parameters[size:], parameters[:size])[1:]) - targets + prior * parameters
+def _gradient(forward: Forward, size: int, targets: Array, prior: LinearPrior, parameters: Array) -> Array:
+    return (
+        np.concatenate(forward(parameters[size:], parameters[:size])[1:]) - targets + prior.slope(parameters)
+    )
 
 
 def _result(problem: Problem, method: Exact, found: Array, log_z: float, converged: bool, steps: int) -> Fit:
-    entropy = float(log_z - found @ (_targets(problem) - _prior(problem) * found))
+    entropy = float(log_z - found @ (_targets(problem) - _prior(problem).slope(found)))
     model = _model(problem, found)
     return Fit(model, method, converged=converged, iterations=steps, entropy=entropy, log_z=log_z)
 
 
-def _standard_errors(pairs: Pairs, count: float, curvature: Callable[[], Array]) -> StandardErrors:
-    errors = parameter_errors(curvature(), count)
-    return StandardErrors(pairs.matrix(errors[pairs.size :]), errors[: pairs.size])
+def _standard_errors(
+    pairs: Pairs, model: Ising, prior: LinearPrior, count: float, curvature: Callable[[], Array]
+) -> StandardErrors | None:
+    parameters = np.concatenate([model.fields, model.couplings[pairs.ends]])
+    errors = parameter_errors(curvature(), parameters, prior, count)
+    return (
+        None if errors is None else StandardErrors(pairs.matrix(errors[pairs.size :]), errors[: pairs.size])
+    )

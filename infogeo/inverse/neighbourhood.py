@@ -18,6 +18,7 @@ from infogeo.inverse.families import complete_family
 from infogeo.inverse.kernels import derived, free_fields, tree_fields
 from infogeo.inverse.likelihood import require_possible
 from infogeo.inverse.newton import match_moments
+from infogeo.inverse.prior import LinearPrior, Prior
 from infogeo.inverse.problem import (
     EMPTY,
     Problem,
@@ -123,12 +124,12 @@ def _fit_batch(problem: Problem, members: Indices, tally: Clusters) -> Array:
     products = problem.moments.covariance[first, second] + means[first] * means[second]
     targets = np.hstack([means[members], products])
     start = np.hstack([free_fields(means[members]), np.zeros_like(products)])
-    family, unit = complete_family(size), np.diag(np.repeat([0.0, 1.0], [size, products.shape[1]]))
-    match = match_moments(family, targets, start, problem.prior_precision * unit)
+    family = complete_family(size)
+    match = match_moments(family, targets, start, LinearPrior(problem.prior, size) if problem.prior else None)
     parameters, lost = match.parameters, ~match.converged
-    if lost.any() and not problem.penalty:
+    if lost.any() and not problem.prior:
         precision = RESCUE_PENALTY / (problem.evidence or apparent_count(problem))
-        match = match_moments(family, targets[lost], start[lost], precision * unit)
+        match = match_moments(family, targets[lost], start[lost], LinearPrior(Prior(precision), size))
         parameters[lost] = match.parameters
         tally.rescued += len(match.parameters)
     require_possible(match.impossible)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.inverse.families import Family
+from infogeo.inverse.prior import LinearPrior
 from infogeo.models.validation import Array
 from infogeo.progress import track
 
@@ -30,7 +31,7 @@ class Match:
     Attributes
     ----------
     parameters, curvature
-        θ, and the Fisher metric there plus the prior's precision.
+        θ, and the Fisher metric there plus the prior's curvature.
     entropy
         The minimum, which is the model's entropy when there is no prior.
     boundary
@@ -50,10 +51,10 @@ class Match:
     iterations: int
 
 
-def match_moments(family: Family, targets: Array, start: Array, precision: Array | None = None) -> Match:
+def match_moments(family: Family, targets: Array, start: Array, prior: LinearPrior | None = None) -> Match:
     """The members of a family with the given expectations, one for each row of ``targets`` and ``start``.
 
-    ``precision`` is the matrix Λ of a Gaussian prior, which adds θᵀΛθ/2 to the function minimised.
+    The cost of ``prior`` is added to the function minimised.
 
     Examples
     --------
@@ -63,7 +64,6 @@ def match_moments(family: Family, targets: Array, start: Array, precision: Array
     0.693147181 [ True]
     """
     count, width = targets.shape
-    prior = np.zeros((width, width)) if precision is None else precision
     parameters, curvature = np.array(start, dtype=float), np.zeros((count, width, width))
     value, step, decrement = np.full(count, np.inf), np.zeros((count, width)), np.zeros(count)
     length, scale = np.full(count, np.inf), np.ones(count)
@@ -72,15 +72,18 @@ def match_moments(family: Family, targets: Array, start: Array, precision: Array
     for _ in track(range(MAX_EVALUATIONS), "Matching moments"):
         trial = parameters[active] + scale[active, None] * step[active]
         log_z, expectations, metric = family.evaluate(trial)
-        pull = trial @ prior
-        new_value = log_z + np.sum(trial * (pull / 2 - targets[active]), axis=1)
+        new_value = log_z - np.sum(trial * targets[active], axis=1)
+        if prior is not None:
+            new_value = new_value + prior.cost(trial)
+            expectations = expectations + prior.slope(trial)
+            metric = metric + prior.curvature(trial, parameters[active])
         slack = ROUNDING * (1 + np.abs(trial).sum(axis=1))
         better = new_value <= value[active] - 1e-4 * scale[active] * decrement[active] + slack
         scale[active[~better]] /= 3
         moved = active[better]
-        gradient = (expectations + pull)[better] - targets[moved]
+        gradient = expectations[better] - targets[moved]
+        curvature[moved] = metric[better]
         parameters[moved], value[moved] = trial[better], new_value[better]
-        curvature[moved] = metric[better] + prior
         step[moved] = -np.linalg.solve(curvature[moved] + ROUNDING * np.eye(width), gradient[..., None])[
             ..., 0
         ]

@@ -11,12 +11,13 @@ from infogeo.errors import InputError
 from infogeo.inverse.families import potts_family
 from infogeo.inverse.indicators import Indicators, indicator_encoder
 from infogeo.inverse.kernels import derived
-from infogeo.inverse.likelihood import parameter_errors
 from infogeo.inverse.newton import match_moments
 from infogeo.inverse.pairs import Pairs
+from infogeo.inverse.prior import LinearPrior
 from infogeo.inverse.problem import EMPTY, Problem, inverse_covariance, largest, not_converged, singular
-from infogeo.inverse.pseudolikelihood import Regression, outcome, require_width
+from infogeo.inverse.pseudolikelihood import Regression, outcome, require_width, slack
 from infogeo.inverse.result import Fit, StandardErrors
+from infogeo.inverse.standard_errors import parameter_errors
 from infogeo.methods import Exact, Method, Plefka, Pseudolikelihood
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
@@ -33,7 +34,8 @@ def fit_potts(problem: Problem, method: Method) -> Fit:
     if method == Plefka(1):
         return _naive(problem, method)
     raise InputError(
-        f"{method.label} fits spins only. Potts data takes Exact(), Pseudolikelihood() or Plefka(1)."
+        f"{method.label} fits spins only. Potts data takes Exact(), MonteCarlo(), Pseudolikelihood() or "
+        "Plefka(1)."
     )
 
 
@@ -75,7 +77,7 @@ def _naive(problem: Problem, method: Method) -> Fit:
 
 def _empty_cells(problem: Problem) -> dict[str, Any]:
     tables = _tables(problem.moments.products, problem.moments, problem.pairs).values()
-    return {} if problem.penalty else problem.empty_cells(np.array([table.min() < EMPTY for table in tables]))
+    return {} if problem.prior else problem.empty_cells(np.array([table.min() < EMPTY for table in tables]))
 
 
 def _pseudolikelihood(problem: Problem, method: Pseudolikelihood) -> Fit:
@@ -85,20 +87,18 @@ def _pseudolikelihood(problem: Problem, method: Pseudolikelihood) -> Fit:
     if problem.pseudocount:
         raise InputError("Pseudolikelihood takes no pseudocount for Potts data. Regularise it with penalty=.")
     require_width(len(moments.means))
-    empty, means, sites = _empty_cells(problem), moments.means, moments.sites
-    coupled = Pairs(len(sites), np.array(np.triu(pairs.matrix(1.0) > 0)[np.ix_(sites, sites)].nonzero()))
+    empty, means, coupled = _empty_cells(problem), moments.means, moments.coupled(pairs)
     weights = np.ones(len(samples)) if samples.weights is None else samples.weights
     encode, respond = indicator_encoder(moments.states), partial(_conditionals, moments.states)
     regression = Regression(
-        samples.values, weights, encode, respond, means, coupled, problem.prior_precision / 4
+        samples.values, weights, encode, respond, means, coupled, problem.prior.scaled(1 / 4), slack(problem)
     )
     spread = moments.covariance.diagonal() + EMPTY**0.5
     found = regression.solve(_free_fields(moments), regression.diagonal_preconditioner(spread, spread))
-    fields, couplings = _in_gauge(found.point, coupled, moments)
     escape = None
     if found.escape is not None:
         escape = _lengths(_tables(_in_gauge(found.escape, coupled, moments)[1], moments, pairs))
-    return outcome(problem, method, _model(couplings, fields, problem), found, escape, empty)
+    return outcome(problem, method, potts_model(found.point, coupled, problem), found, escape, empty)
 
 
 def _conditionals(states: Indices, local: Any) -> Any:
@@ -114,6 +114,12 @@ def _in_gauge(parameters: Array, coupled: Pairs, moments: Indicators) -> tuple[A
     fields = parameters[: coupled.size] + matrix[:, np.unique(references)].sum(axis=1)
     matrix -= matrix[references]
     return fields - fields[references], matrix - matrix[:, references]
+
+
+def potts_model(parameters: Array, coupled: Pairs, problem: Problem) -> Potts:
+    """The model with a field for every state, and then a coupling for every coupled pair of states."""
+    fields, couplings = _in_gauge(parameters, coupled, problem.moments)
+    return _model(couplings, fields, problem)
 
 
 def _lengths(tables: Tables) -> Array:
@@ -134,7 +140,7 @@ def _likelihood(problem: Problem, method: Exact) -> Fit:
     free = _free(moments)
     targets = np.concatenate([moments.means[free], *(table[1:, 1:].ravel() for table in tables)])
     start = np.pad(_free_fields(moments)[free], (0, len(targets) - len(free)))
-    prior = problem.prior_precision * _gauge_free_norm(moments.states, pairs)
+    prior = _prior(problem)
     match = match_moments(family, targets[None], start[None], prior)
     found = match.parameters[0]
     model = Potts(*_unpacked(found, moments.states, pairs), names=moments.given_names)
@@ -144,24 +150,27 @@ def _likelihood(problem: Problem, method: Exact) -> Fit:
         return Fit(model, method, converged=False, iterations=match.iterations, **failure)
     if not match.converged[0]:
         return not_converged(model, method, match.iterations)
-    entropy = float(match.entropy[0] + found @ prior @ found / 2)
+    entropy = float(match.entropy[0] - prior.cost(found) + found @ prior.slope(found))
     return Fit(
         model,
         method,
         iterations=match.iterations,
         entropy=entropy,
-        log_z=float(entropy + found @ (targets - prior @ found)),
-        _errors=partial(_standard_errors, match.curvature[0], moments.count, moments.states, pairs),
+        log_z=float(entropy + found @ (targets - prior.slope(found))),
+        _errors=partial(_standard_errors, match.curvature[0], found, prior, moments, pairs),
     )
 
 
-def _gauge_free_norm(states: Indices, pairs: Pairs) -> Array:
-    """The quadratic form Σ|table|²/4 in the zero-sum gauge, which is Σ J² for spins and favours no state."""
+def _prior(problem: Problem) -> LinearPrior:
+    """The prior on each table's entries in the zero-sum gauge, which favours no state."""
     from scipy.linalg import block_diag
 
-    centring = [np.eye(count - 1) - 1 / count for count in states]
-    fields = np.zeros((int((states - 1).sum()),) * 2)
-    return block_diag(fields, *(np.kron(centring[i], centring[j]) / 4 for i, j in pairs.where(slice(None))))
+    states = problem.moments.states
+    centring = [np.eye(count)[1:] - 1 / count for count in states]
+    blocks = [np.kron(centring[i], centring[j]) for i, j in problem.pairs.where(slice(None))]
+    return LinearPrior(
+        problem.prior.scaled(1 / 4), int((states - 1).sum()), block_diag(np.zeros((0, 0)), *blocks)
+    )
 
 
 def _unpacked(parameters: Array, states: Indices, pairs: Pairs) -> tuple[Tables, list[Array]]:
@@ -174,5 +183,8 @@ def _unpacked(parameters: Array, states: Indices, pairs: Pairs) -> tuple[Tables,
     return tables, [np.pad(part, (1, 0)) for part in parts[: pairs.size]]
 
 
-def _standard_errors(curvature: Array, count: float, states: Indices, pairs: Pairs) -> StandardErrors:
-    return StandardErrors(*_unpacked(parameter_errors(curvature, count), states, pairs))
+def _standard_errors(
+    curvature: Array, parameters: Array, prior: LinearPrior, moments: Indicators, pairs: Pairs
+) -> StandardErrors | None:
+    errors = parameter_errors(curvature, parameters, prior, moments.count)
+    return None if errors is None else StandardErrors(*_unpacked(errors, moments.states, pairs))

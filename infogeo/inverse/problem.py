@@ -11,6 +11,7 @@ import numpy as np
 from infogeo.errors import DomainError, InputError
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.pairs import Pairs
+from infogeo.inverse.prior import Prior
 from infogeo.inverse.result import Fit
 from infogeo.methods import Method
 from infogeo.models.cells import listed
@@ -21,10 +22,11 @@ from infogeo.models.validation import Array
 EMPTY = 1e-13  # A probability this small is rounding error.
 SINGULAR = 1e12
 NO_FINITE_FIT = (
-    "Regularise it with penalty=1 (--penalty 1), or use fit(data) with no method, which chooses a penalty."
+    "Regularise it with penalty=1 (--penalty 1), or use fit(data) with no method, which chooses a prior."
 )
-OTHER_METHODS = "Neighbourhood() will work, and so will fit(data) with no method."
+OTHER_METHODS = "Try fit(data) with no method, which tests its answer against the data."
 NAMED_PAIRS = 10
+ASSUMED_COUNT, RESOLVED_COUNT = 1e4, 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Problem:
     """Checked data and options.
 
     ``moments`` are ``Moments``, or ``Indicators`` for Potts data. They include the ``pseudocount``, and
-    ``samples`` do not.
+    ``samples`` do not. A ``rough`` fit may stop once it is far inside the sampling error.
     """
 
     moments: Any
@@ -40,12 +42,21 @@ class Problem:
     samples: Samples | None = None
     pseudocount: float = 0.0
     penalty: float = 0.0
+    l1: float = 0.0
     strict: bool = True
+    rough: bool = False
 
     @property
-    def prior_precision(self) -> float:
-        """The penalty for each sample."""
-        return self.penalty / self.moments.count if self.penalty else 0.0
+    def prior(self) -> Prior:
+        """The penalties for each sample."""
+        total = Prior(self.penalty, self.l1)
+        return total.scaled(1 / self.moments.count) if total else total
+
+    @property
+    def is_distribution(self) -> bool:
+        """Whether the samples have weights that sum to one."""
+        samples = self.samples
+        return samples is not None and samples.weights is not None and abs(samples.count - 1) < 1e-3
 
     @cached_property
     def evidence(self) -> float | None:
@@ -57,7 +68,7 @@ class Problem:
         if self.samples is None or self.samples.weights is None:
             return self.moments.count
         weights, total = self.samples.weights, self.samples.count
-        if abs(total - 1) < 1e-3:
+        if self.is_distribution:
             return float(min(total / weights[weights > 0].min(), 1e10))
         return float(max(self.moments.count, total**2 / (weights @ weights)))
 
@@ -112,9 +123,9 @@ def cell_probabilities(problem: Problem) -> Array:
     """The four joint probabilities of each pair of spins, as four rows. Negative ones are refused."""
     (first, second), moments = problem.pairs.ends, problem.moments
     m_i, m_j, covariance = moments.means[first], moments.means[second], moments.covariance[first, second]
-    cells = (
-        np.array([(1 + a * m_i) * (1 + b * m_j) + a * b * covariance for a in (1, -1) for b in (1, -1)]) / 4
-    )
+    cells = np.empty((4, len(first)))
+    for row, (a, b) in enumerate([(1, 1), (1, -1), (-1, 1), (-1, -1)]):
+        cells[row] = ((1 + a * m_i) * (1 + b * m_j) + a * b * covariance) / 4
     # Published moments are rounded, so an empty cell may come out a little below zero.
     negative = cells.min(axis=0, initial=0) < -1e-5
     if negative.any():
@@ -174,3 +185,12 @@ def apparent_count(problem: Problem) -> float:
     cells = cell_probabilities(problem)
     rounding = max(1e-9, -10 * cells.min(initial=0))
     return float(1 / cells[cells > rounding].min(initial=0.25))
+
+
+def tested_count(problem: Problem) -> float:
+    """The number of samples by whose sampling error a model is judged.
+
+    Weights and moments can claim more than chains could ever resolve, so their count has a ceiling.
+    """
+    count = problem.evidence or max(ASSUMED_COUNT, apparent_count(problem))
+    return min(count, max(RESOLVED_COUNT, 0 if problem.samples is None else len(problem.samples)))

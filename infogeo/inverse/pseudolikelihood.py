@@ -16,6 +16,7 @@ import numpy as np
 from infogeo.errors import InputError, TooLargeError
 from infogeo.inverse.kernels import derived, free_fields
 from infogeo.inverse.pairs import Pairs
+from infogeo.inverse.prior import TYPICAL_COUPLING, Prior
 from infogeo.inverse.problem import EMPTY, Problem, cell_probabilities, largest, not_converged
 from infogeo.inverse.quasi_newton import Map, Minimum, minimise
 from infogeo.inverse.result import Fit
@@ -25,6 +26,7 @@ from infogeo.models.validation import Array
 MAX_WIDTH = 6000
 BLOCK_CELLS = 2**16
 SINGLE_PRECISION_FROM = 2e7  # Multiplications in one pass over the samples.
+ROUGH_COUNTS = 0.1  # The gradient, summed over the samples, at which a rough fit stops.
 TOLERANCES = {np.float64: 1e-10, np.float32: 2e-7}
 
 
@@ -38,8 +40,10 @@ class Regression:
         The samples, and the function that turns a block of them into the statistics.
     respond
         The conditional means of the statistics, as a function of their local fields.
-    pairs, precision
-        The pairs of statistics that are coupled, and the precision of each coupling's prior for one sample.
+    pairs, prior
+        The pairs of statistics that are coupled, and the prior on their couplings.
+    slack
+        A gradient that counts as zero even above the rounding error.
     """
 
     rows: Any
@@ -48,7 +52,13 @@ class Regression:
     respond: Callable[[Any], Any]
     means: Array
     pairs: Pairs
-    precision: float
+    prior: Prior
+    slack: float = 0.0
+
+    @property
+    def stiffness(self) -> float:
+        """The prior's curvature at a small coupling, for preconditioners."""
+        return float(self.prior.stiffness(np.array(TYPICAL_COUPLING)))
 
     def solve(self, fields: Array, precondition: Map) -> Minimum:
         """The fields and then the couplings, starting from uncoupled statistics with the given fields."""
@@ -56,8 +66,14 @@ class Regression:
         kind = np.float32 if len(self.rows) * size**2 > SINGLE_PRECISION_FROM else np.float64
         gradient = partial(self._gradient, (self.weights / self.weights.mean()).astype(kind))
         # Along a direction in which the fit is finite, the curvature is at least that of about one sample.
-        flat = 0.0 if self.precision else 0.01 * self.weights.min() / self.weights.sum()
-        found = minimise(gradient, np.pad(fields, (0, len(self.pairs))), precondition, TOLERANCES[kind], flat)
+        flat = 0.0 if self.prior else 0.01 * self.weights.min() / self.weights.sum()
+        found = minimise(
+            gradient,
+            np.pad(fields, (0, len(self.pairs))),
+            precondition,
+            max(TOLERANCES[kind], self.slack),
+            flat,
+        )
         found.point[:size] -= self.pairs.matrix(found.point[size:]) @ self.means
         return found
 
@@ -85,12 +101,12 @@ class Regression:
             weights
         )
         # Each coupling enters two conditionals, so its prior counts twice to weigh what it does in Exact().
-        slope[size:] += 2 * self.precision * parameters[size:]
+        slope[size:] += 2 * self.prior.slope(parameters[size:])
         return slope
 
     def diagonal_preconditioner(self, spread: Array, conditional: Array) -> Map:
         """The inverse of the Hessian's diagonal, from each statistic's variance and conditional variance."""
-        diagonal = self.curvatures(spread, conditional) + 2 * self.precision
+        diagonal = self.curvatures(spread, conditional) + 2 * self.stiffness
         return partial(np.multiply, 1 / np.concatenate([conditional, diagonal]))
 
     def curvatures(self, spread: Array, conditional: Array) -> Array:
@@ -105,20 +121,26 @@ def fit_pseudolikelihood(problem: Problem, method: Pseudolikelihood) -> Fit:
         raise InputError("Pseudolikelihood needs the samples themselves. For moments, use Neighbourhood().")
     size, means = problem.pairs.size, problem.moments.means
     require_width(size)
-    empty = {} if problem.penalty else problem.empty_cells(cell_probabilities(problem).min(axis=0) < EMPTY)
+    empty = {} if problem.prior else problem.empty_cells(cell_probabilities(problem).min(axis=0) < EMPTY)
     regression = Regression(
         *_distinct_rows(problem),
         np.asarray,
         derived("free_mean"),
         means,
         problem.pairs,
-        problem.prior_precision,
+        problem.prior,
+        slack(problem),
     )
     found = regression.solve(free_fields(means), _preconditioner(regression, problem.moments.covariance))
     escape = None if found.escape is None else found.escape[size:]
     return outcome(
         problem, method, problem.ising(found.point[size:], found.point[:size]), found, escape, empty
     )
+
+
+def slack(problem: Problem) -> float:
+    """The gradient at which the search may stop early."""
+    return ROUGH_COUNTS / problem.evidence if problem.rough and problem.evidence else 0.0
 
 
 def require_width(width: int) -> None:
@@ -183,7 +205,7 @@ def _preconditioner(regression: Regression, covariance: Array) -> Map:
     values, vectors = np.linalg.eigh(covariance / np.outer(root, root))
     # An estimate needs no more than single precision, which halves the cost.
     sums, vectors = (values[:, None] + values).astype(np.float32), vectors.astype(np.float32)
-    scale = np.sqrt(curvatures / (curvatures + 2 * regression.precision)) / (root[first] * root[second])
+    scale = np.sqrt(curvatures / (curvatures + 2 * regression.stiffness)) / (root[first] * root[second])
 
     def precondition(slope: Array) -> Array:
         rotated = vectors.T @ pairs.matrix(scale * slope[size:]).astype(np.float32) @ vectors

@@ -13,6 +13,7 @@ from infogeo.methods import Method
 if TYPE_CHECKING:
     from infogeo.forward.tables import Table
     from infogeo.inverse.agreement import Agreement
+    from infogeo.inverse.glimpse import Glimpse
 
 
 class StandardErrors(NamedTuple):
@@ -36,7 +37,7 @@ class Fit:
         With ``strict=False``, the pairs (i, j) that have no estimate. ``message`` says what they hold.
     converged, iterations
         Whether an iterative method reached its optimum, and in how many steps.
-    pseudocount, penalty
+    pseudocount, penalty, l1
         The regularisation that was applied, as in ``fit``.
     notes
         Whatever was left out of the data or treated specially.
@@ -57,30 +58,40 @@ class Fit:
     message: str = ""
     pseudocount: float = 0.0
     penalty: float = 0.0
+    l1: float = 0.0
     notes: tuple[str, ...] = ()
     rho: Any = None
     entropy: float | None = None
     log_z: float | None = None
     levels: tuple[tuple[Any, ...], ...] | None = None
     # A functools.partial of a module-level function, so that fits pickle.
-    _errors: Callable[[], StandardErrors] | None = None
+    _errors: Callable[[], StandardErrors | None] | None = None
+    _data: Glimpse | None = None
 
     @property
     def regularisation(self) -> str:
-        """The pseudocount and the penalty, in words."""
+        """The pseudocount and the penalties, in words."""
         parts = [f"pseudocount {self.pseudocount:g}"] if self.pseudocount else []
         if self.penalty:
             parts.append(
                 f"penalty {self.penalty:g} (a Gaussian prior of width {self.penalty**-0.5:.2g} on J)"
             )
+        if self.l1:
+            parts.append(
+                f"l1 {self.l1:g} (which moves no cell of a pair's table by more than {self.l1 / 4:g} counts)"
+            )
         return " and ".join(parts) or "none"
 
     @property
     def has_standard_errors(self) -> bool:
-        """Whether this is a finite fit by ``Exact``, to a known number of samples."""
-        return self._errors is not None
+        """Whether this is a fit by ``Exact``, to a known number of samples, that the prior barely moves."""
+        return self._trusted_errors is not None
 
     @cached_property
+    def _trusted_errors(self) -> StandardErrors | None:
+        return self._errors() if self._errors else None
+
+    @property
     def standard_errors(self) -> StandardErrors:
         """The roots of the diagonal of (count · Fisher metric + penalty)⁻¹. Samples must be independent."""
         if self._errors is None:
@@ -88,13 +99,22 @@ class Fit:
                 "Standard errors need a finite fit by Exact(), and the number of samples: give samples, or "
                 "Moments(means, covariance, count)."
             )
-        return self._errors()
+        if self._trusted_errors is None:
+            raise InputError(
+                "The data is too sparse for standard errors: the prior shifts the parameters by a good "
+                "part of them, so their intervals would not cover. Fit fewer variables, or give edges=."
+            )
+        return self._trusted_errors
 
     def agreement(self, samples: int = 20_000, seed: int = 0) -> Agreement:
-        """How well the model reproduces the data's moments: exactly if that is quick, or else by sampling."""
+        """How well the model reproduces the data's moments, also in units of their sampling error.
+
+        The model's are exact if that is quick. Otherwise fresh chains draw at least ``samples`` states, and
+        more until their own noise is small.
+        """
         from infogeo.inverse.agreement import agreement
 
-        return agreement(self.model, self.moments, samples, seed)
+        return agreement(self.model, self.moments, self._data, samples, seed)
 
     def summary(self) -> list[str]:
         """The model and the method, and then a line for each thing worth knowing about the fit."""

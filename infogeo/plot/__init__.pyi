@@ -1,3 +1,4 @@
+from .agreements import agreement as agreement
 from .comparisons import comparison as comparison
 from .couplings import coupling_matrix as coupling_matrix
 from .explorer.page import explorer_page as explorer_page

@@ -64,7 +64,9 @@ def _label(axes: Any, names: tuple[str, ...]) -> None:
 def _describe(axes: Any, fitted: Fit) -> None:
     parts = [fitted.method.label]
     parts += [
-        f"{name} {getattr(fitted, name):g}" for name in ("pseudocount", "penalty") if getattr(fitted, name)
+        f"{name} {getattr(fitted, name):g}"
+        for name in ("pseudocount", "penalty", "l1")
+        if getattr(fitted, name)
     ]
     if fitted.failed:
         first, second = np.array(fitted.failed).T

@@ -3,8 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from infogeo import TRW, CorrelationSeries, Exact, Neighbourhood, Plefka, fit, read_model
+from infogeo import TRW, CorrelationSeries, Exact, MonteCarlo, Neighbourhood, Plefka, fit, read_model
 from infogeo.cli.methods import INVERSE
+from tests.inverse.helpers import common_drive
 
 BITS = (np.random.default_rng(0).random((200, 3)) < [0.4, 0.5, 0.6]).astype(int)
 NAMES = ("left", "mid, dle", "[bold]é")
@@ -31,7 +32,7 @@ def test_names_reach_the_table_the_saved_model_and_the_picture(cli, table, tmp_p
         "--agreement",
     )
     assert outcome.status == 0
-    assert all(text in outcome.out for text in (*NAMES, "by Exact", "penalty 1", "standard error", "off by"))
+    assert all(text in outcome.out for text in (*NAMES, "by Exact", "l1 1.5", "standard error", "off by"))
     saved = read_model(tmp_path / "model.csv")
     assert saved.names == NAMES
     assert saved.dense() == pytest.approx(fit(BITS).model.couplings, abs=1e-12)
@@ -44,6 +45,7 @@ def test_names_reach_the_table_the_saved_model_and_the_picture(cli, table, tmp_p
         (["exact"], Exact()),
         (["plefka", "--order", 3], Plefka(3)),
         (["series", "--order", 4], CorrelationSeries(4)),
+        (["monte-carlo", "--seed", 3], MonteCarlo(3)),
         (["trw", "--rho", 0.7], TRW(0.7)),
         (["neighbourhood", "--size", 2], Neighbourhood(2)),
     ],
@@ -105,6 +107,18 @@ def test_bad_input_has_status_two(cli, table, options, cause):
     outcome = cli("fit", table, *options)
     assert (outcome.status, outcome.out) == (2, "")
     assert cause in outcome.err
+
+
+def test_every_fit_says_whether_its_model_reproduces_the_data(cli, tmp_path):
+    np.save(tmp_path / "spikes.npy", common_drive(5000, 12))
+    picture = tmp_path / "agreement.svg"
+    assert "The model reproduces" in cli("fit", tmp_path / "spikes.npy", "--agreement-plot", picture).out
+    assert "number of active units" in picture.read_text(encoding="utf-8")
+    assert "does NOT reproduce" in cli("fit", tmp_path / "spikes.npy", "--method", "naive").out
+    assert "reproduce" not in cli("fit", tmp_path / "spikes.npy", "--no-agreement").out
+    record = json.loads(cli("fit", tmp_path / "spikes.npy", "--method", "naive", "--json").out)["agreement"]
+    assert record["agrees"] is False
+    assert record["mean_z"] > 10
 
 
 def test_the_data_is_never_overwritten(cli, table):

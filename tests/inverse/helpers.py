@@ -43,3 +43,28 @@ def spike_trains(rows, size, drive=0.5):
     random = np.random.default_rng(0)
     rates = np.geomspace(0.002, 0.1, size) * random.lognormal(-(drive**2) / 2, drive, (rows, 1))
     return (random.random((rows, size)) < rates).astype(np.uint8)
+
+
+def common_drive(rows, size):
+    """Cells that fire 7% of the time, when their own noise and one that they share pass a threshold."""
+    random = np.random.default_rng(0)
+    return (random.normal(size=(rows, 1)) + random.normal(size=(rows, size))) / 2**0.5 > 1.5
+
+
+def two_groups(rows, size, noise=0.05):
+    """Four rows in five are near all +1, and the others near all −1."""
+    random = np.random.default_rng(0)
+    return np.where(random.random((rows, 1)) < 0.8, 1, -1) * np.where(
+        random.random((rows, size)) < noise, -1, 1
+    )
+
+
+def exact_errors(model, spins):
+    """The rms errors of a model's exact means and covariances, in standard errors taken from the rows."""
+    spins, exact = np.where(np.asarray(spins) > 0, 1.0, -1.0), solve(model)
+    centred, upper = spins - spins.mean(axis=0), np.triu_indices(model.size, 1)
+    covariance = centred.T @ centred / len(spins)
+    variances = (centred**2).T @ centred**2 / len(spins) - covariance**2 + 16 / len(spins)
+    by_mean = (exact.means - spins.mean(axis=0)) ** 2 / covariance.diagonal()
+    by_pair = ((exact.covariance - covariance) ** 2 / variances)[upper]
+    return np.sqrt(len(spins) * np.array([by_mean.mean(), by_pair.mean()]))

@@ -93,8 +93,9 @@ def test_weak_couplings_keep_their_relative_accuracy(label, size, means):
 
 def test_leaving_the_domain_names_the_pair_and_a_method_that_works():
     moments = Moments.from_samples(CELLS, weights=[1, 99, 99, 801], names=["x", "y"])
-    with pytest.raises(DomainError, match=r"TAP .* 1 pair: \(x, y\)\. Neighbourhood\(\)"):
+    with pytest.raises(DomainError, match=r"TAP .* 1 pair: \(x, y\)\. Try fit\(data\)"):
         fit(moments, Plefka(2))
+    assert fit(moments).agreement().agrees
     lenient = fit(moments, Plefka(2), strict=False)
     assert lenient.failed == ((0, 1),)
     assert gap(lenient.model, Ising({}, np.arctanh(moments.means))) < 1e-15

@@ -26,9 +26,8 @@ from infogeo import (
     ensembles,
     fit,
     sample,
-    solve,
 )
-from tests.inverse.helpers import CELLS, counts, distribution, gap, moments_of, relative_error, spike_trains
+from tests.inverse.helpers import CELLS, counts, distribution, gap, moments_of, relative_error
 from tests.strategies import isings
 
 METHODS = [
@@ -112,8 +111,8 @@ def test_a_named_graph_is_matched_by_name():
         fit(DATA, Bethe(), graph, names=list("abcd"))
 
 
-@pytest.mark.parametrize("size", [5, 24])
-@settings(max_examples=10)
+@pytest.mark.parametrize("size", [5, 16, 30])
+@settings(max_examples=6)
 @given(data=st.data())
 def test_the_default_is_finite_and_moderate_on_any_table(size, data):
     bits = data.draw(arrays(bool, (data.draw(st.integers(1, 30)), size)))
@@ -124,33 +123,10 @@ def test_the_default_is_finite_and_moderate_on_any_table(size, data):
         assert np.abs(fitted.model.couplings).max() < 2
 
 
-@pytest.mark.parametrize(("size", "method"), [(12, Exact()), (26, Pseudolikelihood())])
-def test_the_default_reproduces_sparse_spike_trains_and_says_how(size, method):
-    fitted = fit(spike_trains(5000, size))
-    assert (fitted.method, fitted.penalty) == (method, (size - 1) / 4)
-    agreement = fitted.agreement()
-    assert max(agreement.mean_error, agreement.covariance_error) < 0.02
-
-
-@pytest.mark.parametrize("as_moments", [False, True])
-def test_the_default_has_no_runaway_phase(as_moments):
-    spikes = spike_trains(20_000, 60, drive=0.8)
-    data, method = (
-        (Moments.from_samples(spikes), Neighbourhood(12)) if as_moments else (spikes, Pseudolikelihood())
-    )
-    plain, default = fit(data, method, penalty=10), fit(data)
-    from_all_firing = [
-        solve(each.model, Plefka(1), start=np.full(60, 0.99)).means for each in (plain, default)
-    ]
-    assert "far from the data" in plain.notes[-1]
-    assert from_all_firing[0].mean() > 0
-    assert from_all_firing[1] == pytest.approx(default.moments.means, abs=0.1)
-
-
 def test_a_ferromagnet_seen_in_one_phase_keeps_its_couplings():
     model = ensembles.grid(5, coupling=(0.5, 0.5), field=0)
     samples = sample(model, 20_000)
-    fitted = fit(samples[samples.sum(axis=1) > 0], edges=model)
+    fitted = fit(samples[samples.sum(axis=1) > 0], Pseudolikelihood(), edges=model)
     assert relative_error(fitted, model) < 0.1
 
 
@@ -202,6 +178,8 @@ def test_names_stay_text_in_a_notebook():
         (CELLS, {"pseudocount": -1}, "negative"),
         (CELLS, {"pseudocount": np.nan}, "finite"),
         (CELLS, {"method": Bethe(), "penalty": 1}, "pseudocount"),
+        (CELLS, {"method": Bethe(), "l1": 1}, "pseudocount"),
+        (CELLS, {"l1": -1}, "negative"),
         (counts(1, 2, 3, 4), {"weights": [1, 2]}, "applies to samples"),
         (Moments([0, 0], np.eye(2)), {"pseudocount": 1}, "number of samples"),
         (Moments([0, 0], np.eye(2)), {"penalty": 1}, "number of samples"),

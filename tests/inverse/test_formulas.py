@@ -28,7 +28,8 @@ SLOW = [(SessakMonasson(), 4, False), (CorrelationSeries(3), 4, False)]
     ids=repr,
 )
 def test_the_checker_finds_the_known_accuracy_in_the_printed_text(method, order, on_trees):
-    (verdict,) = check_claims(inverse_formula(method).text())
+    verdict, *others = check_claims(inverse_formula(method).text())
+    assert all(other.holds for other in others)
     assert (verdict.error_order, verdict.exact_on_trees) == (order, on_trees)
 
 

@@ -37,7 +37,7 @@ def test_unequal_alphabets_reproduce_their_table():
 @pytest.mark.parametrize("method", [Exact(), Pseudolikelihood(), None])
 def test_the_true_distribution_is_recovered(method):
     model = random_model(0.5)
-    tolerance = 0.05 if method is None else 1e-7
+    tolerance = 1e-7
     assert chances(refit(model, method).model) == pytest.approx(
         chances(model), rel=tolerance, abs=tolerance / 100
     )
@@ -80,7 +80,7 @@ def test_the_default_fits_many_sites_of_text_and_finds_the_coupled_pair():
     fitted = fit(data, site="potts")
     assert (fitted.method, fitted.levels[0]) == (Pseudolikelihood(), tuple("ACGT"))
     assert max(fitted.model.couplings, key=lambda pair: np.ptp(fitted.model.couplings[pair])) == (2, 7)
-    assert "'9'" in fitted.notes[0]
+    assert "'9'" in fitted.notes[-1]
     assert fitted.agreement(5000).mean_error < 0.05
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from infogeo.cli.methods import INVERSE, Rho, methods_named
-from infogeo.cli.options import Json, Picture
-from infogeo.errors import DomainError
+from infogeo.cli.options import Json, Picture, checked_picture
+from infogeo.errors import DomainError, InputError, TooLargeError
 
 if TYPE_CHECKING:
     from infogeo.inverse.agreement import Agreement
@@ -30,11 +30,13 @@ def command(
     order: Annotated[str | None, typer.Option(metavar="N", help="The order of plefka or series.")] = None,
     rho: Rho = None,
     size: Annotated[str | None, typer.Option(metavar="N", help="The most spins in a neighbourhood.")] = None,
+    seed: Annotated[str | None, typer.Option(metavar="N", help="The seed of monte-carlo.")] = None,
     edges: Annotated[
         Path | None, typer.Option(help="Couple only these: a pair to a line, a matrix or a model.")
     ] = None,
     pseudocount: Annotated[float, typer.Option(help="Add this to each cell of every pair's table.")] = 0.0,
     penalty: Annotated[float | None, typer.Option(help="The precision of a Gaussian prior on J.")] = None,
+    l1: Annotated[float | None, typer.Option(help="Subtract this times the sum of |J|.")] = None,
     columns: Columns = None,
     exclude: Excluded = None,
     transpose: Annotated[bool | None, typer.Option(help="Whether the variables are the rows.")] = None,
@@ -53,9 +55,11 @@ def command(
         Path | None, typer.Option("--output", "-o", help="Save as .csv, .npz, .uai or .fg.")
     ] = None,
     plot: Picture = None,
-    agreement: Annotated[
-        bool, typer.Option("--agreement", help="Compare the moments with the data's.")
-    ] = False,
+    agreement: Annotated[bool, typer.Option(help="Compare the model's moments with the data's.")] = True,
+    agreement_plot: Annotated[
+        Path | None,
+        typer.Option(callback=checked_picture, help="Save a picture of the model against the data."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Fit a pairwise model to samples.
@@ -70,8 +74,10 @@ def command(
     from infogeo.io.pictures import write_picture
     from infogeo.io.samples import read_samples
 
-    named = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size)
+    named = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size, seed=seed)
     chosen = named[0] if named else None
+    if plot is not None and agreement_plot is not None and plot.resolve() == agreement_plot.resolve():
+        raise InputError("--plot and --agreement-plot name the same file. Give each its own.")
     if output is not None:
         require_model_output(output, inputs=(file, edges))
     reading: dict[str, Any] = {
@@ -85,18 +91,28 @@ def command(
     )
     graph = None if edges is None else read_graph(edges, samples.names)
     stated = {} if transpose is None else {"transpose": False}  # The samples are the right way up by now.
-    fitted = fit(samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, strict=strict, **stated)
+    fitted = fit(
+        samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, l1=l1, strict=strict, **stated
+    )
     if output is not None:
         write_model(fitted.model, output)
     if plot is not None:
         from infogeo.plot.couplings import coupling_matrix
 
         write_picture(coupling_matrix(fitted), plot)
-    compared = fitted.agreement() if agreement else None
+    compared, untested = None, ""
+    try:
+        compared = fitted.agreement() if agreement or agreement_plot else None
+    except TooLargeError as refusal:
+        if agreement_plot is not None:
+            raise
+        untested = f"The model was not compared with the data. {refusal}"
+    if compared is not None and agreement_plot is not None:
+        write_picture(compared.plot(), agreement_plot)
     if as_json:
         print(json.dumps(_record(fitted, compared), default=lambda array: array.tolist()))
     else:
-        print("\n\n".join(map(str, filter(None, [fitted.table(LISTED), compared]))))
+        print("\n\n".join(map(str, filter(None, [fitted.table(LISTED), compared, untested]))))
     if fitted.message:
         raise DomainError(fitted.message)
 
@@ -107,7 +123,7 @@ def _names(options: list[str] | None) -> list[str] | None:
 
 
 def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
-    plain = ("pseudocount", "penalty", "converged", "iterations", "failed", "message", "notes", "rho")
+    plain = ("pseudocount", "penalty", "l1", "converged", "iterations", "failed", "message", "notes", "rho")
     record = {
         "method": fitted.method.label,
         "count": fitted.moments.count,
@@ -120,7 +136,7 @@ def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
     if compared is not None:
         record["agreement"] = {
             name: value for name, value in vars(compared).items() if isinstance(value, float | str)
-        }
+        } | {"agrees": compared.agrees}
     return record
 
 
