@@ -1,4 +1,7 @@
-"""Run the named benchmarks, or all but the long ``order14``, on one core, and print Markdown tables."""
+"""Run the named benchmarks, or all but the long ``order14``, on one core, and print Markdown tables.
+
+The chains of ``default_fit`` are the exception, and take every core.
+"""
 
 import os
 import pkgutil

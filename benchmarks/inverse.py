@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks.harness import Row, best_time, command, in_new_process, once
+from benchmarks.harness import Row, best_time, command, once
 from infogeo import (
     TRW,
     Bethe,
@@ -61,28 +61,10 @@ def closed_forms() -> Iterator[Row]:
         yield Row(f"{method.label}, 2000 spins × 5000", ours, "np.cov and inv", theirs, "0.5×")
 
 
-def spike_trains(rows: int, size: int) -> np.ndarray:
-    """Rare spikes, with rates from 0.001 to 0.08 that share four fluctuating drives."""
-    random = np.random.default_rng(0)
-    drives, loads = (
-        random.standard_normal((rows, 4), np.float32),
-        0.4 * np.abs(random.standard_normal((4, size), np.float32)),
-    )
-    rates = np.geomspace(0.001, 0.08, size, dtype=np.float32) * np.exp(
-        drives @ loads - (loads**2).sum(axis=0) / 2
-    )
-    return random.random((rows, size), np.float32) < rates
-
-
-def default_fit() -> Iterator[Row]:
+def command_line() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        large, small = Path(folder, "large.npy"), Path(folder, "small.npy")
-        np.save(large, spikes := spike_trains(300_000, 160))
-        np.save(small, spikes[:1000, -10:])
-        fit(spikes[:3000, -40:])
-        seconds, megabytes = in_new_process(f"import numpy, infogeo; infogeo.fit(numpy.load({str(large)!r}))")
-        yield Row("Default fit, 160 spins × 300,000 spike words, in a new process", seconds, target="30 s")
-        yield Row("The same: peak memory", megabytes, target="1000 MB", unit="MB")
+        np.save(small := Path(folder, "small.npy"), sample(ensembles.sk(10, 0.5), 1000))
+        command("fit", small)
         yield Row("infogeo fit, 10 spins × 1000", command("fit", small))
 
 
@@ -110,5 +92,5 @@ def others() -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    for part in (pseudolikelihood, closed_forms, default_fit, others):
+    for part in (pseudolikelihood, closed_forms, command_line, others):
         yield from part()
