@@ -16,7 +16,7 @@ import numpy as np
 
 from infogeo.inverse.glimpse import typical_rows
 from infogeo.inverse.prior import TYPICAL_COUPLING, Prior
-from infogeo.inverse.sampled.chains import Chains, sweep_work
+from infogeo.inverse.sampled.chains import GAP, Chains, sweep_work
 from infogeo.inverse.sampled.metric import Metric, estimate_metric
 from infogeo.inverse.sampled.trial import Trial, fresh_chains, judged, run_trial
 from infogeo.inverse.sampled.units import Energy, States, Units
@@ -40,7 +40,7 @@ IMITATED_VALUES = 2_000_000
 SLOW_STAGES = 2  # Chains are tempered after being slow for so long. A passing phase slows them for one stage.
 CHAINS_SHARE = 0.2  # The weight of the chains' states in the metric, beside 1 for the data's.
 # The search gives up after this work, which is minutes, or so many sweeps for each sample if that is more.
-LEAST_WORK, SWEEPS_PER_SAMPLE = 4e10, 1000
+LEAST_WORK, SWEEPS_PER_SAMPLE = 1.5e11, 1000
 STEP_WORK, METRIC_WORK = 20, 3e8  # For each parameter in one step, and for one estimate of the metric.
 
 
@@ -85,10 +85,11 @@ class Ascent:
         weights = self.units.pairs.matrix(parameters[self.width :])
         return Energy(parameters[: self.width] - weights @ self.units.means, weights)
 
-    def tried(self, energy: Energy, *, tempered: bool = False, temper: bool = True) -> Outcome:
-        """The trial of a model, on chains that are ``tempered`` from the start or, if ``temper``, at need.
+    def tried(self, energy: Energy, *, tempered: bool = False, hopeful: bool = False) -> Outcome:
+        """The trial of a model, on chains that are ``tempered`` from the start, or else at need.
 
-        A Gaussian penalty is the user's wish, so the targets move with it.
+        A ``hopeful`` one is for chains that mix at once, and gives up if they do not. A Gaussian penalty
+        is the user's wish, so the targets move with it.
         """
         targets = self.units.targets.copy()
         targets[self.width :] -= self.prior.precision * energy.weights[self.units.pairs.ends]
@@ -96,7 +97,9 @@ class Ascent:
         chains = fresh_chains(self.units, typical, self.random)
         if tempered:
             chains.temper(energy)
-        trial = run_trial(chains, energy, targets, self.budget / 3, temper=temper)
+        chains.gap = 1 if hopeful else GAP
+        trial = run_trial(chains, energy, targets, self.budget / 3, temper=not hopeful)
+        chains.gap = GAP
         self.work += chains.work
         return Outcome(energy, trial)
 
@@ -107,7 +110,7 @@ class Ascent:
         """
         best, chains, parameters = outcome, outcome.trial.chains, self.parameters_of(outcome.energy)
         stage = Stage(parameters, np.zeros_like(parameters), outcome.trial, chains.rows, True)
-        self.records = math.ceil(np.clip(self.units.count / 30, *FIRST_BATCH) / len(chains))
+        self.records = fewest = math.ceil(np.clip(self.units.count / 30, *FIRST_BATCH) / len(chains))
         metric, measured, slow = None, 0.0, 0
         with Task("Matching the moments by sampling") as task:
             while self.work + STEPS * chains.work_for(self.records) < self.budget:
@@ -117,6 +120,9 @@ class Ascent:
                     metric, measured = self._metric(chains, stage), self.work
                 if chains.is_tempered or slow >= SLOW_STAGES:
                     chains.temper(self.energy_of(stage.parameters))
+                if chains.is_tempered and not stage.running.tempered:
+                    # The batches grew against slow mixing, which the ladder has just cured.
+                    self.records = fewest
                 before, stage = stage, self._stage(stage, chains, metric)
                 slow = slow + 1 if stage.running.is_slow and not stage.travelling else 0
                 task.update(status=f"error {stage.error:.2g} standard errors")

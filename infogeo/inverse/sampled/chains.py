@@ -18,7 +18,7 @@ from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 
 GROUPS = 8
-GAP = 2  # Sweeps between records. A record costs about as much as a sweep.
+GAP = 2  # Sweeps between records. At weak coupling one is enough.
 PIECE = 1e8  # The work between two looks for Ctrl-C, which compiled loops cannot hear: tenths of a second.
 SMALL_JOB = 1e5  # Work below which threads cost more than they gain.
 RUNG_SPACING = 1.0  # In standard deviations of the log-weight, which has about half of all swaps accepted.
@@ -62,7 +62,7 @@ class Chains:
 
     def __init__(self, units: Units, starts: States, random: np.random.Generator) -> None:
         require_room(len(units.means))
-        self.units, self.random, self.work = units, random, 0.0
+        self.units, self.random, self.work, self.gap = units, random, 0.0, GAP
         self.states, self.betas = np.array(starts[:, None], np.int8, order="C"), np.ones(1)
         self._counters = random.integers(2**64, size=len(starts), dtype=np.uint64)
         potts = units.signs is None
@@ -84,7 +84,7 @@ class Chains:
 
     def work_for(self, records: float) -> float:
         """The work of so many records from each chain."""
-        return records * GAP * self._sweep_work * len(self) * (2 * len(self.betas) - 1)
+        return records * self.gap * self._sweep_work * len(self) * (2 * len(self.betas) - 1)
 
     def run(self, energy: Energy, records: int) -> Tally:
         """Take ``records`` states from each chain."""
@@ -97,7 +97,7 @@ class Chains:
         def advance(worker: int, length: int) -> None:
             for group in range(worker, GROUPS, workers):
                 own = slice(group * share, (group + 1) * share)
-                chains = (self.betas, self.states[own], self._counters[own], length, GAP)
+                chains = (self.betas, self.states[own], self._counters[own], length, self.gap)
                 tallies = (counts[group], activity[group], self.units.silent, energies[group])
                 loops.advance(*model, self._starts, self._logits, *chains, *tallies)
 

@@ -106,6 +106,24 @@ def _units(state: States, starts: Indices, units: Indices) -> int:
     return count
 
 
+@jit(_nrt=False)
+def _count_pairs(words: NDArray[np.uint64], counts: NDArray[np.int32]) -> None:
+    """Add x xᵀ for up to 64 records, of which each unit's word holds a bit each, and clear the words."""
+    for unit in range(len(words)):
+        word, row = words[unit], counts[unit]
+        if word:
+            for other in range(len(words)):
+                # The compiler knows this way of counting bits, and makes it one instruction.
+                bits = word & words[other]
+                bits -= (bits >> np.uint64(1)) & np.uint64(0x5555555555555555)
+                pairs = np.uint64(0x3333333333333333)
+                bits = (bits & pairs) + ((bits >> np.uint64(2)) & pairs)
+                bits = (bits + (bits >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+                row[other] += np.int32((bits * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    for unit in range(len(words)):
+        words[unit] = 0
+
+
 @jit(fastmath={"contract"})
 def advance(
     biases: Singles,
@@ -129,7 +147,8 @@ def advance(
     """
     rungs, size, width = len(betas), states.shape[2], len(biases)
     local, levels = np.empty((rungs, width), np.float32), np.empty(rungs)
-    units, on, sums = np.empty(size + 1, np.int64), np.zeros(width, np.int32), np.empty(128)
+    units, sums = np.empty(size + 1, np.int64), np.empty(width)
+    words, recorded = np.zeros(width, np.uint64), 0
     for chain in range(len(states)):
         own, held, counter = states[chain].copy(), np.arange(rungs), counters[chain]
         for sweep in range(records * gap):
@@ -165,13 +184,10 @@ def advance(
                     differing += state[site] != silent[site]
                 activity[differing] += 1
                 for place in range(count):
-                    on[units[place]] = 1
-                for place in range(count):
-                    row = counts[units[place]]
-                    for unit in range(width):
-                        row[unit] += on[unit]
-                for place in range(count):
-                    on[units[place]] = 0
+                    words[units[place]] |= np.uint64(1) << np.uint64(recorded % 64)
+                recorded += 1
+                if recorded % 64 == 0:
+                    _count_pairs(words, counts)
                 for rung in range(rungs):
                     energies[rung, 0] += levels[held[rung]]
                     energies[rung, 1] += levels[held[rung]] ** 2
@@ -179,3 +195,4 @@ def advance(
             for site in range(size):
                 states[chain, rung, site] = own[held[rung], site]
         counters[chain] = counter
+    _count_pairs(words, counts)

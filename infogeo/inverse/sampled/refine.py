@@ -25,7 +25,7 @@ def tested(problem: Problem, cheap: Fit, method: MonteCarlo | None, counted: boo
     """
     units = Units(problem.moments, problem.pairs, tested_count(problem))
     ascent = Ascent(units, problem.samples, problem.prior, method.seed if method else 0)
-    outcome = ascent.tried(units.energy(cheap.model), temper=False)
+    outcome = ascent.tried(units.energy(cheap.model), hopeful=True)
     if method is None and outcome.trial.agrees and cheap.converged:
         return replace(cheap, notes=(*cheap.notes, _passed(outcome.trial, problem, counted)))
     # The chains take every core. Threads of BLAS that wait beside them can make a step ten times slower.

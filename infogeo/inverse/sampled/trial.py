@@ -37,6 +37,7 @@ class Trial:
     tally: Tally
     errors: Array
     noise: float
+    tempered: bool
 
     @property
     def is_precise(self) -> bool:
@@ -50,7 +51,7 @@ class Trial:
     @property
     def is_slow(self) -> bool:
         """Whether the chains should be tempered."""
-        return not self.chains.is_tempered and not self.is_precise and self.correlation_time > SLOW
+        return not self.tempered and not self.is_precise and self.correlation_time > SLOW
 
     @property
     def agrees(self) -> bool:
@@ -114,4 +115,5 @@ def judged(chains: Chains, tally: Tally, targets: Array) -> Trial:
     mean = units.centred(products)
     scatter = [units.errors(units.centred(counts / tally.records) - mean) for counts in tally.counts]
     noise = float(np.sqrt(np.mean(np.square(scatter), axis=0) / (GROUPS - 1)).max())
-    return Trial(chains, tally, units.errors(units.listed(*units.model_moments(products)) - targets), noise)
+    errors = units.errors(units.listed(*units.model_moments(products)) - targets)
+    return Trial(chains, tally, errors, noise, chains.is_tempered)
