@@ -5,8 +5,8 @@ from sympy.polys.ring_series import rs_integrate, rs_tanh, rs_trunc
 
 from derivations.page import Page
 from infogeo import check_term, expand
-from infogeo.symbolic import bethe
-from infogeo.symbolic.bethe import J, c, m_i, m_j, rho, t
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.free_energy import J, c, m_i, m_j, rho, t
 from infogeo.symbolic.terms import symbol
 from infogeo.verify.to_sympy import as_text
 

@@ -26,8 +26,8 @@ from derivations.sano_forms import (
 )
 from derivations.sano_inverse import bethe_inverse, likelihood, trw_inverse, upper_bound
 from infogeo import Ising, solve
-from infogeo.symbolic import bethe
-from infogeo.symbolic.bethe import PAIRS, SPINS, J, c, h, m_i, m_j, rho, t
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.free_energy import PAIRS, SPINS, J, c, h, m_i, m_j, rho, t
 
 SLOW = True
 

@@ -9,8 +9,8 @@ import sympy
 from sympy import Expr, Rational, atanh, sqrt
 
 from infogeo import Ising
-from infogeo.symbolic import bethe
-from infogeo.symbolic.bethe import PAIRS, SPINS, J, c, h, m_i, m_j, rho, t
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.free_energy import PAIRS, SPINS, J, c, h, m_i, m_j, rho, t
 
 Edge = tuple[int, int]
 Distribution = dict[tuple[int, ...], Expr]

@@ -22,8 +22,8 @@ from derivations.sano_forms import (
     transcribed,
 )
 from infogeo import TRW, Bethe, Ising, check_identity, ensembles, solve
-from infogeo.symbolic import bethe
-from infogeo.symbolic.bethe import J, c, m_i, m_j, rho
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.free_energy import J, c, m_i, m_j, rho
 
 
 def bethe_inverse(p: Page) -> None:

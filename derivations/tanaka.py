@@ -15,7 +15,7 @@ from derivations.page import Page
 from infogeo import check_field, check_identity, check_inverse, check_term, expand
 from infogeo.exact.precise import solve_spins
 from infogeo.exact.series import ising_series, potts_series
-from infogeo.symbolic import bethe
+from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.terms import symbol
 
 SLOW = True

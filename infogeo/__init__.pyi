@@ -14,7 +14,7 @@ from .forward.search import solutions as solutions
 from .forward.solution import Solution as Solution
 from .forward.solve import solve as solve
 from .inverse.fit import fit as fit
-from .inverse.formulas import inverse_formula as inverse_formula
+from .inverse.response.formulas import inverse_formula as inverse_formula
 from .inverse.result import Fit as Fit
 from .io.models import read_model as read_model
 from .io.models import write_model as write_model
@@ -32,11 +32,11 @@ from .methods import Pseudolikelihood as Pseudolikelihood
 from .methods import SessakMonasson as SessakMonasson
 from .models import ensembles as ensembles
 from .models.boltzmann import BoltzmannMachine as BoltzmannMachine
+from .models.data.moments import Moments as Moments
+from .models.data.samples import Samples as Samples
+from .models.data.samples import as_samples as as_samples
 from .models.ising import Ising as Ising
-from .models.moments import Moments as Moments
 from .models.potts import Potts as Potts
-from .models.samples import Samples as Samples
-from .models.samples import as_samples as as_samples
 from .symbolic.sites import Site as Site
 from .verify.claims import Report as Report
 from .verify.claims import check_claims as check_claims

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from infogeo.codegen.binding import Bound, bind
-from infogeo.codegen.restriction import outside, require_graph
-from infogeo.codegen.series import Family
 from infogeo.errors import DomainError, InputError
 from infogeo.methods import require_count
 from infogeo.models.graphs import edge_list
-from infogeo.symbolic.limits import highest_order, require_order
+from infogeo.series.binding import Bound, bind
+from infogeo.series.compiled import Family
+from infogeo.series.restriction import outside, require_graph
+from infogeo.symbolic.plefka.limits import highest_order, require_order
 
 if TYPE_CHECKING:
     import sympy
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from infogeo.symbolic.drawing import Terms
     from infogeo.symbolic.explicit import Tensors
     from infogeo.symbolic.formulas import Formulas, Printout
-    from infogeo.symbolic.plefka import Rule
+    from infogeo.symbolic.plefka.rule import Rule
     from infogeo.symbolic.sites import Site
 
 SITES = ("ising", "binary", "spin1", "gaussian", "generic", "potts")
@@ -125,7 +125,7 @@ class Expansion:
 
     def export(self, language: str = "python") -> str:
         """A standalone ``"python"``, ``"c"`` or ``"julia"`` function for the free energy and its gradient."""
-        from infogeo.codegen.export import LANGUAGES, export
+        from infogeo.export import LANGUAGES, export
 
         if self.zero_means:
             raise InputError("A function of the means cannot be exported at zero magnetisation.")
@@ -140,7 +140,7 @@ class Expansion:
         of which only the structure is used. ``entropy`` adds Σ H(m_i), which gives −φ. Potts sites have
         ``states`` states (one number, or one for each) and the symbols ``p_0_0`` and ``J_0_1_0_0``.
         """
-        from infogeo.codegen.written_out import written_out
+        from infogeo.series.written_out import written_out
 
         orders = range(1, self.order + 1) if order is None else [self._checked(order)]
         rule = None if self.site == "potts" else self._rule()
@@ -160,7 +160,7 @@ class Expansion:
         """
         import sympy
 
-        from infogeo.symbolic.lattices import Lattice, lattice_series
+        from infogeo.symbolic.plefka.lattices import Lattice, lattice_series
 
         known = LATTICES[_one_of(str(name).lower(), LATTICES, "The lattice")]
         if self.sizes != (2,) or (known and dimension not in (None, known)):
@@ -214,7 +214,7 @@ class Expansion:
         return Family(self.order, self.sizes, self.site == "potts", self.graphs)
 
     def _rule(self, method: str = "") -> Rule:
-        from infogeo.symbolic.plefka import Rule
+        from infogeo.symbolic.plefka.rule import Rule
         from infogeo.symbolic.sites import resolve
 
         if self.site == "potts":
@@ -277,7 +277,7 @@ class Expansion:
 @lru_cache(maxsize=64)
 def _derived_terms(expansion: Expansion, distinct: bool, derivatives: tuple[int, ...]) -> Terms:
     from infogeo.symbolic.drawing import Terms
-    from infogeo.symbolic.potts import potts_terms
+    from infogeo.symbolic.plefka.potts import potts_terms
 
     if expansion.site == "potts":
         return Terms(potts_terms(expansion.order, distinct, derivatives, expansion.graphs))

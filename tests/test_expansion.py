@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from infogeo import BoltzmannMachine, InputError, Potts, Site, TooLargeError, ensembles, expand, solve
 from infogeo.exact.series import ising_series, potts_series, site_series
-from infogeo.symbolic import vertices
+from infogeo.symbolic.plefka import vertices
 from infogeo.symbolic.sites import cumulants_from_moments
 from tests.strategies import rationals
 
@@ -73,7 +73,7 @@ def test_order_12_equals_the_exact_series(seed):
 
 
 def test_a_wrong_coefficient_is_caught(monkeypatch):
-    from infogeo.codegen import site_values
+    from infogeo.series import site_values
 
     def slightly_wrong(site, legs, derivatives):
         factor = vertices.site_factor(site, legs, derivatives)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from infogeo.progress import track
 from infogeo.symbolic.labelling import Permutation
-from infogeo.symbolic.networks import SITE, STATE, Input, Network
+from infogeo.symbolic.plefka.networks import SITE, STATE, Input, Network
 
 Axes = tuple[int, ...]
 Group = tuple[Permutation, ...]

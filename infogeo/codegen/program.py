@@ -17,7 +17,7 @@ from infogeo.codegen.sparse import Entries, Joiner
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
 from infogeo.progress import SHORT_SECONDS, interruptible, track
-from infogeo.symbolic.networks import SITE, STATE, Input
+from infogeo.symbolic.plefka.networks import SITE, STATE, Input
 
 MAX_BYTES = 4e9
 MAX_SECONDS = 120.0  # For one run.

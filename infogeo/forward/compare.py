@@ -61,8 +61,8 @@ def compare(
 
 
 def _suitable(model: Model) -> list[Method]:
-    from infogeo.forward.plefka_landscape import landscape_of
-    from infogeo.forward.plefka_orders import iterated_order
+    from infogeo.forward.mean_field.landscape import landscape_of
+    from infogeo.forward.mean_field.orders import iterated_order
 
     try:
         highest = iterated_order(landscape_of(model))

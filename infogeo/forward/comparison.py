@@ -9,9 +9,9 @@ from importlib import import_module
 from typing import Any
 
 from infogeo.forward.solution import Bound, Solution
-from infogeo.forward.tables import Table
 from infogeo.methods import TRW, Method
 from infogeo.models.base import Model
+from infogeo.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from infogeo.forward.tables import Table
 from infogeo.methods import Method
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, Indices
+from infogeo.table import Table
 
 Bound = Literal["exact", "upper", "lower"] | None
 BOUND_NAMES = {"exact": "exact", "upper": "upper bound", "lower": "lower bound"}

@@ -17,10 +17,10 @@ from infogeo.models.validation import Array, real_array, real_number
 # By name, so that a solver's compiled code is loaded only when it is used.
 SOLVERS: dict[type[Method], tuple[str, str]] = {
     Exact: ("infogeo.forward.exact", "solve_exact"),
-    Plefka: ("infogeo.forward.plefka", "solve_plefka"),
-    Bethe: ("infogeo.forward.bethe", "solve_bethe"),
-    TRW: ("infogeo.forward.trw", "solve_trw"),
-    EdgeApproximation: ("infogeo.forward.edge_approximation", "solve_edge_approximation"),
+    Plefka: ("infogeo.forward.mean_field.solve", "solve_plefka"),
+    Bethe: ("infogeo.forward.bethe.solve", "solve_bethe"),
+    TRW: ("infogeo.forward.bethe.trw", "solve_trw"),
+    EdgeApproximation: ("infogeo.forward.mean_field.edge_approximation", "solve_edge_approximation"),
 }
 
 

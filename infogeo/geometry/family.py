@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import DomainError, InputError, TooLargeError
-from infogeo.forward.tables import Table
 from infogeo.geometry.matching import METRIC_BYTES, decomposing_seconds, matched
 from infogeo.geometry.sums import Sums, TableSums
 from infogeo.memory import require_memory
@@ -18,6 +17,7 @@ from infogeo.models import labels
 from infogeo.models.base import Model
 from infogeo.models.validation import Array, checked_names, real_array
 from infogeo.progress import interruptible
+from infogeo.table import Table
 
 MAX_DIMENSION = 4000
 MAX_CELLS = 2**26

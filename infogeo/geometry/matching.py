@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 import numpy as np
 
 from infogeo.errors import ConvergenceError, DomainError
-from infogeo.inverse.newton import Match, match_moments
+from infogeo.inverse.likelihood.newton import Match, match_moments
 from infogeo.memory import require_memory
 from infogeo.models.cells import listed
 from infogeo.models.validation import Array, Indices

@@ -16,7 +16,7 @@ from infogeo.exact import walsh
 from infogeo.geometry.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
 from infogeo.geometry.matching import METRIC_BYTES
 from infogeo.geometry.sums import Sums, TableSums, TransformSums
-from infogeo.inverse import families
+from infogeo.inverse.likelihood import families
 from infogeo.memory import require_memory
 from infogeo.methods import require_count
 from infogeo.models import validation

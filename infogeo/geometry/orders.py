@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.forward.tables import Table
 from infogeo.geometry.coordinates import log_probabilities
 from infogeo.geometry.family import MAX_CELLS, Point
 from infogeo.geometry.matching import Slice
 from infogeo.geometry.model_families import ProductFamily, potts_family, require_enumerable, spin_family
 from infogeo.methods import require_count
 from infogeo.models.base import Model
-from infogeo.models.samples import as_samples
+from infogeo.models.data.samples import as_samples
 from infogeo.models.validation import Array
 from infogeo.progress import track
+from infogeo.table import Table
 
 # By default, orders past the second are split off while their families stay this small.
 QUICK_DIMENSION, QUICK_CELLS = 1100, 2**28

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import ConvergenceError, InputError
-from infogeo.forward.tables import Table
 from infogeo.geometry.coordinates import Distribution, in_kind, kl, points
 from infogeo.geometry.family import Point
 from infogeo.geometry.foliations import Leaf, Split, foliation
 from infogeo.models.validation import Array
 from infogeo.progress import track
+from infogeo.table import Table
 
 RANDOM_STARTS = 6
 MAX_STEPS = 300

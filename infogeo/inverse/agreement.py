@@ -19,8 +19,8 @@ from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import RESOLVED_COUNT
 from infogeo.inverse.sampled.units import Units
 from infogeo.methods import Exact, require_count
+from infogeo.models.data.moments import Moments
 from infogeo.models.ising import Ising
-from infogeo.models.moments import Moments
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array
 

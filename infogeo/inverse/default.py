@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from infogeo.inverse import families, pseudolikelihood
 from infogeo.inverse.dispatch import constant_variables, run
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.kernels import free_fields
+from infogeo.inverse.likelihood import families, pseudolikelihood
 from infogeo.inverse.prior import default_l1
 from infogeo.inverse.problem import EMPTY, Problem, apparent_count, cell_probabilities, tested_count
 from infogeo.inverse.result import Fit

@@ -19,9 +19,9 @@ from infogeo.inverse.result import Fit
 from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.cells import listed
+from infogeo.models.data.moments import Moments
+from infogeo.models.data.samples import as_samples
 from infogeo.models.graphs import by_edge
-from infogeo.models.moments import Moments
-from infogeo.models.samples import as_samples
 from infogeo.models.validation import real_number
 
 WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.

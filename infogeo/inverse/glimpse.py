@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import Problem
-from infogeo.models.samples import Samples
+from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array
 
 TYPICAL_ROWS = 128

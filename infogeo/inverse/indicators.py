@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.inverse.pairs import Pairs
-from infogeo.models.moments import raw_moments
-from infogeo.models.samples import Samples
+from infogeo.models.data.moments import raw_moments
+from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array, Indices
 
 

@@ -10,8 +10,8 @@ SATURATED = 7.0  # Beyond this coupling, tanh J is too near 1 for the pair formu
 
 
 def derived(name: str, *parameters: object) -> Kernel:
-    """The kernel of ``infogeo.symbolic.inverse.NAME_formula``."""
-    return kernel(f"infogeo.symbolic.inverse.{name}_formula", *parameters)
+    """The kernel of ``infogeo.symbolic.inverse.closed_forms.NAME_formula``."""
+    return kernel(f"infogeo.symbolic.inverse.closed_forms.{name}_formula", *parameters)
 
 
 def free_fields(means: Any) -> Any:

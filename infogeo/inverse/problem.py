@@ -15,8 +15,8 @@ from infogeo.inverse.prior import Prior
 from infogeo.inverse.result import Fit
 from infogeo.methods import Method
 from infogeo.models.cells import listed
+from infogeo.models.data.samples import Samples
 from infogeo.models.ising import Ising
-from infogeo.models.samples import Samples
 from infogeo.models.validation import Array
 
 EMPTY = 1e-13  # A probability this small is rounding error.

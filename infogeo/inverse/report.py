@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.forward.tables import Table
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
+from infogeo.table import Table
 
 if TYPE_CHECKING:
     from infogeo.inverse.result import Fit

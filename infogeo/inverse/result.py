@@ -11,9 +11,9 @@ from infogeo.errors import InputError
 from infogeo.methods import Method
 
 if TYPE_CHECKING:
-    from infogeo.forward.tables import Table
     from infogeo.inverse.agreement import Agreement
     from infogeo.inverse.glimpse import Glimpse
+    from infogeo.table import Table
 
 
 class StandardErrors(NamedTuple):

@@ -15,10 +15,11 @@ from infogeo.io import foreign, sample_text, sequences
 from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming, read_text
 from infogeo.io.sample_text import TextTable
-from infogeo.models import labels, tables, transposed
+from infogeo.models import labels
 from infogeo.models.cells import blanked, listed, meaning
-from infogeo.models.samples import Samples, as_samples, missing_codes
-from infogeo.models.tables import Table
+from infogeo.models.data import tables, transposed
+from infogeo.models.data.samples import Samples, as_samples, missing_codes
+from infogeo.models.data.tables import Table
 from infogeo.models.validation import checked_names
 
 NOT_SAMPLES = "This is a model, not samples. Use read_model, or `infogeo solve`."

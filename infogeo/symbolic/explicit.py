@@ -16,12 +16,12 @@ from sympy.utilities.iterables import multiset_partitions
 
 from infogeo.errors import TooLargeError
 from infogeo.progress import track
-from infogeo.symbolic.catalogue import free_diagrams
 from infogeo.symbolic.diagrams import Diagram
-from infogeo.symbolic.factoring import factorise
 from infogeo.symbolic.labelling import Edge
-from infogeo.symbolic.merging import Weights, placement
-from infogeo.symbolic.plefka import Rule
+from infogeo.symbolic.plefka.catalogue import free_diagrams
+from infogeo.symbolic.plefka.factoring import factorise
+from infogeo.symbolic.plefka.merging import Weights, placement
+from infogeo.symbolic.plefka.rule import Rule
 from infogeo.symbolic.terms import product_of, symbol
 
 Index = tuple[Edge, ...]  # A product of couplings, in sorted order.

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from infogeo import InputError, Ising, Site, ensembles, expand
-from infogeo.codegen.binding import bind
-from infogeo.codegen.series import Family
+from infogeo.series.binding import bind
+from infogeo.series.compiled import Family
 
 TRIANGLE = {(0, 1): 1, (1, 2): 1, (0, 2): 1}
 Q = Ising({("a", "b"): 0.5, ("b", "c"): -0.3}, names="abc")

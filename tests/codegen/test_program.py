@@ -12,7 +12,7 @@ from infogeo import TooLargeError, ensembles
 from infogeo.codegen.kernels import kernel
 from infogeo.codegen.plan import make_plan
 from infogeo.codegen.program import SparseProgram, bind_plan
-from infogeo.codegen.series import (
+from infogeo.series.compiled import (
     Family,
     PottsSeries,
     SiteSeries,
@@ -20,8 +20,8 @@ from infogeo.codegen.series import (
     series_plan,
     symmetric_entries,
 )
-from infogeo.symbolic.catalogue import free_diagrams
-from infogeo.symbolic.networks import SITE, Input, Network, coupling
+from infogeo.symbolic.plefka.catalogue import free_diagrams
+from infogeo.symbolic.plefka.networks import SITE, Input, Network, coupling
 
 
 @settings(max_examples=60)
@@ -105,7 +105,7 @@ def test_one_expression_gives_the_same_numbers_in_numpy_numba_and_mpmath(field):
         h = mpmath.mpf(field)
         expected = [mpmath.tanh(h), mpmath.sech(h) ** 2, mpmath.log(2 * mpmath.cosh(h)) - h * mpmath.tanh(h)]
     for backend in ("numpy", "numba", "mpmath"):
-        found = kernel("infogeo.symbolic.vertices.spin_formula", backend=backend)(field)
+        found = kernel("infogeo.symbolic.plefka.vertices.spin_formula", backend=backend)(field)
         assert [float(value) for value in found] == pytest.approx(
             [float(value) for value in expected], rel=1e-13, abs=1e-17
         )

@@ -23,7 +23,7 @@ from infogeo import (
     solve,
 )
 from infogeo.exact.precise import solve_precisely
-from infogeo.forward.pairwise import pairwise
+from infogeo.forward.bethe.pairwise import pairwise
 from infogeo.models.ising import from_edges
 from tests.strategies import isings
 
@@ -285,7 +285,7 @@ def test_one_frustrated_bond_does_not_leave_a_ferromagnet_in_domains():
 
 
 def test_descent_does_not_factorise_a_wide_graph(monkeypatch):
-    from infogeo.forward import linear
+    from infogeo.numerics import linear
 
     factorise = linear._lu
 
@@ -298,7 +298,7 @@ def test_descent_does_not_factorise_a_wide_graph(monkeypatch):
 
 
 def test_sweeps_in_batches_reach_the_same_point(monkeypatch):
-    from infogeo.forward import propagation
+    from infogeo.forward.bethe.spins import propagation
 
     model = ensembles.grid(8, coupling=1.0)
     whole = solve(model, Bethe())
@@ -309,7 +309,7 @@ def test_sweeps_in_batches_reach_the_same_point(monkeypatch):
 
 @pytest.mark.parametrize("method", [Bethe(), TRW()], ids=repr)
 def test_large_dense_systems_are_solved_as_small_ones_are(method, monkeypatch):
-    from infogeo.forward import linear
+    from infogeo.numerics import linear
 
     model = ensembles.sk(12, 3.0)
     expected = solve(model, method).log_z

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from infogeo import TRW, Bethe, Exact, Ising, Plefka, ensembles, solve
-from infogeo.forward import cavity
+from infogeo.forward.bethe.spins import cavity
 from tests.strategies import isings, trees
 
 METHODS = [Exact(), Plefka(1), Plefka(2), Plefka(4), Bethe(), TRW(), TRW("uniform"), TRW(0.5)]

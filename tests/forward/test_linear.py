@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from infogeo import ensembles
-from infogeo.forward import linear
+from infogeo.numerics import linear
 
 
 def matrix_with_least_eigenvalue(model, least):

@@ -23,7 +23,8 @@ from infogeo import (
     solve,
 )
 from infogeo.exact.precise import solve_precisely
-from infogeo.forward import plefka_branch, plefka_descent
+from infogeo.forward.mean_field import branch as plefka_branch
+from infogeo.forward.mean_field import descent as plefka_descent
 from tests.strategies import isings
 
 AUTO = Plefka("auto")
@@ -55,7 +56,7 @@ def test_the_error_of_order_k_falls_as_the_next_power(model, order):
 
 
 def test_a_wrong_coefficient_spoils_the_order(monkeypatch):
-    from infogeo.codegen.series import Series
+    from infogeo.series.compiled import Series
 
     right, slip = Series.with_gradients, np.array([1, 1, 1.1, 1])
     model = ensembles.sk(4, 2, field=1)

@@ -110,9 +110,9 @@ def test_the_answer_does_not_depend_on_the_speed_of_the_machine(model, monkeypat
 
 
 def test_the_series_of_one_pair_is_the_plefka_series_and_sums_to_bethe():
-    terms = kernel("infogeo.symbolic.pair_series.terms_formula", 8)(0.3, -0.5, 0.1)
+    terms = kernel("infogeo.symbolic.bethe.pair_series.terms_formula", 8)(0.3, -0.5, 0.1)
     np.testing.assert_allclose(terms, expand(8).evaluate([0.3, -0.5], {(0, 1): 0.1})[1:], rtol=1e-9)
-    covariance = kernel("infogeo.symbolic.pair_series.covariance_formula")(0.3, -0.5, 0.1)
+    covariance = kernel("infogeo.symbolic.bethe.pair_series.covariance_formula")(0.3, -0.5, 0.1)
     assert 0.1 * covariance[0] == pytest.approx(np.arange(2, 9) @ np.array(terms), abs=1e-9)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from infogeo import TRW, Bethe, InputError, Potts, ensembles, solutions, solve
-from infogeo.forward.pairwise import pairwise
+from infogeo.forward.bethe.pairwise import pairwise
 from tests.strategies import isings
 
 BOTH = pytest.mark.parametrize("method", [Bethe(), TRW()], ids=repr)

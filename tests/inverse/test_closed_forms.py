@@ -20,8 +20,9 @@ from infogeo import (
 )
 from infogeo.codegen.kernels import kernel, load
 from infogeo.codegen.printing import function_source
-from infogeo.inverse import closed_forms, kernels
-from infogeo.symbolic import inverse
+from infogeo.inverse import kernels
+from infogeo.inverse.response import closed_forms
+from infogeo.symbolic.inverse import closed_forms as inverse
 from tests.inverse.helpers import CELLS, counts, gap, moments_of, relative_error
 from tests.strategies import isings, trees
 
@@ -85,7 +86,7 @@ def test_zero_means_are_not_singular(method, coupling):
 @pytest.mark.parametrize("means", [(0.0, 0.0), (0.3, -0.7)])
 def test_weak_couplings_keep_their_relative_accuracy(label, size, means):
     arguments = (*means, size, -1.5 * size, 0.6)
-    precise = kernel("infogeo.symbolic.inverse.pair_formula", label, backend="mpmath")
+    precise = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", label, backend="mpmath")
     with mpmath.workdps(50):
         expected = float(precise(*map(mpmath.mpf, arguments))[0])
     assert kernels.derived("pair", label)(*arguments)[0] == pytest.approx(expected, rel=1e-14, abs=0)

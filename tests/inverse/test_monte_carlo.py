@@ -23,7 +23,7 @@ from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.sampled import metric
 from infogeo.inverse.sampled.trial import fresh_chains, run_trial
 from infogeo.inverse.sampled.units import Units
-from infogeo.models.samples import as_samples
+from infogeo.models.data.samples import as_samples
 from tests.inverse.helpers import common_drive, counts, exact_errors, gap
 
 GLASS = sample(ensembles.sk(10, 1.2, field=0.5), 5000)

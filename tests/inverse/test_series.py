@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from infogeo import CorrelationSeries, TooLargeError, ensembles, fit
-from infogeo.inverse.series import entropy_derivatives
-from infogeo.symbolic.correlations import coupling_terms, entropy_terms
+from infogeo.inverse.response.correlation_series import entropy_derivatives
+from infogeo.symbolic.inverse.correlation_series import coupling_terms, entropy_terms
 from tests.inverse.exact_series import parameter_series, rational_moments
 from tests.inverse.helpers import counts, gap, moments_of
 

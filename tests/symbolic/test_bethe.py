@@ -7,14 +7,16 @@ import sympy
 from hypothesis import given
 
 from infogeo.codegen.kernels import kernel
-from infogeo.symbolic import bethe, bethe_cells, bethe_messages
-from infogeo.symbolic.bethe import PAIRS, SPINS, J, c, h, m_i, m_j, rho
-from infogeo.symbolic.bethe_messages import K, a, b, is_zero
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe import marginals as bethe_cells
+from infogeo.symbolic.bethe import messages as bethe_messages
+from infogeo.symbolic.bethe.free_energy import PAIRS, SPINS, J, c, h, m_i, m_j, rho
+from infogeo.symbolic.bethe.messages import K, a, b, is_zero
 from tests.strategies import reals
 
 
 def compiled(name, backend="numpy"):
-    return kernel(f"infogeo.symbolic.bethe_messages.{name}_formula", backend=backend)
+    return kernel(f"infogeo.symbolic.bethe.messages.{name}_formula", backend=backend)
 
 
 def moments():

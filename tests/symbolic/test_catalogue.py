@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infogeo import expand
-from infogeo.symbolic.catalogue import free_diagrams
 from infogeo.symbolic.diagrams import Diagram, canonical
-from infogeo.symbolic.plefka import Rule
+from infogeo.symbolic.plefka.catalogue import free_diagrams
+from infogeo.symbolic.plefka.rule import Rule
 from infogeo.symbolic.sites import resolve
 
 # Orders 2 to 14. The second row is OEIS A010357: the 2-connected loopless multigraphs.
@@ -37,7 +37,7 @@ def test_every_diagram_has_a_term():
 
 
 def test_reducible_diagrams_cancel_for_spins():
-    from infogeo.symbolic.merging import distinct_weights
+    from infogeo.symbolic.plefka.merging import distinct_weights
 
     rule = Rule(resolve("ising"))
     for diagram, weights in distinct_weights(7, (2,), False).items():

@@ -3,9 +3,10 @@ import sympy
 from sympy.codegen.cfunctions import log1p
 
 from infogeo import check_identity
-from infogeo.symbolic import bethe, inverse
-from infogeo.symbolic.bethe import J, c, m_i, m_j, rho
-from infogeo.symbolic.inverse import K
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.free_energy import J, c, m_i, m_j, rho
+from infogeo.symbolic.inverse import closed_forms as inverse
+from infogeo.symbolic.inverse.closed_forms import K
 
 NEAR_INDEPENDENCE = {c: (-0.2, 0.2), m_i: (-0.5, 0.5), m_j: (-0.5, 0.5), rho: (0.5, 1), K: (-0.3, 0.3)}
 

@@ -13,8 +13,10 @@ import pytest
 import sympy
 
 from infogeo import check_claims, check_field, check_identity, check_inverse, check_term, expand, expansion
-from infogeo.symbolic import plefka, sites, vertices
+from infogeo.symbolic import sites
 from infogeo.symbolic.diagrams import Diagram
+from infogeo.symbolic.plefka import rule as plefka
+from infogeo.symbolic.plefka import vertices
 from infogeo.verify import leading_error, pointwise, sum_identity, sums, target
 from infogeo.verify.basis import root
 from infogeo.verify.contraction import Contraction

@@ -102,7 +102,7 @@ def command(
     if document and form != Format.LATEX:
         raise InputError("--document goes with --format latex.")
     if inverse:
-        from infogeo.inverse.formulas import inverse_formula
+        from infogeo.inverse.response.formulas import inverse_formula
 
         _refuse("--inverse", given)
         formulas = inverse_formula(

@@ -20,7 +20,7 @@ from infogeo.inverse.sampled.chains import GAP, Chains, sweep_work
 from infogeo.inverse.sampled.metric import Metric, estimate_metric
 from infogeo.inverse.sampled.trial import Trial, fresh_chains, judged, run_trial
 from infogeo.inverse.sampled.units import Energy, States, Units
-from infogeo.models.samples import Samples
+from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array
 from infogeo.progress import Task
 

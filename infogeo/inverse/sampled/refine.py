@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from infogeo.inverse.potts import potts_model
+from infogeo.inverse.likelihood.potts import potts_model
 from infogeo.inverse.problem import Problem, tested_count
 from infogeo.inverse.result import Fit
 from infogeo.inverse.sampled.ascent import Ascent

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from infogeo.inverse.indicators import Indicators, indicator_encoder
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import Prior
+from infogeo.models.data.moments import Moments
 from infogeo.models.ising import Ising
-from infogeo.models.moments import Moments
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
 

@@ -1,0 +1,1 @@
+"""Free energies in the means, bound to a model."""

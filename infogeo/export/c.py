@@ -1,0 +1,186 @@
+"""A listing as C99."""
+
+import sympy
+
+from infogeo.export.listing import Listing, Product, Spec, Total, fraction, letters
+from infogeo.export.site_steps import HALVINGS, Root
+from infogeo.symbolic.sites import MEAN
+
+_TOTAL = """\
+static void total(size_t size, double *out, int count, const double *weights, const double **terms)
+{
+    for (size_t at = 0; at < size; at++) {
+        double sum = 0;
+        for (int term = 0; term < count; term++)
+            sum += weights[term] * terms[term][at];
+        out[at] = sum;
+    }
+}
+"""
+_IS_COUPLING = """\
+// Swapping the last two indices and rotating them all generate every permutation.
+static int is_coupling(size_t n, size_t size, const double *J)
+{
+    double largest = 0, gap = 0;
+    for (size_t head = 0, at = 0; at < size; head++)
+        for (size_t i = 0; i < n; i++)
+            for (size_t j = 0; j < n; j++, at++) {
+                if (i == j && J[at] != 0)
+                    return 0;
+                const double swapped = fabs(J[at] - J[(head*n + j)*n + i]);
+                const double rotated = fabs(J[at] - J[j*(size/n) + head*n + i]);
+                largest = fabs(J[at]) > largest ? fabs(J[at]) : largest;
+                gap = swapped > gap ? swapped : gap;
+                gap = rotated > gap ? rotated : gap;
+            }
+    return gap <= 1e-12*largest;
+}
+"""
+_IS_IN_CLASS = {
+    "triangle-free": """\
+static int is_in_class(size_t n, const double *J)
+{
+    for (size_t i = 0; i < n; i++)
+        for (size_t j = 0; j < i; j++)
+            for (size_t k = 0; k < j && J[i*n + j] != 0; k++)
+                if (J[i*n + k] != 0 && J[j*n + k] != 0)
+                    return 0;
+    return 1;
+}
+""",
+    "bipartite": """\
+static int is_in_class(size_t n, const double *J)
+{
+    size_t *side = calloc(2*n + 1, sizeof(size_t)), done = 0, found = 0;
+    if (!side)
+        return 0;
+    size_t *queue = side + n;
+    int fits = 1;
+    for (size_t root = 0; root < n; root++) {
+        if (!side[root])
+            side[queue[found++] = root] = 1;
+        for (; done < found; done++)
+            for (size_t i = queue[done], j = 0; j < n; j++)
+                if (J[i*n + j] != 0) {
+                    if (!side[j])
+                        side[queue[found++] = j] = 3 - side[i];
+                    fits = fits && side[j] != side[i];
+                }
+    }
+    free(side);
+    return fits;
+}
+""",
+}
+
+
+def source(listing: Listing) -> str:
+    """A file that defines ``double free_energy(n, m, J, h, gradient)``."""
+    usage = [
+        "Returns F and fills gradient. Arrays are dense. Link with -lm.",
+        "Both are NAN if the couplings are not as stated above, or if memory runs out.",
+    ]
+    checks = [f"is_coupling(n, {_size(rank)}, {name})" for name, rank in listing.couplings.items()]
+    if listing.graphs:
+        checks.append("is_in_class(n, J)")
+    arrays = "".join(f"const double *{name}, " for name in ("m", *listing.couplings, "h"))
+    ranks = sorted(set(listing.ranks.values()))
+    counts = " + ".join(f"{list(listing.ranks.values()).count(rank)}*{_size(rank)}" for rank in ranks)
+    body = [
+        "const size_t n = sites;",
+        "for (size_t i = 0; i < n; i++)",
+        "    gradient[i] = NAN;",
+        f"if (!({' && '.join(checks)}))",
+        "    return NAN;",
+        f"double *work = malloc(({counts}) * sizeof(double)), *next = work;",
+        "if (!work)",
+        "    return NAN;",
+        *(f"double *{name} = next; next += {_size(rank)};" for name, rank in listing.ranks.items()),
+        "for (size_t i = 0; i < n; i++) {",
+        *(f"    {line}" for step in listing.shared for line in _step(*step)),
+        *(f"    {name}[i] = {_scalar(value)};" for name, value in listing.vectors.items()),
+        "}",
+        *_calls(listing),
+        f"double value = -({' + '.join(f'*{name}' for name in listing.values)});",
+        "for (size_t i = 0; i < n; i++) {",
+        "    value -= entropy[i] + h[i] * m[i];",
+        f"    gradient[i] = field[i] - h[i] - ({' + '.join(f'{name}[i]' for name in listing.slopes)});",
+        "}",
+        "free(work);",
+        "return value;",
+    ]
+    return "\n".join(
+        [
+            *(f"// {line}".rstrip() for line in listing.description + usage),
+            "\n#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n",
+            _IS_COUPLING,
+            *([_IS_IN_CLASS[listing.graphs]] if listing.graphs else []),
+            *([_TOTAL] if any(isinstance(step, Total) for step in listing.statements) else []),
+            *(_product(name, spec) for spec, name in listing.specs.items()),
+            f"double free_energy(int sites, {arrays}double *gradient)\n{{",
+            *(f"    {line}" for line in body),
+            "}",
+        ]
+    )
+
+
+def _step(symbol: sympy.Symbol, value: sympy.Expr | Root) -> list[str]:
+    if not isinstance(value, Root):
+        return [f"const double {symbol} = {_scalar(value)};"]
+    return [
+        f"double low = {_scalar(value.low)}, high = {_scalar(value.high)}, {symbol} = 0;",
+        f"for (int halving = 0; halving < {HALVINGS}; halving++) {{",
+        f"    {symbol} = (low + high)/2;",
+        f"    if ({_scalar(value.excess)} > 0)",
+        f"        high = {symbol};",
+        "    else",
+        f"        low = {symbol};",
+        "}",
+    ]
+
+
+def _calls(listing: Listing) -> list[str]:
+    specs = listing.specs
+
+    def call(step: Product | Total) -> str:
+        operands = ", ".join(step.operands)
+        if isinstance(step, Product):
+            return f"{specs[step.spec]}(n, {step.target}, {operands});"
+        weights = ", ".join(map(fraction, step.weights))
+        size = _size(listing.ranks[step.target])
+        lists = f"(double[]){{{weights}}}, (const double *[]){{{operands}}}"
+        return f"total({size}, {step.target}, {len(step.weights)}, {lists});"
+
+    return list(map(call, listing.statements))
+
+
+def _product(name: str, spec: Spec) -> str:
+    first, second, result = map(letters, spec)
+    # The result's last index runs fastest, after the summed ones, so that the inner loop is contiguous.
+    summed = [index for index in first if index not in result]
+    loops = [*result[:-1], *summed, *result[-1:]] if second[-1] in result else [*result, *summed]
+    lines = [f"{'    ' * depth}for (size_t {i} = 0; {i} < n; {i}++)" for depth, i in enumerate(loops, 1)]
+    update = f"out[{_offset(result)}] += a[{_offset(first)}] * b[{_offset(second)}];"
+    return "\n".join(
+        [
+            f"static void {name}(size_t n, double *restrict out, const double *a, const double *b)\n{{",
+            f"    memset(out, 0, {_size(len(result))} * sizeof(double));",
+            *lines,
+            "    " * (len(loops) + 1) + update,
+            "}\n",
+        ]
+    )
+
+
+def _offset(indices: str) -> str:
+    if len(indices) < 2:
+        return indices or "0"
+    return f"{indices[0] if len(indices) == 2 else f'({_offset(indices[:-1])})'}*n + {indices[-1]}"
+
+
+def _size(rank: int) -> str:
+    return "*".join("n" * rank) or "1"
+
+
+def _scalar(value: sympy.Expr) -> str:
+    return sympy.ccode(value.xreplace({MEAN: sympy.Symbol("m[i]")}), math_macros={})

@@ -1,0 +1,1 @@
+"""The fast path of the Bethe and tree-reweighted approximations: message passing and its safeguards."""

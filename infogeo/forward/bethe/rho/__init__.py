@@ -1,0 +1,1 @@
+"""The edge appearances ρ of the tree-reweighted approximation."""

@@ -1,0 +1,119 @@
+"""A local minimum of the free energy with given edge appearances. Bethe's are all 1."""
+
+from __future__ import annotations
+
+import sys
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from infogeo.errors import DomainError, TooLargeError
+from infogeo.forward.bethe.pairwise import Pairwise, Point, pairwise
+from infogeo.forward.solution import Bound, Settings, Solution
+from infogeo.methods import Method
+from infogeo.models.base import Model
+from infogeo.models.ising import MAX_DENSE_SIZE
+from infogeo.models.validation import Array
+
+
+class Minimum(NamedTuple):
+    """The best point found, whether it is a minimum to the tolerance, and the sweeps and steps taken."""
+
+    point: Point
+    converged: bool
+    iterations: int
+
+
+def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) -> Minimum:
+    """Try the message equations, again with broken symmetry if they give a saddle, and then descent."""
+    tolerance, budget = settings.tolerance, settings.max_iterations or sys.maxsize
+
+    def is_solved(point: Point) -> bool:
+        return point.residual <= tolerance and (convex or point.is_minimum())
+
+    point, taken = problem.iterate(rho, settings.start, tolerance, budget)
+    if is_solved(point):
+        return Minimum(point, True, taken)
+    if point.residual <= tolerance and taken < budget:
+        point, more = problem.iterate(rho, problem.ordered(), tolerance, budget - taken)
+        taken += more
+        if is_solved(point):
+            return Minimum(point, True, taken)
+    if taken == budget:
+        return Minimum(point, False, taken)
+    lowest, more = problem.descend(rho, None if convex else settings.start, tolerance, budget - taken)
+    best = point if tolerance < point.residual < lowest.residual else lowest
+    return Minimum(best, best.residual <= tolerance, taken + more)
+
+
+def _best_phase(problem: Pairwise, rho: Array, minimum: Minimum, settings: Settings) -> Minimum:
+    """Messages from zero can settle in domains, or in the metastable phase of a ferromagnet."""
+    best, taken = minimum.point, minimum.iterations
+    for start in problem.phases():
+        point, more = problem.iterate(
+            rho, start, settings.tolerance, (settings.max_iterations or sys.maxsize) - taken
+        )
+        taken += more
+        better = point.log_z > best.log_z + 1e-10 * (1 + abs(best.log_z))
+        if better and point.residual <= settings.tolerance and point.is_minimum():
+            best = point
+    return Minimum(best, True, taken)
+
+
+def as_solution(
+    model: Model, method: Method, minimum: Minimum, log_z: float, bound: Bound, rho: Array, remark: str = ""
+) -> Solution:
+    """The solution at a minimum, where ``log_z`` lacks the model's offset."""
+    point, converged, iterations = minimum
+    failure = (
+        f"{method.label} reached no minimum in {iterations} iterations: the residual is "
+        f"{point.residual:.1e}. Raise max_iterations or tolerance, or try another start."
+    )
+    return Solution(
+        model,
+        method,
+        log_z + model.offset,
+        point.means,
+        response=partial(_covariance, point),
+        converged=converged,
+        residual=point.residual,
+        iterations=iterations,
+        bound=bound,
+        message=remark if converged else failure,
+        rho=rho,
+    )
+
+
+def _covariance(point: Point) -> Array:
+    size = len(point.means)
+    if size > MAX_DENSE_SIZE:
+        raise TooLargeError(
+            f"The covariance of {size:,} means would take {8e-9 * size**2:,.0f} GB; the limit is "
+            f"{MAX_DENSE_SIZE:,}. For one row of it, solve again with that variable's field changed slightly."
+        )
+    try:
+        inverse = point.covariance()
+    except np.linalg.LinAlgError:
+        raise DomainError(
+            "The linear response diverges, since the free energy is flat at this solution, as at a critical "
+            "point or on a single very cold loop. Weaken the couplings, or add a field."
+        ) from None
+    inverse = inverse + inverse.T
+    inverse /= 2
+    return inverse
+
+
+def solve_bethe(model: Model, method: Method, settings: Settings) -> Solution:
+    """The Bethe approximation, which is exact on a forest."""
+    problem = pairwise(model, method.label)
+    return problem.watched(method.label, partial(_solve, problem, model, method, settings))
+
+
+def _solve(problem: Pairwise, model: Model, method: Method, settings: Settings) -> Solution:
+    rho, forest = np.ones(problem.graph.edge_count), problem.graph.is_forest
+    minimum = minimise(problem, rho, forest, settings)
+    if minimum.converged and settings.start is None and not forest:
+        minimum = _best_phase(problem, rho, minimum, settings)
+    bound: Bound = "exact" if forest and minimum.converged else None
+    return as_solution(model, method, minimum, minimum.point.log_z, bound, rho)

@@ -1,0 +1,1 @@
+"""Ising models, in cavity fields."""

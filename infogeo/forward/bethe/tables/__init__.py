@@ -1,0 +1,1 @@
+"""Any alphabets, in tables of site and pair marginals."""

@@ -1,0 +1,135 @@
+"""Descent on the Bethe or TRW free energy by a primal-dual interior-point method.
+
+It needs about as many steps on a cold model as on a warm one. Every step lowers the free energy with its
+barrier, and negative curvature is followed downhill, so it ends in a local minimum.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.forward.bethe.tables.marginals import FLAT, Cells, Curvature, cell_kernel, require_hessian
+from infogeo.forward.bethe.tables.polytope import HUGE, Polytope
+from infogeo.models.validation import Array
+from infogeo.numerics import linear
+from infogeo.progress import Task
+
+MAX_STEPS = 1000
+TIGHTENING_STEPS = 15  # Spent after convergence, if need be, on closing the bound's gap.
+
+
+class _Descent:
+    """The cells, multipliers and slacks, as the barrier's height falls."""
+
+    def __init__(self, polytope: Polytope, rho: Array, start: Array | None) -> None:
+        self.polytope, self.rho, self.weights = polytope, rho, polytope.weights(rho)
+        self.theta, scale = _penalised(polytope)
+        uniform = polytope.sites.spread(1 / polytope.sites.sizes)
+        self.cells = polytope.independent(uniform if start is None else 0.99 * start + 0.01 * uniform)
+        self.height = scale * (0.1 if start is None else 1e-3)
+        self.slacks = self.height / self.cells
+        self.multipliers = np.zeros(len(polytope.states))
+        self.shift = 0.0
+        self._factorise, self._entries = True, 0
+        self._random = np.random.default_rng(0)
+
+    def direction(self) -> tuple[Array, float]:
+        """Newton's step for the cells, and the slope along it. The multipliers take their step at once."""
+        polytope, cells, count = self.polytope, self.cells, self.polytope.state_count
+        curvature = Curvature(polytope, cells, cell_kernel("curvature")(self.weights, cells, self.slacks))
+        gradient = cell_kernel("gradient")(self.theta, self.weights, cells, self.height)
+        gradient -= polytope.at_cells(self.multipliers)
+        drift = polytope.constraints @ (curvature.compliances * gradient - cells)
+        force = curvature.basis.T @ gradient[:count] + curvature.at_ends.T @ (curvature.stiffness @ drift)
+        sites = curvature.basis @ self._site_step(curvature, force)
+        change = curvature.stiffness @ (sites[polytope.states] + drift)
+        self.multipliers += change
+        gradient -= polytope.at_cells(change)
+        step = -curvature.compliances * gradient
+        step[:count] = sites
+        return step, float(gradient @ step)
+
+    def _site_step(self, curvature: Curvature, force: Array) -> Array:
+        """The step under the least shift that makes the Hessian definite, pushed off any saddle."""
+        # Among independent sites the Hessian is diagonal, so its first pattern says nothing of later ones.
+        if not isinstance(curvature.matrix, np.ndarray) and curvature.matrix.nnz > 1.1 * self._entries:
+            self._factorise, self._entries = linear.is_thin(curvature.matrix), curvature.matrix.nnz
+        sides = np.array([-force, self._random.standard_normal(len(force))]).T
+        self.shift = self.shift / 3 if self.shift > 1.5 * FLAT else 0.0
+        while (
+            solved := linear.solve_definite(curvature.shifted(self.shift), sides, self._factorise)
+        ) is None:
+            self.shift = max(3 * self.shift, FLAT)
+        step, lowest = solved.T
+        if self.shift > 1.5 * FLAT and np.abs(step).max() < 1e-2:
+            return step + lowest * np.copysign(1e-2 / np.abs(lowest).max(), -force @ lowest)
+        return step
+
+    def advance(self, step: Array, slope: float) -> float:
+        """Go as far along the step as keeps the cells positive and lowers the free energy."""
+        growth = step / self.cells
+        length = min(1.0, 0.99 / max(-growth.min(), 0.5))
+        while length * np.abs(growth).max() > 0.1:
+            remainder = cell_kernel("remainder")(self.weights, self.cells, self.height, length * growth).sum()
+            if remainder <= -0.9999 * length * slope:
+                break
+            length /= 2
+        slacks = np.maximum(self.height / self.cells - self.slacks * growth, self.slacks / 100)
+        self.cells = self.cells + length * step
+        central = self.height / self.cells
+        self.slacks = np.clip(self.slacks + length * (slacks - self.slacks), central / 1e3, central * 1e3)
+        return length
+
+    def point(self, residual: float) -> Cells:
+        """Where the descent stands."""
+        logs = self.polytope.tables.normalised(np.log(self.cells))
+        return Cells(self.polytope, self.rho, logs, self.multipliers.copy(), self.slacks, residual)
+
+
+def _penalised(polytope: Polytope) -> tuple[Array, float]:
+    """The log-weights with a finite penalty on forbidden cells, and their scale.
+
+    The penalty outweighs all else in the model, so a forbidden cell ends as empty as the barrier allows.
+    """
+    tables = polytope.tables
+    theta = polytope.theta - tables.spread(tables.max(polytope.theta))
+    allowed = np.isfinite(theta)
+    if theta[allowed].min() < -HUGE:
+        raise InputError(
+            f"Log-weights of size {-theta[allowed].min():.0e} compete in this model, and the limit is "
+            f"{HUGE:g}. Scale them down, or use -inf for a forbidden state."
+        )
+    penalty = 100 + 10 * len(tables.sizes) + 10 * tables.max(np.where(allowed, -theta, 0)).sum()
+    theta = np.where(allowed, theta, -penalty)
+    return theta, float(
+        max((-theta / tables.spread(tables.sizes))[polytope.state_count :].max(initial=0), 0.1)
+    )
+
+
+def descend(
+    polytope: Polytope, rho: Array, start: Array | None, tolerance: float, steps: int
+) -> tuple[Cells, int]:
+    """A local minimum, and the steps taken, from the sites' marginals ``start`` or from uniform ones.
+
+    The residual is the largest change in a probability under a full Newton step, or due to the barrier.
+    """
+    require_hessian(polytope)
+    descent, least = _Descent(polytope, rho, start), float(rho.min(initial=1))
+    lowest = min(tolerance, 1e-8) * least / 1000
+    residual, taken, spare = 1.0, 0, TIGHTENING_STEPS
+    with Task("Descending the free energy") as task:
+        while taken < min(steps, MAX_STEPS):
+            step, slope = descent.direction()
+            stable = descent.shift <= 1.5 * FLAT
+            settled = stable and descent.height == lowest and np.abs(step / descent.cells).max() < 0.1
+            residual = max(float(np.abs(step).max()), descent.height / least, 0 if settled else 2 * tolerance)
+            if descent.advance(step, slope) > 0.5 and stable:
+                descent.height = max(0.15 * descent.height, lowest)
+            taken += 1
+            task.update(status=f"step {taken}, residual {residual:.0e}")
+            if residual <= tolerance:
+                point, spare = descent.point(residual), spare - 1
+                if not spare or point.upper_bound - point.log_z <= tolerance * len(polytope.tables.sizes):
+                    break
+    return descent.point(residual), taken

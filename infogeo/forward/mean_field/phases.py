@@ -1,0 +1,184 @@
+"""Phases other than the one that was solved for. No order of the series sees their weight.
+
+Mean field is cooled from ordered and from random states, and then warmed to the model's own couplings.
+Wherever it stays away from the solution, the sites that differ fall into connected droplets, each of which
+can turn over on its own. TAP gives each droplet's weight.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infogeo.forward.mean_field.descent import Descent
+from infogeo.forward.mean_field.landscape import Landscape, Point
+from infogeo.forward.mean_field.possible_values import LARGEST_SPECTRUM
+from infogeo.forward.ordered_states import influence, may_hide_a_phase, ordered_states
+from infogeo.forward.solution import pure_marginals
+from infogeo.models.base import SpinModel
+from infogeo.models.ising import Ising
+from infogeo.models.validation import Array, Indices
+from infogeo.progress import track
+
+NAIVE, TAP = np.ones(1), np.ones(2)
+STRENGTHS = (4.0, 2.0, 1.4, 1.0)  # Multiples of the couplings. An ordered state is stable at the first.
+TOLERANCE, STEPS = 1e-2, 40
+RANDOM_STARTS = (2, 12)  # The fewest and the most: as many as hold SEARCHED_MEANS means in all.
+SEARCHED_MEANS = 5000
+NUDGE = 1e-6
+MOVED = 0.15  # The change in a probability from which its site is part of a droplet.
+# A droplet stands for many states like it, and TAP misjudges its logarithmic weight by a share of that.
+DOUBT, LARGEST_DOUBT = 0.25, 1.5
+
+
+class Droplets(NamedTuple):
+    """A state of mean field, as the connected parts in which it differs from the solution.
+
+    ``parts`` gives the droplet of each mean, or −1. For each droplet, ``gains`` is the logarithm of its
+    weight over the solution's, ``expected`` is what that would be if the solution's well were a parabola,
+    and ``energies`` is the interaction energy between its own changes.
+    """
+
+    fields: Array
+    changes: Array
+    parts: Indices
+    gains: Array
+    expected: Array
+    energies: Array
+
+
+class Search:
+    """The states of mean field that a model has, besides the one connected to weak coupling.
+
+    ``naive`` is the best lower bound on ln Z among them, and ``blind`` says that one may have been missed.
+    """
+
+    def __init__(self, landscape: Landscape) -> None:
+        self.landscape, model = landscape, landscape.model
+        self.found: list[Point] = []
+        self.naive, self.blind = -np.inf, False
+        self.links = influence(model)
+        if not self._is_convex():
+            states = ordered_states(model)
+            self.blind = may_hide_a_phase(model, states)
+            for means in track(list(self._starts(states)), "Looking for other phases"):
+                self._warm(landscape.fields_of(0.98 * means + 0.02 * self._centre()))
+
+    def _is_convex(self) -> bool:
+        """Whether naive mean field has one minimum for certain: the entropy's curvature is at least 1."""
+        model = self.landscape.model
+        if self.links.sum(axis=1).max(initial=0) < 1:
+            return True
+        if not isinstance(model, Ising) or model.size > LARGEST_SPECTRUM:
+            return False
+        return np.linalg.eigvalsh(model.dense())[-1] < 1
+
+    def _centre(self) -> Array:
+        landscape = self.landscape
+        return landscape.lone(np.zeros_like(landscape.fields))[0][landscape.kept]
+
+    def _starts(self, states: Indices) -> Iterator[Array]:
+        model, random = self.landscape.model, np.random.default_rng(0)
+        count = int(np.clip(SEARCHED_MEANS // len(self.landscape.fields), *RANDOM_STARTS))
+        for state in [*states, *random.integers(model.states, size=(count, model.size))]:
+            yield 2.0 * state - 1 if isinstance(model, SpinModel) else pure_marginals(model.states, state)
+
+    def _warm(self, fields: Array) -> None:
+        landscape = self.landscape
+        point = landscape.at(fields, NAIVE)
+        for weights in [*(strength * NAIVE for strength in STRENGTHS), TAP]:
+            start = landscape.at(point.fields, weights)
+            point = Descent(landscape, weights).run(start, TOLERANCE, STEPS).point
+            if len(weights) == 1:
+                self.naive = max(self.naive, -landscape.reweighted(point, NAIVE).energy)
+            if any(np.abs(point.means - other.means).max() < MOVED / 3 for other in self.found):
+                continue
+            self.found.append(point)
+
+    def droplets(self, solution: Point) -> list[Droplets]:
+        """Every state found, and for spins the flipped solution, measured against the solution."""
+        if not self.found:
+            return []
+        landscape = self.landscape
+        # Like is compared with like: TAP's other minima with its own version of the solution, if it has one.
+        origin = landscape.at(solution.fields, TAP)
+        relaxed = Descent(landscape, TAP).run(origin, TOLERANCE / 10, STEPS).point
+        if np.abs(relaxed.means - origin.means).max() < MOVED:
+            origin = relaxed
+        others = [point.fields for point in self.found]
+        if isinstance(landscape.model, SpinModel):
+            others.append(-origin.fields)
+        return [split for fields in others if (split := self._split(origin, fields)) is not None]
+
+    def _split(self, origin: Point, fields: Array) -> Droplets | None:
+        from scipy.sparse.csgraph import connected_components
+
+        landscape, model = self.landscape, self.landscape.model
+        means, _, entropies = landscape.lone(fields)
+        changes = (means - origin.means).reshape(model.size, -1)
+        moved = np.flatnonzero(np.abs(changes).sum(axis=1) / 2 > MOVED)
+        if not len(moved):
+            return None
+        labels = np.full(model.size, -1)
+        count, labels[moved] = connected_components(self.links[moved][:, moved], directed=False)
+        parts = labels.repeat(changes.shape[1])
+        changes = np.where(parts < 0, 0, changes.ravel())
+        # The terms are polynomials, so this rule integrates their gradients exactly along the straight line.
+        nodes, shares = np.polynomial.legendre.leggauss(landscape.sizes[-1])
+        slopes = sum(
+            share / 2 * landscape.series(2).with_gradients(origin.means + (1 + node) / 2 * changes)[1]
+            for node, share in zip(nodes, shares, strict=True)
+        )
+        gains = entropies - landscape.lone(origin.fields)[2] + changes * (landscape.fields + TAP @ slopes)
+        energies = changes * (slopes - origin.slopes)[0]
+        nudged = landscape.series(2).with_gradients(origin.means + NUDGE * changes)[1]
+        stiffness = changes / (origin.variances + 1e-300) - TAP @ (nudged - origin.slopes) / NUDGE
+        expected = -changes * (origin.gradient + stiffness / 2)
+        totals = np.array([np.bincount(parts + 1, x, count + 1)[1:] for x in (gains, expected, energies)])
+        return Droplets(np.where(parts < 0, origin.fields, fields), changes, parts, *totals)
+
+
+def unseen_weight(droplets: list[Droplets], order: int) -> float:
+    """What the droplets add to ln Z beyond this order.
+
+    A droplet counts only by as much as it outweighs the Gaussian fluctuations, which the series sums. Its
+    weight also holds the factor exp(energy), of whose Taylor series the expansion sees the first terms.
+    Droplets that overlap count once: each spreads its weight over its means, and each mean keeps the
+    largest share that it gets on each side.
+    """
+    from scipy.special import gammainc
+
+    if not droplets:
+        return 0.0
+    shares = np.zeros((2, len(droplets[0].parts)))
+    for _, changes, parts, gains, expected, energies in droplets:
+        unseen = -np.expm1(np.minimum(expected - gains, 0)) * gammainc(order + 1, np.maximum(energies, 0))
+        with np.errstate(divide="ignore"):
+            weights = np.logaddexp(0, gains + np.clip(-DOUBT * gains, 0, LARGEST_DOUBT) + np.log(unseen))
+        sizes = np.bincount(parts + 1, np.abs(changes), len(gains) + 1)[1:]
+        spread = np.append(weights / sizes, 0)[parts] * changes
+        shares = np.maximum(shares, [spread, -spread])
+    return float(shares.sum())
+
+
+def likeliest(droplets: list[Droplets], solution: Point, count: int, faint: float) -> list[Array]:
+    """Local fields from which to look for the weightiest other minima. No two are alike.
+
+    Each state gives all its droplets that gain weight, or else its best one if that is above exp(−faint).
+    """
+    chosen: list[tuple[Array, Array]] = []
+    for split in sorted(droplets, key=lambda split: -split.gains[_best(split)].sum()):
+        if split.gains.max() < -faint:
+            break
+        taken = np.append(_best(split), False)[split.parts]
+        changes = split.changes * taken
+        if len(chosen) < count and all(2 * changes @ other < changes @ changes for _, other in chosen):
+            chosen.append((np.where(taken, split.fields, solution.fields), changes))
+    return [fields for fields, _ in chosen]
+
+
+def _best(split: Droplets) -> NDArray[np.bool_]:
+    return split.gains >= min(split.gains.max(), 0)

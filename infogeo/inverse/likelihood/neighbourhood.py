@@ -1,0 +1,183 @@
+"""Fit each spin's neighbourhood exactly, and keep that spin's own parameters.
+
+Given its neighbours, a spin is independent of the rest. So the marginal of the cluster has the spin's true
+couplings, and the only error is that it also has interactions of three or more neighbours, which a
+pairwise fit leaves out. Where a cluster cannot hold all the neighbours, the effect of the others is
+estimated as the Bethe formula on the whole covariance less the same formula on the cluster's.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from infogeo.errors import TooLargeError
+from infogeo.inverse.kernels import derived, free_fields, tree_fields
+from infogeo.inverse.likelihood.exact import require_possible
+from infogeo.inverse.likelihood.families import complete_family
+from infogeo.inverse.likelihood.newton import match_moments
+from infogeo.inverse.prior import LinearPrior, Prior
+from infogeo.inverse.problem import (
+    EMPTY,
+    Problem,
+    apparent_count,
+    cell_probabilities,
+    not_converged,
+    require_spin_variances,
+)
+from infogeo.inverse.result import Fit
+from infogeo.methods import Neighbourhood
+from infogeo.models.validation import Array, Indices
+from infogeo.progress import track
+
+GUESSED_SIZE = 8
+KNOWN_SIZE = 12
+MAX_SIZE = 20
+BATCH_NUMBERS = 2**17
+RESCUE_PENALTY = 1.0
+
+
+@dataclass
+class Clusters:
+    """What each spin's own cluster says about it, in row i for spin i."""
+
+    members: Any
+    fields: Array
+    couplings: Array
+    inverse: Array
+    rescued: int = 0
+    converged: bool = True
+    iterations: int = 0
+
+
+def fit_neighbourhood(problem: Problem, method: Neighbourhood) -> Fit:
+    """Average the two ends' estimates of each coupling."""
+    require_spin_variances(problem)
+    cell_probabilities(problem)
+    size, pairs, means = _cluster_size(problem, method), problem.pairs, problem.moments.means
+    covariance = _invertible_covariance(problem)
+    inverse, allowed = np.linalg.inv(covariance), pairs.matrix(1.0) > 0
+    scale = np.sqrt(inverse.diagonal())
+    partial_correlation = np.where(allowed, np.abs(inverse) / scale / scale[:, None], -1)
+    ranked = np.argsort(-partial_correlation, axis=1, kind="stable")[:, : size - 1]
+    degrees = allowed.sum(axis=1)
+    clusters = _fit_clusters(problem, covariance, ranked, np.minimum(degrees + 1, size))
+    estimates, whole = clusters.couplings, degrees < size
+    corrected = not whole.all() and (
+        not pairs.complete or _looks_dense(problem, clusters, ranked[:, -1], partial_correlation)
+    )
+    if corrected:
+        estimates = estimates + _outside_effect(means, inverse, clusters.inverse) * (
+            allowed & ~whole[:, None]
+        )
+    # A whole neighbourhood outranks a partial one, which outranks one that lacks the other end.
+    trust = 1e-12 + clusters.members + 1e12 * whole[:, None]
+    couplings = (trust * estimates + (trust * estimates).T) / (trust + trust.T)
+    fields = clusters.fields + tree_fields(means, couplings) - tree_fields(means, clusters.couplings)
+    model = problem.ising(couplings[pairs.ends], fields)
+    if not clusters.converged:
+        return not_converged(model, method, clusters.iterations)
+    result = Fit(model, method, iterations=clusters.iterations, notes=_notes(problem, size, corrected))
+    return _with_rescue_noted(result, problem, clusters.rescued)
+
+
+def _cluster_size(problem: Problem, method: Neighbourhood) -> int:
+    guessed = problem.pairs.complete and problem.pairs.size > KNOWN_SIZE
+    size = min(method.size or (GUESSED_SIZE if guessed else KNOWN_SIZE), problem.pairs.size)
+    if size > MAX_SIZE:
+        raise TooLargeError(
+            f"Each cluster would have 2^{size} states; the limit on size is {MAX_SIZE} spins."
+        )
+    return size
+
+
+def _invertible_covariance(problem: Problem) -> Array:
+    """The covariance with its diagonal raised by an amount that matters only when samples are few."""
+    covariance, count = problem.moments.covariance, problem.evidence or np.inf
+    return covariance + np.diag(covariance.diagonal() * (1e-9 + min(1, (len(covariance) / count) ** 2)))
+
+
+def _fit_clusters(problem: Problem, covariance: Array, ranked: Indices, sizes: Indices) -> Clusters:
+    shape = covariance.shape
+    clusters = Clusters(np.zeros(shape, dtype=bool), np.zeros(len(sizes)), np.zeros(shape), np.zeros(shape))
+    batches = []
+    for size in np.unique(sizes).tolist():
+        centres, length = np.flatnonzero(sizes == size), max(1, BATCH_NUMBERS // max(2**size, size**4 // 4))
+        members = np.column_stack([centres, ranked[centres, : size - 1]])
+        batches += np.split(members, range(length, len(members), length))
+    for members in track(batches, "Fitting neighbourhoods"):
+        size, entries = members.shape[1], (members[:, :1], members[:, 1:])
+        parameters = _fit_batch(problem, members, clusters)
+        clusters.members[entries] = True
+        clusters.fields[members[:, 0]] = parameters[:, 0]
+        clusters.couplings[entries] = parameters[:, size : 2 * size - 1]
+        clusters.inverse[entries] = np.linalg.inv(covariance[members[:, :, None], members[:, None]])[:, 0, 1:]
+    return clusters
+
+
+def _fit_batch(problem: Problem, members: Indices, tally: Clusters) -> Array:
+    """The exact fit of each row of spins, with a weak prior for the rows that have no finite one."""
+    size, means = members.shape[1], problem.moments.means
+    first, second = (members[:, end] for end in np.triu_indices(size, 1))
+    products = problem.moments.covariance[first, second] + means[first] * means[second]
+    targets = np.hstack([means[members], products])
+    start = np.hstack([free_fields(means[members]), np.zeros_like(products)])
+    family = complete_family(size)
+    match = match_moments(family, targets, start, LinearPrior(problem.prior, size) if problem.prior else None)
+    parameters, lost = match.parameters, ~match.converged
+    if lost.any() and not problem.prior:
+        precision = RESCUE_PENALTY / (problem.evidence or apparent_count(problem))
+        match = match_moments(family, targets[lost], start[lost], LinearPrior(Prior(precision), size))
+        parameters[lost] = match.parameters
+        tally.rescued += len(match.parameters)
+    require_possible(match.impossible)
+    tally.converged &= bool(match.converged.all())
+    tally.iterations = max(tally.iterations, match.iterations)
+    return parameters
+
+
+def _looks_dense(problem: Problem, clusters: Clusters, weakest: Indices, partial_correlation: Array) -> bool:
+    """Whether the partial correlations left outside the clusters are couplings.
+
+    They may instead be sampling noise, or the artefacts of strong coupling. In that case the exact fit gives
+    each cluster's weakest member much less than its entry of −C⁻¹.
+    """
+    rows = np.arange(len(weakest))
+    exact, linear = clusters.couplings[rows, weakest], -clusters.inverse[rows, weakest]
+    outside = partial_correlation[~clusters.members & (partial_correlation >= 0)]
+    above_noise = problem.evidence is None or np.mean(outside**2) * problem.evidence > 1.2
+    return bool(above_noise and exact @ linear > 0.7 * (linear @ linear))
+
+
+def _outside_effect(means: Array, whole: Any, cluster: Array) -> Array:
+    """The Bethe coupling from the whole inverse covariance less that from the cluster's, where both exist."""
+    effect = np.zeros_like(whole)
+    for row, mean in enumerate(means):
+        with np.errstate(invalid="ignore", divide="ignore"):
+            inverses = np.stack([whole[row], cluster[row]])
+            couplings, *_, least_cell = derived("pair", "Bethe")(mean, means, None, inverses, 1.0)
+            effect[row] = np.where(least_cell.min(axis=0) > EMPTY, couplings[0] - couplings[1], 0)
+    return effect
+
+
+def _notes(problem: Problem, size: int, corrected: bool) -> tuple[str, ...]:
+    if corrected:
+        return (
+            f"Clusters of {size} spins leave out some neighbours, whose effect is that of Bethe's formula.",
+        )
+    if problem.pairs.complete and size < problem.pairs.size:
+        return (f"Each spin is coupled to its {size - 1} strongest partners, and to those that chose it.",)
+    return ()
+
+
+def _with_rescue_noted(result: Fit, problem: Problem, rescued: int) -> Fit:
+    if not rescued:
+        return result
+    count = problem.evidence or apparent_count(problem)
+    assumed = "" if count == problem.moments.count else f", as if there were {count:,.0f} samples"
+    note = (
+        f"The penalty applies only to the {rescued:,} clusters that have no finite fit without it{assumed}."
+    )
+    return replace(result, penalty=RESCUE_PENALTY, notes=(*result.notes, note))

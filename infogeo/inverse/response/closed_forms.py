@@ -1,0 +1,71 @@
+"""Fits that evaluate one derived formula for each pair."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from infogeo.inverse.kernels import derived
+from infogeo.inverse.problem import EMPTY, OTHER_METHODS, Problem, inverse_covariance, singular
+from infogeo.inverse.response.rho import optimal_rho
+from infogeo.inverse.result import Fit
+from infogeo.methods import TRW, IndependentPair, Method
+from infogeo.models.validation import Array
+
+
+def fit_closed_form(problem: Problem, method: Method) -> Fit:
+    """Naive mean field, TAP, independent pairs, Sessak and Monasson's formula, or Bethe's."""
+    if isinstance(method, IndependentPair):
+        size = problem.pairs.size
+        return _evaluate(problem, method, np.zeros((size, size)), np.zeros(size, dtype=bool), 1.0)
+    return _evaluate(problem, method, *inverse_covariance(problem.moments.covariance), 1.0)
+
+
+def fit_trw(problem: Problem, method: TRW) -> Fit:
+    """Sano's formula, with the edge appearances of ``solve`` or with the one that suits the moments best."""
+    inverse, dependent = inverse_covariance(problem.moments.covariance)
+    rho = _appearances(problem, method.rho, inverse) if len(problem.pairs) else 1.0
+    return replace(_evaluate(problem, method, inverse, dependent, rho), rho=rho)
+
+
+def _appearances(problem: Problem, rho: Any, inverse: Array) -> Any:
+    """One number, or one for each pair. A vector follows the order in which the edges were given."""
+    from infogeo.forward.bethe.rho.appearance import edge_appearance
+
+    pairs = problem.pairs
+    if isinstance(rho, str) and rho == "optimal":
+        return optimal_rho(problem, inverse)
+    if pairs.places is not None and np.shape(rho) == (len(pairs),):
+        rho = np.asarray(rho)[pairs.places.argsort().argsort()]
+    values = edge_appearance(pairs.size, *pairs.ends, rho, problem.moments.given_names).values
+    return float(values[0]) if values.min() == values.max() else values
+
+
+def _evaluate(problem: Problem, method: Method, inverse: Array, dependent: Any, rho: Any) -> Fit:
+    means, covariance, pairs = problem.moments.means, problem.moments.covariance, problem.pairs
+    undetermined, failure = singular(problem, dependent)
+    formula = derived("pair", method.label)
+    fields = derived("site", method.label)(means, inverse.diagonal())
+    couplings, failed = np.empty(len(pairs)), np.empty(len(pairs), dtype=bool)
+    for part, i, j in pairs.blocks():
+        entries = i * pairs.size + j
+        with np.errstate(invalid="ignore", divide="ignore"):
+            coupling, on_i, on_j, least_cell = formula(
+                means[i],
+                means[j],
+                covariance.take(entries),
+                inverse.take(entries),
+                rho[part] if np.ndim(rho) else rho,
+            )
+            failed[part] = bad = (
+                ~(np.isfinite(coupling + on_i + on_j) & (least_cell > EMPTY)) | undetermined[part]
+            )
+        coupling[bad] = on_i[bad] = on_j[bad] = 0
+        couplings[part] = coupling
+        fields += np.bincount(i, on_i, pairs.size) + np.bincount(j, on_j, pairs.size)
+    if not failure or (failed != undetermined).any():
+        cause = f"{method.label} has no finite real value for {{}}"
+        failure = problem.failure(failed, cause, OTHER_METHODS, "left uncoupled")
+    return Fit(problem.ising(couplings, fields), method, **failure)

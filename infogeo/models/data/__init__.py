@@ -1,0 +1,1 @@
+"""Samples and their moments, from any container."""

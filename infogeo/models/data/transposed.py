@@ -1,0 +1,107 @@
+"""Tables whose rows are the variables: which columns name them, hold notes, or are samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from infogeo.errors import InputError
+from infogeo.models import cells
+from infogeo.models.cells import Column, listed
+from infogeo.models.data.tables import (
+    COMPARED_COLUMNS,
+    ROW_NAME_HEADERS,
+    Table,
+    are_distinct,
+    as_list,
+    has_row_names,
+)
+
+
+class Layout(NamedTuple):
+    """How to read a table whose rows are the variables.
+
+    ``samples`` are the columns that hold data, and ``exclude`` is what remains to be left out: variables.
+    """
+
+    samples: list[int]
+    names: Any
+    exclude: list[Any]
+    notes: tuple[str, ...]
+
+
+def layout(
+    column: Callable[[int], Column], headers: Sequence[Any], index: Any, exclude: Any, categories: bool
+) -> Layout:
+    """Find the column of names, and the excluded columns of notes, in a table whose rows are the variables.
+
+    A name in ``exclude`` is a variable's if there is one, and otherwise a header. A number is a variable's
+    index, unless the column at that index cannot hold spins.
+    """
+    places, wanted = {str(header): place for place, header in enumerate(headers)}, as_list(exclude)
+    named = _names_column(column, headers, range(len(headers)), categories)
+    variables = set(map(str, as_list(index if named is None else column(named))))
+    dropped, rest = [], []
+    for item in wanted:
+        text = str(item)
+        place = int(text) if text.isdecimal() else places.get(text, -1)
+        if not text.isdecimal():
+            is_column = text in places and text not in variables
+        else:
+            is_column = not categories and named != place < len(headers) and _is_foreign(column(place))
+        if is_column:
+            dropped.append(place)
+        else:
+            rest.append(item)
+    kept = sorted(set(range(len(headers))).difference(dropped))
+    if dropped:
+        named = _names_column(column, headers, kept, categories)
+    if named is not None:
+        kept, index = kept[1:], column(named).tolist()
+    if not categories:
+        _refuse_notes(column, headers, kept)
+    notes = [f"Left out the columns {listed(repr(headers[k]) for k in dropped)}, which are no samples."]
+    return Layout(kept, index, rest, tuple(notes) if dropped else ())
+
+
+def _names_column(
+    column: Callable[[int], Column], headers: Sequence[Any], kept: Sequence[int], categories: bool
+) -> int | None:
+    """The first of some columns, if it names the rows: its cells are distinct, and mostly unlike the rest."""
+    if len(kept) < 2:
+        return None
+    if str(headers[kept[0]]) in ROW_NAME_HEADERS:
+        return kept[0]
+    first = column(kept[0])
+    if not are_distinct(first):
+        return None
+    others = [column(place) for place in kept[1:COMPARED_COLUMNS]]
+    seen = {cells.meaning(cell) for other in others for cell in set(other.tolist())}
+    values = list(map(cells.meaning, first.tolist()))
+    unlike = [isinstance(value, str) and value not in seen for value in values]
+    if not categories and (len(values) < 3 or all(map(cells.is_binary_cell, first)) or not any(unlike)):
+        unlike = [not cells.is_binary_cell(value) and value not in seen for value in values]
+    is_count = has_row_names(Table([first, *others]), categories)
+    return kept[0] if is_count or 2 * sum(unlike) >= len(values) else None
+
+
+def _is_foreign(column: Column) -> bool:
+    """Whether a column holds text, fractions or more than two codes."""
+    numbers = cells.numbers(column).astype(float)
+    values = np.unique(numbers[~np.isnan(numbers)])
+    return len(values) > 2 or not all(value.is_integer() for value in values.tolist())
+
+
+def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Any], kept: list[int]) -> None:
+    """After transposing, a column of notes would spoil every variable, and could no longer be named."""
+    ends = sorted({*kept[:COMPARED_COLUMNS], *kept[-COMPARED_COLUMNS:]})
+    foreign = [place for place in ends if _is_foreign(column(place))]
+    notes = [k for k in foreign if 2 * sum(map(cells.is_binary_cell, column(k))) < len(column(k))]
+    if notes and 2 * len(foreign) <= len(ends):
+        found = [str(headers[place]) for place in notes]
+        raise InputError(
+            f"The variables are the rows, but the columns {listed(map(repr, found))} are no samples. "
+            f"Leave them out with {cells.option('exclude', found)}."
+        )

@@ -1,0 +1,1 @@
+"""The Plefka series in numbers: compiled, and bound to users' means and couplings."""

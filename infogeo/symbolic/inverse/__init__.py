@@ -1,0 +1,1 @@
+"""The couplings as formulas in the moments."""
