@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infogeo.errors import InputError
 from infogeo.forward.graph import Graph
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
+from infogeo.models.support import allowed_states
 from infogeo.models.validation import Array, Indices
 
 HUGE = 1e20  # Beyond this, descent would leave floating-point range.
@@ -169,7 +169,7 @@ def of_spins(graph: Graph, model: Ising) -> Polytope:
 def of_potts(graph: Graph, model: Potts) -> Polytope:
     """The polytope of a Potts model, without the states that its constraints rule out."""
     model = _with_zero_weights(model)
-    allowed = _allowed_states(model)
+    allowed = allowed_states(model)
     whole = [states.all() for states in allowed]
     by_shape: dict[tuple[int, ...], dict[int, Array]] = defaultdict(dict)
     for edge, ((i, j), table) in enumerate(model.couplings.items()):
@@ -190,27 +190,3 @@ def _with_zero_weights(model: Potts) -> Potts:
     tables = {pair: np.where(table > -HUGE, table, -np.inf) for pair, table in model.couplings.items()}
     fields = [np.where(field > -HUGE, field, -np.inf) for field in model.fields]
     return Potts(tables, fields, model.offset, model.given_names)
-
-
-def _allowed_states(model: Potts) -> list[np.ndarray]:
-    """The states that have an allowed partner at every neighbour: arc consistency."""
-    allowed = [np.isfinite(field) for field in model.fields]
-    supports = defaultdict(list)
-    for (i, j), table in model.couplings.items():
-        if table.min() == -np.inf:
-            supports[j].append((i, np.isfinite(table)))
-            supports[i].append((j, np.isfinite(table).T))
-    waiting = set(supports)
-    while waiting:
-        site = waiting.pop()
-        for other, support in supports[site]:
-            kept = allowed[other] & (support @ allowed[site])
-            if not kept.any():
-                raise InputError(
-                    f"The model allows no state: none of variable {model.names[other]!r} fits variable "
-                    f"{model.names[site]!r}. Check the zero weights and the evidence."
-                )
-            if (kept != allowed[other]).any():
-                allowed[other] = kept
-                waiting.add(other)
-    return allowed
