@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy
 
+from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify import coefficients
 from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.identity import identity_verdict
@@ -14,7 +15,6 @@ from infogeo.verify.inert import substituted
 from infogeo.verify.interpreter import Scope
 from infogeo.verify.points import Domain
 from infogeo.verify.pointwise import compare_with_zero
-from infogeo.verify.proof import lowest_terms
 from infogeo.verify.survey import survey
 from infogeo.verify.syntax import Call, Multiply, Node, Number, Place, Use, children, names_in
 from infogeo.verify.to_sympy import Symbolic, is_rational, symbol

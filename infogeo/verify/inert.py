@@ -5,16 +5,15 @@ evaluates a function of a number at mpmath's global precision, which other threa
 """
 
 from collections.abc import Mapping
-from functools import lru_cache, partial
+from functools import partial
 from types import SimpleNamespace
 
 import sympy
 
+from infogeo.symbolic.zero import MAX_NESTING, nesting
 from infogeo.verify import functions
 from infogeo.verify.from_sympy import from_sympy
 from infogeo.verify.numeric import Numeric
-
-MAX_NESTING = 4
 
 
 class Inert(sympy.Function):
@@ -73,10 +72,3 @@ def substituted(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr])
         return done.get(part, part)
 
     return rebuilt(expression)
-
-
-@lru_cache(maxsize=1 << 14)
-def nesting(expression: sympy.Expr) -> int:
-    """How deep its functions and roots lie within each other."""
-    counts = expression.is_Function or (expression.is_Pow and not expression.exp.is_Integer)
-    return int(counts) + max(map(nesting, expression.args), default=0)

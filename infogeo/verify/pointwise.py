@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import sympy
 
+from infogeo.symbolic.zero import proves_zero
 from infogeo.verify import functions
 from infogeo.verify.from_sympy import from_sympy
 from infogeo.verify.interpreter import Scope
 from infogeo.verify.numeric import is_real
 from infogeo.verify.points import DIGITS, Domain, Point, compare_values, example
-from infogeo.verify.proof import proves_zero
 from infogeo.verify.sampling import Ends, branch_points, near_points
 from infogeo.verify.syntax import Node, NoValue
 from infogeo.verify.to_sympy import Symbolic, as_text, is_rational, parts_of

@@ -11,11 +11,11 @@ from itertools import islice, pairwise, product
 
 import sympy
 
+from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify import functions
 from infogeo.verify.from_sympy import from_sympy
 from infogeo.verify.numeric import Numeric
 from infogeo.verify.points import Point
-from infogeo.verify.proof import lowest_terms
 from infogeo.verify.syntax import Node, walk
 from infogeo.verify.to_sympy import is_rational, parts_of
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import sympy
 
+from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify import functions
 from infogeo.verify.inert import applied, substituted
 from infogeo.verify.interpreter import Interpreter, Scope
-from infogeo.verify.proof import lowest_terms
 from infogeo.verify.syntax import Call, Name, Node, Number, Power, Sum
 
 _MAX_OPERATIONS = 2000

@@ -9,11 +9,11 @@ from typing import Any
 import sympy
 
 from infogeo.symbolic.diagrams import Diagram
+from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify import coefficients
 from infogeo.verify.basis import Graph, symmetry_factor
 from infogeo.verify.coefficients import Coefficient
 from infogeo.verify.differences import Difference
-from infogeo.verify.proof import lowest_terms
 from infogeo.verify.survey import spelled
 from infogeo.verify.to_sympy import as_text, is_rational, symbol
 from infogeo.verify.units import variance

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infogeo import InputError, check_identity
-from infogeo.verify.proof import proves_zero
+from infogeo.symbolic.zero import proves_zero
 
 x, y = sympy.symbols("x y", real=True)
 

@@ -7,18 +7,19 @@ the squares of the roots. Every rule is valid wherever the roots and logarithms 
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
-from functools import reduce
-from typing import Any
+from functools import lru_cache, reduce
 
 import sympy
-from mpmath.ctx_iv import MPIntervalContext
-from sympy.polys.rings import ring
+from mpmath.ctx_iv import MPIntervalContext, ivmpf
+from sympy import Expr, Symbol
+from sympy.external.gmpy import MPQ
+from sympy.polys.rings import PolyElement, ring
 
-from infogeo.verify import functions
-from infogeo.verify.inert import MAX_NESTING, nesting
-
+# Each level of nested functions triples the time that SymPy spends on assumptions. Deeper ones stay opaque.
+MAX_NESTING = 4
+# Limits on the work, found by trial: higher ones prove larger identities, but take longer to give up.
 _MAX_PRODUCTS = 1_000_000
 _MAX_OPERATIONS = 100_000
 _MAX_FACTORED_TERMS = 400
@@ -26,9 +27,12 @@ _MAX_FACTORED_DEGREE = 40
 _MAX_POWER = 400
 _MAX_INDETERMINATES = 150
 _INTERVALS = MPIntervalContext()
-# A factor in each number inside a function, so that SymPy never evaluates that: see ``inert``.
+# A factor in each number inside a function. Without it SymPy would evaluate the function at mpmath's global
+# precision, which other threads may be using.
 _ONE = sympy.Dummy(positive=True)
 _POSITIVE, _ANY = (0, sympy.oo), (-sympy.oo, sympy.oo)
+# Functions are known by name, so that a stand-in for one of SymPy's counts as that function.
+_BY_NAME = {**vars(sympy.functions), "abs": sympy.Abs, "log1p": lambda x: sympy.log(1 + x)}
 _IN_EXP_AND_LOG = {
     sympy.tanh: lambda x: (sympy.exp(2 * x) - 1) / (sympy.exp(2 * x) + 1),
     sympy.coth: lambda x: (sympy.exp(2 * x) + 1) / (sympy.exp(2 * x) - 1),
@@ -43,7 +47,9 @@ _IN_EXP_AND_LOG = {
     sympy.tan: lambda x: sympy.sin(x) / sympy.cos(x),
 }
 # A numerator, and the powers of the denominator's factors: with these no greatest common divisor is needed.
-Quotient = tuple[Any, Counter[Any]]
+Quotient = tuple[PolyElement, Counter[PolyElement]]
+Product = tuple[MPQ, Counter[PolyElement]]
+Ends = tuple[Expr | int, Expr | int]
 
 
 class _GaveUp(Exception):
@@ -54,15 +60,30 @@ class _OutOfIndeterminates(Exception):
     pass
 
 
-def proves_zero(expression: Any, ranges: Mapping[Any, tuple[Any, Any]]) -> bool:
+def proved_equal(
+    safe: Expr, plain: Expr, *cases: Mapping[Symbol, Expr], ranges: Mapping[Symbol, Ends] | None = None
+) -> Expr:
+    """``safe``, once it is shown to equal ``plain`` after each substitution in ``cases``, if there are any.
+
+    >>> x, y = sympy.Symbol("x", real=True), sympy.Symbol("y", nonnegative=True)
+    >>> proved_equal(sympy.Max(x, 0), (x + abs(x)) / 2, {x: y}, {x: -y})
+    Max(0, x)
+    """
+    if not all(proves_zero((safe - plain).subs(case), ranges) for case in cases or [{}]):
+        raise ArithmeticError(f"{safe} was not shown to equal {plain}.")
+    return safe
+
+
+def proves_zero(expression: Expr, ranges: Mapping[Symbol, Ends] | None = None) -> bool:
     """Whether the expression was shown to be zero where its symbols lie in their ranges.
 
-    False means only that no proof was found.
+    A symbol without a range is real, and not negative if it was declared so. False means only that no
+    proof was found.
 
     >>> x = sympy.Symbol("x", real=True)
-    >>> proves_zero(sympy.tanh(2 * sympy.atanh(x)) - 2 * x / (1 + x**2), {})
+    >>> proves_zero(sympy.tanh(2 * sympy.atanh(x)) - 2 * x / (1 + x**2))
     True
-    >>> proves_zero(sympy.sqrt(x**2) - x, {}), proves_zero(sympy.sqrt(x**2) - x, {x: (0, 1)})
+    >>> proves_zero(sympy.sqrt(x**2) - x), proves_zero(sympy.sqrt(x**2) - x, {x: (0, 1)})
     (False, True)
     """
     with suppress(_GaveUp):
@@ -71,11 +92,11 @@ def proves_zero(expression: Any, ranges: Mapping[Any, tuple[Any, Any]]) -> bool:
         for spare in (4, 16, 64):
             with suppress(_OutOfIndeterminates):
                 count = len(rewritten.free_symbols) + len(rewritten.atoms(sympy.exp)) + spare
-                return _Algebra(rewritten, ranges, min(count, _MAX_INDETERMINATES)).vanishes(rewritten)
+                return _Algebra(rewritten, ranges or {}, min(count, _MAX_INDETERMINATES)).vanishes(rewritten)
     return False
 
 
-def lowest_terms(expression: Any) -> tuple[Any, Any] | None:
+def lowest_terms(expression: Expr) -> tuple[Expr, Expr] | None:
     """The numerator and denominator of a rational function, or None if that is not quick to find.
 
     SymPy's ``cancel`` can take minutes on a sum of fractions in five variables.
@@ -92,17 +113,23 @@ def lowest_terms(expression: Any) -> tuple[Any, Any] | None:
     return None
 
 
-def _in_exp_and_log(expression: Any) -> Any:
-    done: dict[Any, tuple[Any, int]] = {}
+@lru_cache(maxsize=1 << 14)
+def nesting(expression: sympy.Expr) -> int:
+    """How deep its functions and roots lie within each other."""
+    counts = expression.is_Function or (expression.is_Pow and not expression.exp.is_Integer)
+    return int(counts) + max(map(nesting, expression.args), default=0)
 
-    def rewritten(part: Any) -> tuple[Any, int]:
+
+def _in_exp_and_log(expression: Expr) -> Expr:
+    done: dict[Expr, tuple[Expr, int]] = {}
+
+    def rewritten(part: Expr) -> tuple[Expr, int]:
         if part not in done and part.is_Function and nesting(part) > MAX_NESTING:
             done[part] = sympy.Dummy(), 1
         elif part.args and part not in done:
             arguments, sizes = zip(*map(rewritten, part.args), strict=True)
-            name = functions.SPELLINGS.get(type(part).__name__)
-            function = getattr(sympy, "Abs" if name == "abs" else name) if name else part.func
-            if name and arguments[0].is_number:
+            function = _BY_NAME.get(type(part).__name__, part.func)
+            if part.is_Function and len(arguments) == 1 and arguments[0].is_number:
                 arguments = (arguments[0] * _ONE,)
             size = 1 + sum(sizes) * (2 if function in _IN_EXP_AND_LOG else 1)
             if size > _MAX_OPERATIONS:
@@ -117,7 +144,7 @@ def _in_exp_and_log(expression: Any) -> Any:
     return rewritten(expression)[0]
 
 
-def _split_exponentials(rule: Any, argument: Any) -> Any:
+def _split_exponentials(rule: Callable[[Expr], Expr], argument: Expr) -> Expr:
     """Apply a rule with exp(a + b) as exp(a) exp(b), so that SymPy turns exp(c log u) into u^c."""
     x = sympy.Dummy()
     template = rule(x)
@@ -130,7 +157,7 @@ def _split_exponentials(rule: Any, argument: Any) -> Any:
     return template.xreplace({**products, x: argument})
 
 
-def _terms(expression: Any) -> list[Any]:
+def _terms(expression: Expr) -> list[Expr]:
     """The terms of an expression with products of sums multiplied out, but nothing inside them changed."""
     if expression.is_Add:
         return [term for part in expression.args for term in _terms(part)]
@@ -146,24 +173,24 @@ def _terms(expression: Any) -> list[Any]:
 class _Algebra:
     """Fractions of polynomials in the symbols, exponentials, roots and logarithms of one expression."""
 
-    def __init__(self, expression: Any, ranges: Mapping[Any, tuple[Any, Any]], count: int) -> None:
+    def __init__(self, expression: Expr, ranges: Mapping[Symbol, Ends], count: int) -> None:
         self.ring = ring([f"x{n}" for n in range(count)], sympy.QQ)[0]
         self.ranges, self.products = ranges, 0
         # exp(x/2) and exp(x/3) are both powers of exp(x/6).
-        self.divisions: dict[Any, int] = defaultdict(lambda: 1)
+        self.divisions: dict[Expr, int] = defaultdict(lambda: 1)
         for power in expression.atoms(sympy.exp):
             rate, variable = power.exp.as_coeff_Mul()
             self.divisions[variable] = math.lcm(self.divisions[variable], rate.q)
-        self.positions: dict[Any, int] = {}
-        self.intervals: list[Any] = []
-        self.squares: dict[int, Any] = {}
-        self.exponents: dict[Any, Any] = {}
-        self.logarithms: dict[int, Any] = {}
-        self.known: dict[Any, Quotient] = {}
+        self.positions: dict[Hashable, int] = {}
+        self.intervals: list[ivmpf] = []
+        self.squares: dict[int, PolyElement] = {}
+        self.exponents: dict[PolyElement, Expr] = {}
+        self.logarithms: dict[int, PolyElement] = {}
+        self.known: dict[Expr, Quotient] = {}
 
-    def vanishes(self, expression: Any) -> bool:
+    def vanishes(self, expression: Expr) -> bool:
         """Whether the numerator is zero, if need be by multiplying the arguments of logarithms together."""
-        groups: dict[Any, dict[int, Any]] = defaultdict(dict)
+        groups: dict[tuple[int, ...], dict[int, MPQ]] = defaultdict(dict)
         for monomial, coefficient in self.quotient(expression)[0].items():
             logarithms = [n for n in self.logarithms if monomial[n]]
             if len(logarithms) != 1 or monomial[logarithms[0]] > 1:
@@ -172,16 +199,21 @@ class _Algebra:
             groups[(*monomial[:n], 0, *monomial[n + 1 :])][n] = coefficient
         return all(map(self.logarithms_cancel, groups.values()))
 
-    def logarithms_cancel(self, weights: dict[int, Any]) -> bool:
+    def logarithms_cancel(self, weights: dict[int, MPQ]) -> bool:
         unit = min(map(abs, weights.values()))
         unit /= math.lcm(*(int((weight / unit).denominator) for weight in weights.values()))
-        sides = [self.ring.one, self.ring.one]
+        above = below = self.ring.one
         for n, weight in weights.items():
             power = self.raised(self.logarithms[n], abs(int(weight / unit)))
-            sides[weight < 0] = self.times(sides[weight < 0], power)
-        return sides[0] in (sides[1], -sides[1])
+            if weight > 0:
+                above = self.times(above, power)
+            else:
+                below = self.times(below, power)
+        return above in (below, -below)
 
-    def indeterminate(self, key: Any, ends: tuple[Any, Any] = _ANY, square: Any = None) -> Any:
+    def indeterminate(
+        self, key: Hashable, ends: Ends = _ANY, square: PolyElement | None = None
+    ) -> PolyElement:
         if key not in self.positions:
             if len(self.positions) == self.ring.ngens:
                 raise _OutOfIndeterminates
@@ -191,7 +223,7 @@ class _Algebra:
             self.intervals.append(_INTERVALS.mpf([_enclosure(ends[0]).a, _enclosure(ends[1]).b]))
         return self.ring.gens[self.positions[key]]
 
-    def times(self, left: Any, right: Any) -> Any:
+    def times(self, left: PolyElement, right: PolyElement) -> PolyElement:
         self.products += len(left) * len(right) + 1
         if self.products > _MAX_PRODUCTS:
             raise _GaveUp
@@ -203,17 +235,17 @@ class _Algebra:
                 product = product - self.ring(high) + self.times(lowered, square)
         return product
 
-    def raised(self, base: Any, exponent: int) -> Any:
+    def raised(self, base: PolyElement, exponent: int) -> PolyElement:
         if exponent > _MAX_POWER:
             raise _GaveUp
         return reduce(self.times, [base] * exponent, self.ring.one)
 
-    def quotient(self, expression: Any) -> Quotient:
+    def quotient(self, expression: Expr) -> Quotient:
         if expression not in self.known:
             self.known[expression] = self.converted(expression)
         return self.known[expression]
 
-    def converted(self, part: Any) -> Quotient:
+    def converted(self, part: Expr) -> Quotient:
         if part.is_Rational:
             return self.ring(part), Counter()
         if part == _ONE:
@@ -236,7 +268,8 @@ class _Algebra:
         if isinstance(part, sympy.cos):
             sine = self.indeterminate(sympy.sin(part.args[0], evaluate=False))
             return self.indeterminate(part, square=1 - sine**2), Counter()
-        return self.indeterminate(part, self.ranges.get(part, _ANY)), Counter()
+        ends = _POSITIVE if part.is_Symbol and part.is_nonnegative else _ANY
+        return self.indeterminate(part, self.ranges.get(part, ends)), Counter()
 
     def add(self, left: Quotient, right: Quotient) -> Quotient:
         common, total = left[1] | right[1], self.ring.zero
@@ -255,7 +288,7 @@ class _Algebra:
             denominator, exponent = factors, -exponent
         return self.raised(numerator, exponent), Counter({f: n * exponent for f, n in denominator.items()})
 
-    def factors(self, polynomial: Any) -> tuple[Any, Counter[Any]]:
+    def factors(self, polynomial: PolyElement) -> Product:
         if not polynomial:
             raise _GaveUp
         if len(polynomial) > _MAX_FACTORED_TERMS or max(map(sum, polynomial)) > _MAX_FACTORED_DEGREE:
@@ -266,14 +299,14 @@ class _Algebra:
         constant, factors = polynomial.set_ring(small).factor_list()
         return constant, Counter({factor.set_ring(self.ring): power for factor, power in factors})
 
-    def factored(self, expression: Any, times: int = 1) -> tuple[Any, Counter[Any]]:
+    def factored(self, expression: Expr, times: int = 1) -> Product:
         """A constant and irreducible factors, with their powers, whose product is ``expression**times``."""
         numerator, denominator = self.quotient(expression)
         constant, factors = self.factors(numerator)
         factors.subtract(denominator)
         return constant**times, Counter({factor: power * times for factor, power in factors.items() if power})
 
-    def logarithm(self, argument: Any) -> Quotient:
+    def logarithm(self, argument: Expr) -> Quotient:
         """The logarithm of the argument's absolute value."""
         if argument.is_Mul:
             return reduce(self.add, map(self.logarithm, argument.args))
@@ -290,7 +323,7 @@ class _Algebra:
                 self.logarithms[self.positions["log", factor]] = factor
         return total
 
-    def root(self, constant: Any, factors: Counter[Any]) -> Quotient:
+    def root(self, constant: MPQ, factors: Counter[PolyElement]) -> Quotient:
         """The square root of a product. Only factors of known sign get a root of their own."""
         factors.update({self.ring(prime): power for prime, power in _primes(constant).items()})
         parts: list[Quotient] = []
@@ -306,28 +339,30 @@ class _Algebra:
             raise _GaveUp
         return reduce(self.multiply, parts, (self.square_root(rest), Counter()))
 
-    def square_root(self, square: Any) -> Any:
+    def square_root(self, square: PolyElement) -> PolyElement:
         return square if square == 1 else self.indeterminate(("root", square), _POSITIVE, square)
 
-    def sign(self, polynomial: Any) -> int:
+    def sign(self, polynomial: PolyElement) -> int:
         """+1 or −1 if interval arithmetic shows the sign, and otherwise 0."""
-        values: Any = sum(
+        values: ivmpf = sum(
             math.prod(
                 (interval**power for interval, power in zip(self.intervals, monomial, strict=False) if power),
                 start=_enclosure(self.ring.domain.to_sympy(coefficient)),
             )
             for monomial, coefficient in polynomial.items()
         )
-        return 1 if values.a >= 0 else -1 if values.b <= 0 else 0
+        if values.a >= 0:
+            return 1
+        return -1 if values.b <= 0 else 0
 
 
-def _enclosure(number: Any) -> Any:
+def _enclosure(number: Expr | int) -> ivmpf:
     number = sympy.S(number)
     if number.is_Rational:
         return _INTERVALS.mpf(int(number.p)) / int(number.q)
     return _INTERVALS.mpf(float(number))
 
 
-def _primes(constant: Any) -> dict[int, int]:
+def _primes(constant: MPQ) -> dict[int, int]:
     """The factors of a rational number's absolute value. Large ones may be left composite."""
     return sympy.factorrat(abs(sympy.Rational(constant.numerator, constant.denominator)), limit=10_000)
