@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.errors import DomainError, InputError
-from infogeo.methods import require_count
 from infogeo.models.graphs import edge_list
 from infogeo.series.binding import Bound, bind
 from infogeo.series.compiled import Family

@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError, InputError, TooLargeError
 from infogeo.exact.planning import Plan, plan
 from infogeo.memory import require_memory
-from infogeo.methods import require_count
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ensembles import Seed, generator
 from infogeo.models.validation import Indices

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError
 from infogeo.forward.solution import Solution, pure_marginals
 from infogeo.forward.solve import solve
-from infogeo.methods import Method, require_count
+from infogeo.methods import Method
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ensembles import Seed, generator
 from infogeo.models.validation import Array

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import TRW, Bethe, EdgeApproximation, Exact, Method, Plefka, require_count
+from infogeo.methods import TRW, Bethe, EdgeApproximation, Exact, Method, Plefka
 from infogeo.models import labels
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, real_array, real_number

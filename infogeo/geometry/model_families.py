@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact import walsh
 from infogeo.geometry.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
@@ -18,7 +19,6 @@ from infogeo.geometry.matching import METRIC_BYTES
 from infogeo.geometry.sums import Sums, TableSums, TransformSums
 from infogeo.inverse.likelihood import families
 from infogeo.memory import require_memory
-from infogeo.methods import require_count
 from infogeo.models import validation
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.boltzmann import BoltzmannMachine

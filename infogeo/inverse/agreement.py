@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.exact.planning import exact_seconds
 from infogeo.forward.sampling import sample
 from infogeo.forward.solve import solve
@@ -18,7 +19,7 @@ from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import RESOLVED_COUNT
 from infogeo.inverse.sampled.units import Units
-from infogeo.methods import Exact, require_count
+from infogeo.methods import Exact
 from infogeo.models.data.moments import Moments
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
-from infogeo.methods import require_count
 from infogeo.models.ising import MAX_DENSE_SIZE, Ising, from_edges
 from infogeo.models.validation import MAX_VARIABLES, Array, real_array, real_number, require_size
 from infogeo.progress import interruptible, track

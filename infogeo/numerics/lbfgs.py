@@ -7,7 +7,7 @@ the minimum.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,8 +18,18 @@ from infogeo.progress import track
 
 MAX_ITERATIONS = 2000
 MAX_HESSIANS = 10
-MEMORY_NUMBERS = 2**24
+MEMORY_NUMBERS = 2**24  # In all the remembered steps: 128 MB, and as much again for the gradients.
 Map = Callable[[Array], Array]
+
+
+class Secant(NamedTuple):
+    """A step and the change of the gradient over it, each also times the metric, and their inner product."""
+
+    step: Array
+    change: Array
+    dual_step: Array
+    dual_change: Array
+    curvature: float
 
 
 class Minimum(NamedTuple):
@@ -40,19 +50,18 @@ def minimise(
     below ``flat`` ends the search with that direction as the escape.
     """
     point, slope = start, gradient(start)
-    history: deque[tuple[Array, Array]] = deque(maxlen=int(np.clip(MEMORY_NUMBERS // len(start), 5, 50)))
+    history: deque[Secant] = deque(maxlen=int(np.clip(MEMORY_NUMBERS // len(start), 5, 50)))
     for iteration in track(range(most), "Fitting"):
         if np.abs(slope).max() <= tolerance:
             return Minimum(point, True, iteration)
-        step, new_slope = _search_line(
-            gradient, point, slope, -_inverse_hessian(slope, history, precondition)
-        )
+        direction = two_loop(-slope, history, partial(_scaled, precondition, history))
+        step, new_slope = _search_line(gradient, point, slope, direction)
         change, length = new_slope - slope, np.abs(step).max()
         point, slope = point + step, new_slope
         if length > 0.01 and step @ change < flat * length**2:
             return Minimum(point, False, iteration + 1, step)
         if step @ change > 0:
-            history.append((step, change))
+            history.append(Secant(step, change, step, change, step @ change))
     return Minimum(point, False, most)
 
 
@@ -78,19 +87,24 @@ def hessian(gradient: Map, point: Array, step: float = 2e-5) -> Array:
     return (columns + columns.T) / (4 * step)
 
 
-def _inverse_hessian(vector: Array, history: deque[tuple[Array, Array]], precondition: Map) -> Array:
-    """Nocedal's two-loop recursion."""
-    weights = []
-    for step, change in reversed(history):
-        weights.append(step @ vector / (step @ change))
-        vector = vector - weights[-1] * change
+def two_loop(vector: Array, history: Sequence[Secant], precondition: Map) -> Array:
+    """The estimate of the inverse Hessian times a vector (Nocedal and Wright, algorithm 7.4)."""
+    shares = []
+    for secant in reversed(history):
+        shares.append(secant.dual_step.dot(vector) / secant.curvature)
+        vector = vector - shares[-1] * secant.change
     vector = precondition(vector)
-    if history:
-        step, change = history[-1]
-        vector *= step @ change / (change @ precondition(change))
-    for (step, change), weight in zip(history, reversed(weights), strict=True):
-        vector += (weight - change @ vector / (step @ change)) * step
+    for secant, share in zip(history, reversed(shares), strict=True):
+        vector = vector + (share - secant.dual_change.dot(vector) / secant.curvature) * secant.step
     return vector
+
+
+def _scaled(precondition: Map, history: Sequence[Secant], vector: Array) -> Array:
+    """The preconditioner, scaled to fit the last step."""
+    if not history:
+        return precondition(vector)
+    last = history[-1]
+    return precondition(vector) * (last.curvature / (last.change @ precondition(last.change)))
 
 
 def _search_line(gradient: Map, point: Array, slope: Array, direction: Array) -> tuple[Array, Array]:

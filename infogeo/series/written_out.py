@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import sympy
 
+from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
-from infogeo.methods import require_count
 from infogeo.series.binding import bind
 from infogeo.series.compiled import Family
 from infogeo.symbolic.explicit import explicit_term

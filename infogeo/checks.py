@@ -1,0 +1,12 @@
+"""Checks of users' settings that every layer needs."""
+
+from numbers import Integral
+
+from infogeo.errors import InputError
+
+
+def require_count(value: object, name: str, least: int = 1) -> int:
+    """The value as an int, if it is a whole number of at least ``least``."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
