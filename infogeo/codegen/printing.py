@@ -8,7 +8,7 @@ from sympy.printing.numpy import NumPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pycode import MpmathPrinter, PythonCodePrinter
 
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 
 class _ScalarPrinter(PythonCodePrinter):

@@ -7,7 +7,7 @@ import sympy
 from infogeo.expansion import expand
 from infogeo.geometry.charts import expectation_chart, natural_chart
 from infogeo.symbolic.bethe import free_energy as bethe
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 
 def from_theta() -> Formula:

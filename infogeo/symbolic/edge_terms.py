@@ -6,7 +6,7 @@ from functools import lru_cache
 import sympy
 
 from infogeo.errors import InputError
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 M_I, M_J, COUPLING = sympy.symbols("m_i m_j J", real=True)
 EdgeTerm = Callable[[sympy.Symbol, sympy.Symbol, sympy.Symbol], sympy.Expr]

@@ -11,7 +11,7 @@ from infogeo.cache.store import cached
 from infogeo.plot import scene, style
 
 if TYPE_CHECKING:
-    from infogeo.symbolic.formula import Formula
+    from infogeo.symbolic.kernel_spec import Formula
 
 MARK = '<meta name="generator" content="infogeo explore">'
 SCRIPTS = ("minima.js", "svg.js", "scene.js", "plane.js", "page.js")

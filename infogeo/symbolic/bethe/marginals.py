@@ -9,7 +9,7 @@ from sympy import Expr
 from sympy.codegen.cfunctions import log1p
 
 from infogeo.symbolic.bethe.free_energy import entropy
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 x, barrier, slack = sympy.symbols("x barrier slack", positive=True)
 theta, weight, log_x = sympy.symbols("theta weight log_x", real=True)

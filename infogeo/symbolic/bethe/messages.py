@@ -13,7 +13,7 @@ from sympy import Expr, exp, log
 
 from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe.free_energy import PAIRS, SPINS, c, m_i, m_j, rho
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 K, a, b, H = sympy.symbols("K a b H", real=True)
 

@@ -8,7 +8,7 @@ import sympy
 from sympy.polys.ring_series import rs_tanh, rs_trunc
 
 from infogeo.symbolic.bethe.free_energy import J, covariance_quadratic, m_i, m_j, stationary_covariance, t
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 
 def covariance_formula() -> Formula:

@@ -14,7 +14,7 @@ from sympy.codegen.cfunctions import log1p
 
 from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe.free_energy import J, c, h, m_i, m_j, rho
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 from infogeo.symbolic.plefka.rule import Rule
 from infogeo.symbolic.sites import resolve
 from infogeo.symbolic.terms import symbol

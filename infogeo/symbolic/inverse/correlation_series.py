@@ -27,7 +27,7 @@ from sympy.polys.rings import PolyElement
 from infogeo.cache.store import cached
 from infogeo.progress import track
 from infogeo.symbolic.diagrams import Diagram, Legs, canonical
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 from infogeo.symbolic.labelling import Edge
 from infogeo.symbolic.plefka.catalogue import free_diagrams
 from infogeo.symbolic.plefka.factoring import factorise, plain_terms

@@ -7,7 +7,7 @@ series in u is a fixed combination of the A_k, so the resummed series is again a
 
 import sympy
 
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 
 
 def conformal_terms(order: int) -> Formula:

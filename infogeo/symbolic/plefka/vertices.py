@@ -16,7 +16,7 @@ import sympy
 from sympy.polys.rings import PolyElement, ring
 
 from infogeo.symbolic.diagrams import Legs
-from infogeo.symbolic.formula import Formula
+from infogeo.symbolic.kernel_spec import Formula
 from infogeo.symbolic.sites import FIELD, MEAN, Site, cumulants_from_moments, resolve
 
 HIGHEST_CUMULANT = 20
