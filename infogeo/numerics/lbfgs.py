@@ -61,7 +61,7 @@ def minimise(
         if length > 0.01 and step @ change < flat * length**2:
             return Minimum(point, False, iteration + 1, step)
         if step @ change > 0:
-            history.append(Secant(step, change, step, change, step @ change))
+            history.append(Secant(step, change, step, change, float(step @ change)))
     return Minimum(point, False, most)
 
 
