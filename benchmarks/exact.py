@@ -10,8 +10,8 @@ from dwave.samplers import SimulatedAnnealingSampler, TreeDecompositionSampler
 
 from benchmarks.harness import Row, best_time, in_new_process, once
 from infogeo import Ising, ensembles, solve
-from infogeo.exact.gibbs import CHAINS, Chains
 from infogeo.exact.planning import exact_seconds
+from infogeo.sampling.gibbs import CHAINS, Chains
 
 PEER = "dwave-samplers"
 

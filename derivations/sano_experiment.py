@@ -20,8 +20,8 @@ from infogeo import (
     sample,
     solve,
 )
-from infogeo.exact.gibbs import Chains
 from infogeo.plot import style as colours
+from infogeo.sampling.gibbs import Chains
 
 SLOW = True
 STRENGTHS = (0.2, 0.5, 0.8, 1.0, 1.25, 1.5, 2.0)

@@ -104,7 +104,7 @@ def _enumeration(model: Model) -> Plan:
 def _elimination(model: Model) -> Plan:
     if (width := _least_width(model)) > MAX_STATE_BITS:
         raise TooLargeError(f"Elimination would fill a table of more than 2^{width:,} entries.")
-    from infogeo.exact.elimination import Elimination
+    from infogeo.exact.elimination.buckets import Elimination
 
     engine = Elimination(model)
     return Plan("elimination", engine.seconds, engine.solve, engine.draw)

@@ -12,8 +12,8 @@ import sympy
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.geometry.coordinates import Distribution, point
-from infogeo.geometry.family import ExponentialFamily
-from infogeo.geometry.model_families import SpinFamily, spin_family
+from infogeo.geometry.manifold.family import ExponentialFamily
+from infogeo.geometry.manifold.model_families import SpinFamily, spin_family
 from infogeo.geometry.tensors import riemann
 from infogeo.models import labels
 from infogeo.progress import track

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from infogeo.errors import ConvergenceError, TooLargeError
-from infogeo.geometry.family import ExponentialFamily, Point
+from infogeo.geometry.manifold.family import ExponentialFamily, Point
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array
 from infogeo.progress import interruptible, track

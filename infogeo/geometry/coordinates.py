@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.geometry import large
-from infogeo.geometry.family import ExponentialFamily, Point
-from infogeo.geometry.model_families import (
+from infogeo.geometry.manifold import by_exact_solver as large
+from infogeo.geometry.manifold.family import ExponentialFamily, Point
+from infogeo.geometry.manifold.model_families import (
     STATE_BYTES,
     family_of,
     require_enumerable,

@@ -14,11 +14,11 @@ from typing import Any, Literal
 import numpy as np
 
 from infogeo.errors import DomainError, InputError
-from infogeo.geometry import large
 from infogeo.geometry.coordinates import Distribution, point, points
-from infogeo.geometry.family import ExponentialFamily, Point, inverse_metric, named_vector, vector
-from infogeo.geometry.matching import matched
-from infogeo.geometry.model_families import family_of
+from infogeo.geometry.manifold import by_exact_solver as large
+from infogeo.geometry.manifold.family import ExponentialFamily, Point, inverse_metric, named_vector, vector
+from infogeo.geometry.manifold.matching import matched
+from infogeo.geometry.manifold.model_families import family_of
 from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.cells import listed

@@ -11,7 +11,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.geometry.collocation import connect
 from infogeo.geometry.coordinates import Distribution, in_kind, points
-from infogeo.geometry.family import Point
+from infogeo.geometry.manifold.family import Point
 from infogeo.models.validation import real_array, real_number
 from infogeo.progress import track
 

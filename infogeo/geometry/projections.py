@@ -10,8 +10,8 @@ import numpy as np
 
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.geometry.coordinates import Distribution, in_kind, kl, points
-from infogeo.geometry.family import Point
 from infogeo.geometry.foliations import Leaf, Split, foliation
+from infogeo.geometry.manifold.family import Point
 from infogeo.models.validation import Array
 from infogeo.progress import track
 from infogeo.table import Table

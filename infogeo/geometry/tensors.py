@@ -9,10 +9,10 @@ import numpy as np
 from infogeo.errors import TooLargeError
 from infogeo.exact import walsh
 from infogeo.geometry.coordinates import Distribution, point
-from infogeo.geometry.family import Point, inverse_metric
-from infogeo.geometry.large import LARGE
-from infogeo.geometry.model_families import SpinFamily
-from infogeo.geometry.sums import MOMENT_NOISE
+from infogeo.geometry.manifold.by_exact_solver import LARGE
+from infogeo.geometry.manifold.family import Point, inverse_metric
+from infogeo.geometry.manifold.model_families import SpinFamily
+from infogeo.geometry.manifold.sums import MOMENT_NOISE
 from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, real_number

@@ -10,12 +10,12 @@ import numpy as np
 from infogeo import methods
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.inverse.dispatch import FITTERS, constant_variables, run
-from infogeo.inverse.glimpse import Glimpse
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
+from infogeo.inverse.summary import Glimpse
 from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.cells import listed
@@ -89,7 +89,7 @@ def fit(
     if method is not None:
         _require_varying(problem)
     if method is None or isinstance(method, methods.MonteCarlo):
-        from infogeo.inverse.default import fit_default
+        from infogeo.inverse.default.choice import fit_default
 
         result = fit_default(problem, method, choose_prior=penalty is None and l1 is None)
     else:

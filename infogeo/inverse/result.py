@@ -12,7 +12,7 @@ from infogeo.methods import Method
 
 if TYPE_CHECKING:
     from infogeo.inverse.agreement import Agreement
-    from infogeo.inverse.glimpse import Glimpse
+    from infogeo.inverse.summary import Glimpse
     from infogeo.table import Table
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from infogeo.codegen.kernels import kernel
 from infogeo.errors import InputError
-from infogeo.geometry.family import Point
-from infogeo.geometry.model_families import spin_family
+from infogeo.geometry.manifold.family import Point
+from infogeo.geometry.manifold.model_families import spin_family
 from infogeo.models.base import Model
 from infogeo.models.validation import Array
 from infogeo.plot.style import BLACK, BLUE, GREY, VERMILION

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from infogeo import BoltzmannMachine, Exact, Ising, Potts, TooLargeError, ensembles, solve
-from infogeo.exact.elimination import EdgeMoments, Elimination
+from infogeo.exact.elimination.buckets import EdgeMoments, Elimination
 from infogeo.exact.planning import exact_seconds, plan
 from infogeo.models.ising import from_edges
 from tests.exact.strategies import random_ising, random_machine, seeds
@@ -107,7 +107,7 @@ def test_a_covariance_too_large_is_refused_and_the_means_are_not():
 
 
 def test_steps_in_batches_give_the_same_answer(monkeypatch):
-    from infogeo.exact import elimination
+    from infogeo.exact.elimination import buckets as elimination
 
     model = ensembles.grid(5)
     whole = elimination.Elimination(model).solve()

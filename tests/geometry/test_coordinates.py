@@ -17,7 +17,7 @@ from infogeo import (
     geometry,
     solve,
 )
-from infogeo.geometry.sums import TableSums, TransformSums
+from infogeo.geometry.manifold.sums import TableSums, TransformSums
 from tests.geometry.helpers import derivative, enumerated, points
 
 RANDOM = np.random.default_rng(0)

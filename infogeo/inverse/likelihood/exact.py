@@ -11,10 +11,10 @@ import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact.planning import exact_seconds, plan
+from infogeo.families.basis import MAX_PARAMETERS, spin_family
+from infogeo.families.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.forward.solve import solve
 from infogeo.inverse.kernels import free_fields, variances
-from infogeo.inverse.likelihood.families import MAX_PARAMETERS, spin_family
-from infogeo.inverse.likelihood.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.inverse.likelihood.standard_errors import parameter_errors
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import TYPICAL_COUPLING, LinearPrior
@@ -152,7 +152,7 @@ def _by_gradient(problem: Problem, method: Exact) -> Search:
 
 def _forward(problem: Problem, method: Exact) -> Forward:
     """(couplings, fields) → ln Z, the means and ⟨s_i s_j⟩ on the pairs."""
-    from infogeo.exact.elimination import EdgeMoments
+    from infogeo.exact.elimination.buckets import EdgeMoments
 
     if plan(_skeleton(problem), method.algorithm).algorithm == "elimination":
         return EdgeMoments(problem.pairs.size, *problem.pairs.ends)

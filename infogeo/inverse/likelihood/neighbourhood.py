@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import TooLargeError
+from infogeo.families.basis import complete_family
+from infogeo.families.newton import match_moments
 from infogeo.inverse.kernels import derived, free_fields, tree_fields
 from infogeo.inverse.likelihood.exact import require_possible
-from infogeo.inverse.likelihood.families import complete_family
-from infogeo.inverse.likelihood.newton import match_moments
 from infogeo.inverse.prior import LinearPrior, Prior
 from infogeo.inverse.problem import (
     EMPTY,

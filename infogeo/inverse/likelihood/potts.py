@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.families.basis import potts_family
+from infogeo.families.newton import match_moments
 from infogeo.inverse.indicators import Indicators, indicator_encoder
 from infogeo.inverse.kernels import derived
-from infogeo.inverse.likelihood.families import potts_family
-from infogeo.inverse.likelihood.newton import match_moments
 from infogeo.inverse.likelihood.pseudolikelihood import Regression, outcome, require_width, slack
 from infogeo.inverse.likelihood.standard_errors import parameter_errors
 from infogeo.inverse.pairs import Pairs

@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.inverse.glimpse import typical_rows
 from infogeo.inverse.prior import TYPICAL_COUPLING, Prior
 from infogeo.inverse.sampled.chains import GAP, Chains, sweep_work
 from infogeo.inverse.sampled.metric import Metric, estimate_metric
 from infogeo.inverse.sampled.trial import Trial, fresh_chains, judged, run_trial
 from infogeo.inverse.sampled.units import Energy, States, Units
+from infogeo.inverse.summary import typical_rows
 from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array
 from infogeo.progress import Task

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from infogeo.exact.gibbs_loops import half_logit_table
 from infogeo.inverse.sampled import loops
 from infogeo.inverse.sampled.units import Energy, States, Units
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
+from infogeo.sampling.gibbs_loops import half_logit_table
 
 GROUPS = 8
 GAP = 2  # Sweeps between records. At weak coupling one is enough.

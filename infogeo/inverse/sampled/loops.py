@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.cache.jit import jit
-from infogeo.exact.gibbs_loops import BITS
 from infogeo.models.validation import Array, Indices
+from infogeo.sampling.gibbs_loops import BITS
 
 Singles = NDArray[np.float32]
 States = NDArray[np.int8]

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infogeo.inverse.glimpse import TYPICAL_ROWS
 from infogeo.inverse.sampled.chains import GROUPS, Chains, Tally
 from infogeo.inverse.sampled.units import Energy, States, Units
+from infogeo.inverse.summary import TYPICAL_ROWS
 from infogeo.models.validation import Array
 from infogeo.progress import Task
 

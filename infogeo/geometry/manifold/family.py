@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import DomainError, InputError, TooLargeError
-from infogeo.geometry.matching import METRIC_BYTES, decomposing_seconds, matched
-from infogeo.geometry.sums import Sums, TableSums
+from infogeo.geometry.manifold.matching import METRIC_BYTES, decomposing_seconds, matched
+from infogeo.geometry.manifold.sums import Sums, TableSums
 from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.base import Model

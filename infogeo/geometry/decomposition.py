@@ -16,9 +16,14 @@ import numpy as np
 from infogeo.checks import require_count
 from infogeo.errors import InputError
 from infogeo.geometry.coordinates import log_probabilities
-from infogeo.geometry.family import MAX_CELLS, Point
-from infogeo.geometry.matching import Slice
-from infogeo.geometry.model_families import ProductFamily, potts_family, require_enumerable, spin_family
+from infogeo.geometry.manifold.family import MAX_CELLS, Point
+from infogeo.geometry.manifold.matching import Slice
+from infogeo.geometry.manifold.model_families import (
+    ProductFamily,
+    potts_family,
+    require_enumerable,
+    spin_family,
+)
 from infogeo.models.base import Model
 from infogeo.models.data.samples import as_samples
 from infogeo.models.validation import Array

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.cache.jit import jit
-from infogeo.exact.ordering import BucketTree
+from infogeo.exact.elimination.ordering import BucketTree
 from infogeo.models.validation import Array, Indices
 
 # These loops allocate nothing. Counting references to their arrays would triple the time on a chain.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from infogeo.cache.jit import jit
-from infogeo.exact.table_loops import add_log_weights, pick
+from infogeo.exact.elimination.table_loops import add_log_weights, pick
 from infogeo.models.validation import Array, Indices
 
 CHAINS = 32

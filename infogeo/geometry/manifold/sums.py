@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infogeo.inverse.likelihood.families import Family, transform
+from infogeo.families.basis import Family, transform
 from infogeo.models.validation import Array
 from infogeo.progress import interruptible
 

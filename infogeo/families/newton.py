@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from infogeo.inverse.likelihood.families import Family
-from infogeo.inverse.prior import LinearPrior
+from infogeo.families.basis import Family
 from infogeo.models.validation import Array
 from infogeo.progress import track
 
@@ -22,6 +22,14 @@ NEGLIGIBLE_DECREMENT = 1e-11
 LONG_STEP = 0.1
 SHORT_STEP = 1e-7
 IMPOSSIBLE_ENTROPY = -1e-6
+
+
+class Penalty(Protocol):
+    """A convex cost on each row of parameters. Its curvature may draw on the iterate ``before``."""
+
+    def cost(self, parameters: Array) -> Array: ...
+    def slope(self, parameters: Array) -> Array: ...
+    def curvature(self, parameters: Array, before: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +59,14 @@ class Match:
     iterations: int
 
 
-def match_moments(family: Family, targets: Array, start: Array, prior: LinearPrior | None = None) -> Match:
+def match_moments(family: Family, targets: Array, start: Array, prior: Penalty | None = None) -> Match:
     """The members of a family with the given expectations, one for each row of ``targets`` and ``start``.
 
     The cost of ``prior`` is added to the function minimised.
 
     Examples
     --------
-    >>> from infogeo.inverse.likelihood.families import complete_family
+    >>> from infogeo.families.basis import complete_family
     >>> match = match_moments(complete_family(2), np.array([[0, 0, 0.6]]), np.zeros((1, 3)))
     >>> print(match.parameters[0, 2].round(9), match.converged)
     0.693147181 [ True]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.errors import TooLargeError
-from infogeo.exact import graph_loops
-from infogeo.exact.graph_loops import MAX_WIDTH
+from infogeo.exact.elimination import graph_loops
+from infogeo.exact.elimination.graph_loops import MAX_WIDTH
 from infogeo.memory import require_memory
 from infogeo.models.factors import FactorGraph
 from infogeo.models.validation import Indices

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 import numpy as np
 
 from infogeo.errors import ConvergenceError, DomainError
-from infogeo.inverse.likelihood.newton import Match, match_moments
+from infogeo.families.newton import Match, match_moments
 from infogeo.memory import require_memory
 from infogeo.models.cells import listed
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import interruptible, track
 
 if TYPE_CHECKING:
-    from infogeo.geometry.family import Point
+    from infogeo.geometry.manifold.family import Point
 
 # Below this variance, in units of a statistic's range, rounding in η no longer determines θ.
 SMALLEST_VARIANCE = 2e-14

@@ -14,10 +14,10 @@ import numpy as np
 from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact import walsh
-from infogeo.geometry.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
-from infogeo.geometry.matching import METRIC_BYTES
-from infogeo.geometry.sums import Sums, TableSums, TransformSums
-from infogeo.inverse.likelihood import families
+from infogeo.families import basis as families
+from infogeo.geometry.manifold.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
+from infogeo.geometry.manifold.matching import METRIC_BYTES
+from infogeo.geometry.manifold.sums import Sums, TableSums, TransformSums
 from infogeo.memory import require_memory
 from infogeo.models import validation
 from infogeo.models.base import Model, SpinModel

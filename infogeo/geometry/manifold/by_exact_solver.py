@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.forward.solve import solve
-from infogeo.geometry.matching import SMALLEST_MIXED_VARIANCE, finished, newton, undetermined
+from infogeo.geometry.manifold.matching import SMALLEST_MIXED_VARIANCE, finished, newton, undetermined
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from infogeo.exact import gibbs_loops
-from infogeo.exact.gibbs_loops import CHAINS
 from infogeo.models.base import Model
 from infogeo.models.factors import FactorGraph
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Indices
 from infogeo.progress import track
+from infogeo.sampling import gibbs_loops
+from infogeo.sampling.gibbs_loops import CHAINS
 
 RECORDS = 32  # States looked at in each half of a trial run.
 MAX_R_HAT = 1.05

@@ -9,9 +9,9 @@ from typing import cast
 import numpy as np
 
 from infogeo.errors import TooLargeError
-from infogeo.exact import table_loops
 from infogeo.exact.answer import Answer, nothing_allowed
-from infogeo.exact.ordering import BucketTree, bucket_tree
+from infogeo.exact.elimination import table_loops
+from infogeo.exact.elimination.ordering import BucketTree, bucket_tree
 from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.factors import FactorGraph, require_small_tables

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from infogeo.families import basis as families
 from infogeo.inverse.dispatch import constant_variables, run
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.kernels import free_fields
-from infogeo.inverse.likelihood import families, pseudolikelihood
+from infogeo.inverse.likelihood import pseudolikelihood
 from infogeo.inverse.prior import default_l1
 from infogeo.inverse.problem import EMPTY, Problem, apparent_count, cell_probabilities, tested_count
 from infogeo.inverse.result import Fit
@@ -38,8 +39,8 @@ def fit_default(problem: Problem, method: MonteCarlo | None, choose_prior: bool)
 def _chosen(problem: Problem, method: MonteCarlo | None, choose_prior: bool) -> Fit:
     if method is None and _is_small(problem):
         return _exact(problem) if choose_prior else run(problem, Exact())
+    from infogeo.inverse.default.refine import tested
     from infogeo.inverse.sampled.chains import require_room
-    from infogeo.inverse.sampled.refine import tested
 
     require_room(len(problem.moments.means))
     weighed = _with_prior(problem, problem.evidence or tested_count(problem)) if choose_prior else problem
