@@ -8,7 +8,7 @@ from infogeo import check_term, expand
 from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe.free_energy import J, c, m_i, m_j, rho, t
 from infogeo.symbolic.terms import symbol
-from infogeo.verify.to_sympy import as_text
+from infogeo.verify.evaluation.to_sympy import as_text
 
 ORDER = 8
 SHOWN = 5

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import DomainError, InputError
 from infogeo.geometry.coordinates import Distribution, point, points
 from infogeo.geometry.manifold import by_exact_solver as large
@@ -21,7 +22,6 @@ from infogeo.geometry.manifold.matching import matched
 from infogeo.geometry.manifold.model_families import family_of
 from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
-from infogeo.models.cells import listed
 from infogeo.models.ising import Ising
 from infogeo.models.labels import Names
 from infogeo.models.means import aligned, aligned_marginals

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from infogeo import methods
+from infogeo.checks import listed
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.inverse.dispatch import FITTERS, constant_variables, run
 from infogeo.inverse.indicators import Indicators
@@ -18,7 +19,6 @@ from infogeo.inverse.result import Fit
 from infogeo.inverse.summary import Glimpse
 from infogeo.memory import require_memory
 from infogeo.methods import Method
-from infogeo.models.cells import listed
 from infogeo.models.data.moments import Moments
 from infogeo.models.data.samples import as_samples
 from infogeo.models.graphs import by_edge

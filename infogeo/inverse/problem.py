@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import DomainError, InputError
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import Prior
 from infogeo.inverse.result import Fit
 from infogeo.methods import Method
-from infogeo.models.cells import listed
 from infogeo.models.data.samples import Samples
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array

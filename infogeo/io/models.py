@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from infogeo.errors import InfogeoError, InputError
-from infogeo.io import edge_list, fg, foreign, matrix, npz, uai
+from infogeo.io import foreign
 from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming, replacing, require_output
-from infogeo.io.potentials import given, simplest_model
+from infogeo.io.model_formats import edge_list, fg, matrix, npz, uai
+from infogeo.io.model_formats.potentials import given, simplest_model
 from infogeo.models.base import Model
 
 TABLE_READERS = {".uai": uai.read, ".fg": fg.read}

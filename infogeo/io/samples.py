@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.io import foreign, sample_text, sequences
+from infogeo.io import foreign
 from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming, read_text
-from infogeo.io.sample_text import TextTable
+from infogeo.io.sample_tables import sample_text, sequences
+from infogeo.io.sample_tables.sample_text import TextTable
 from infogeo.models import labels
-from infogeo.models.cells import blanked, listed, meaning
 from infogeo.models.data import tables, transposed
+from infogeo.models.data.entries import blanked, meaning
 from infogeo.models.data.samples import Samples, as_samples, missing_codes
 from infogeo.models.data.tables import Table
 from infogeo.models.validation import checked_names

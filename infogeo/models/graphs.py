@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import InputError, TooLargeError
 from infogeo.models import labels
 from infogeo.models.base import Model
-from infogeo.models.cells import listed
 from infogeo.models.labels import Names
 from infogeo.models.validation import checked_names, name_list, real_array, scopes
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.models.cells import listed
 from infogeo.models.validation import checked_names
 
 Names = tuple[str, ...]

@@ -11,10 +11,10 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.progress import track
 from infogeo.verify.claims_file import KINDS, Claim, read_claims
 from infogeo.verify.convention import Request, option, require_site
-from infogeo.verify.entropy import entropy_verdict
+from infogeo.verify.free_energy.entropy import entropy_verdict
 from infogeo.verify.identity import range_end, stated_identity
 from infogeo.verify.inverse import InverseVerdict, inverse_field_verdict, inverse_verdict
-from infogeo.verify.syntax import ONE, Definition, Node
+from infogeo.verify.language.syntax import ONE, Definition, Node
 from infogeo.verify.terms import field_verdict, term_verdict
 from infogeo.verify.verdict import Verdict
 

@@ -8,11 +8,10 @@ from infogeo.errors import InputError
 from infogeo.verify.convention import is_temperature, option, require_site
 from infogeo.verify.identity import identity_verdict
 from infogeo.verify.inverse import is_coupling
-from infogeo.verify.parser import Statement, parse
-from infogeo.verify.points import Domain
-from infogeo.verify.reading import Definitions
-from infogeo.verify.survey import spelled, survey
-from infogeo.verify.syntax import (
+from infogeo.verify.language.parser import Statement, parse
+from infogeo.verify.language.reading import Definitions
+from infogeo.verify.language.size_limits import spelled, survey
+from infogeo.verify.language.syntax import (
     MINUS_ONE,
     Definition,
     Name,
@@ -24,6 +23,7 @@ from infogeo.verify.syntax import (
     walk,
     with_names,
 )
+from infogeo.verify.pointwise.domain import Domain
 
 KINDS = (
     "A claim is A_2 = ..., dA_2[i] = ..., logZ_2 = ..., m[i] = tanh(...), h[i] = ..., J[i,j] = ... "

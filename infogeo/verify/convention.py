@@ -6,15 +6,16 @@ from typing import Any
 import sympy
 
 from infogeo.errors import InputError
-from infogeo.verify import coefficients, sums
-from infogeo.verify.coefficients import Coefficient
-from infogeo.verify.expander import Budget, Expander, coupling
-from infogeo.verify.parser import Statement
-from infogeo.verify.points import Domain
-from infogeo.verify.reading import Definitions, read, read_definitions, read_expression
-from infogeo.verify.sums import NO_SUM, DiagramSum
-from infogeo.verify.survey import constant, survey
-from infogeo.verify.syntax import (
+from infogeo.verify.algebra import coefficients, sums
+from infogeo.verify.algebra.coefficients import Coefficient
+from infogeo.verify.algebra.expander import Budget, Expander, coupling
+from infogeo.verify.algebra.sums import NO_SUM, DiagramSum
+from infogeo.verify.codings import STATES, UNITS
+from infogeo.verify.evaluation.to_sympy import as_text, symbol
+from infogeo.verify.language.parser import Statement
+from infogeo.verify.language.reading import Definitions, read, read_definitions, read_expression
+from infogeo.verify.language.size_limits import constant, survey
+from infogeo.verify.language.syntax import (
     MINUS_ONE,
     ONE,
     Definition,
@@ -28,8 +29,7 @@ from infogeo.verify.syntax import (
     walk,
     with_names,
 )
-from infogeo.verify.to_sympy import as_text, symbol
-from infogeo.verify.units import STATES, UNITS
+from infogeo.verify.pointwise.domain import Domain
 
 _GRAPHS = {
     "any": None,

@@ -9,15 +9,14 @@ from typing import Any
 import sympy
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.verify.codings import UNITS
 from infogeo.verify.convention import Request, Setting, at_temperature, stated
-from infogeo.verify.from_sympy import name_of
-from infogeo.verify.numeric import Numeric
-from infogeo.verify.points import Domain, Ranges
-from infogeo.verify.pointwise import compare_formulas
-from infogeo.verify.reading import Definitions, read, read_definitions, read_expression
-from infogeo.verify.sum_identity import SumIdentity
-from infogeo.verify.survey import constant, survey
-from infogeo.verify.syntax import (
+from infogeo.verify.evaluation.numeric import Numeric
+from infogeo.verify.identities.with_sums import SumIdentity
+from infogeo.verify.language.from_sympy import name_of
+from infogeo.verify.language.reading import Definitions, read, read_definitions, read_expression
+from infogeo.verify.language.size_limits import constant, survey
+from infogeo.verify.language.syntax import (
     CONSTANTS,
     MINUS_ONE,
     ONE,
@@ -36,7 +35,8 @@ from infogeo.verify.syntax import (
     walk,
     with_names,
 )
-from infogeo.verify.units import UNITS
+from infogeo.verify.pointwise.domain import Domain, Ranges
+from infogeo.verify.pointwise.equality import compare_formulas
 from infogeo.verify.verdict import Verdict, weakest
 
 _MAX_QUOTED_OPERATIONS = 200

@@ -10,17 +10,17 @@ from typing import Any
 import sympy
 
 from infogeo.errors import InputError
-from infogeo.verify import trials
 from infogeo.verify.convention import Request, read_request
-from infogeo.verify.estimates import LARGEST_SIZE, Estimate
-from infogeo.verify.from_sympy import from_sympy
-from infogeo.verify.leading_error import leading_error
-from infogeo.verify.numeric import Numeric, is_real
-from infogeo.verify.parser import Statement
-from infogeo.verify.reading import Definitions, expression_of
-from infogeo.verify.survey import spelled, survey
-from infogeo.verify.syntax import Name, Node, Sum, is_partial, walk
-from infogeo.verify.to_sympy import Symbolic, as_text
+from infogeo.verify.couplings import trials
+from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimate
+from infogeo.verify.couplings.leading_error import leading_error
+from infogeo.verify.evaluation.numeric import Numeric, is_real
+from infogeo.verify.evaluation.to_sympy import Symbolic, as_text
+from infogeo.verify.language.from_sympy import from_sympy
+from infogeo.verify.language.parser import Statement
+from infogeo.verify.language.reading import Definitions, expression_of
+from infogeo.verify.language.size_limits import spelled, survey
+from infogeo.verify.language.syntax import Name, Node, Sum, is_partial, walk
 from infogeo.verify.verdict import Counterexample, Status, Verdict
 
 FIRST_ORDER = 2

@@ -6,16 +6,24 @@ from numbers import Integral
 from typing import Any
 
 from infogeo.errors import InputError, TooLargeError
-from infogeo.verify import coefficients, sums
-from infogeo.verify.basis import reduced, root
-from infogeo.verify.comparison import compare_with_target
+from infogeo.verify.algebra import coefficients, sums
+from infogeo.verify.algebra.basis import reduced, root
+from infogeo.verify.algebra.sums import NO_SUM, DiagramSum
 from infogeo.verify.convention import Request, Setting, read_request
-from infogeo.verify.equations import effective_field, entropy_factor, has_field_in_function
-from infogeo.verify.parser import Statement
-from infogeo.verify.reading import Definitions, expression_of
-from infogeo.verify.sums import NO_SUM, DiagramSum
-from infogeo.verify.syntax import NOWHERE, Name, coincidences, difference, free_indices, has_delta, names_in
-from infogeo.verify.target import MAX_ORDER, Target
+from infogeo.verify.free_energy.comparison import compare_with_target
+from infogeo.verify.free_energy.equations import effective_field, entropy_factor, has_field_in_function
+from infogeo.verify.free_energy.target import MAX_ORDER, Target
+from infogeo.verify.language.parser import Statement
+from infogeo.verify.language.reading import Definitions, expression_of
+from infogeo.verify.language.syntax import (
+    NOWHERE,
+    Name,
+    coincidences,
+    difference,
+    free_indices,
+    has_delta,
+    names_in,
+)
 from infogeo.verify.verdict import Verdict, weakest
 
 _NO_FREE_INDEX = (

@@ -14,13 +14,13 @@ import pytest
 from infogeo import expand
 from infogeo.exact.series import ising_series
 from infogeo.symbolic.terms import symbol
-from infogeo.verify import coefficients, sums
-from infogeo.verify.basis import reduced
-from infogeo.verify.contraction import Contraction
-from infogeo.verify.coverage import layouts
-from infogeo.verify.expander import Budget
-from infogeo.verify.judge import RandomModel
-from infogeo.verify.points import Domain
+from infogeo.verify.algebra import coefficients, sums
+from infogeo.verify.algebra.basis import reduced
+from infogeo.verify.algebra.expander import Budget
+from infogeo.verify.judge.agreement import RandomModel
+from infogeo.verify.judge.contraction import Contraction
+from infogeo.verify.judge.coverage import layouts
+from infogeo.verify.pointwise.domain import Domain
 
 SLOW = pytest.mark.slow
 COUNTS = {1: 1, 2: 1, 3: 2, 4: 3, 5: 6, 6: 14, 7: 32, 8: 90, 9: 279, 10: 942}

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from mpmath import mp
 
 from infogeo import check_identity
-from infogeo.verify.numeric import Numeric
-from infogeo.verify.reading import read_expression
+from infogeo.verify.evaluation.numeric import Numeric
+from infogeo.verify.language.reading import read_expression
 
 INDEX = st.sampled_from("ijk")
 PAIR = st.permutations("ijk").map(lambda indices: indices[:2])

@@ -7,8 +7,8 @@ import sympy
 from mpmath import mp
 
 from infogeo import Exact, InputError, Ising, TooLargeError, check_inverse, solve
-from infogeo.verify.numeric import Numeric
-from infogeo.verify.reading import read_expression
+from infogeo.verify.evaluation.numeric import Numeric
+from infogeo.verify.language.reading import read_expression
 
 PARTS = """
 L[i] = 1 - m[i]^2

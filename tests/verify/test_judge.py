@@ -17,12 +17,16 @@ from infogeo.symbolic import sites
 from infogeo.symbolic.diagrams import Diagram
 from infogeo.symbolic.plefka import rule as plefka
 from infogeo.symbolic.plefka import vertices
-from infogeo.verify import leading_error, pointwise, sum_identity, sums, target
-from infogeo.verify.basis import root
-from infogeo.verify.contraction import Contraction
-from infogeo.verify.coverage import layouts
-from infogeo.verify.expander import Budget, Expander, coupling
-from infogeo.verify.reading import read_expression
+from infogeo.verify.algebra import sums
+from infogeo.verify.algebra.basis import root
+from infogeo.verify.algebra.expander import Budget, Expander, coupling
+from infogeo.verify.couplings import leading_error
+from infogeo.verify.free_energy import target
+from infogeo.verify.identities import with_sums
+from infogeo.verify.judge.contraction import Contraction
+from infogeo.verify.judge.coverage import layouts
+from infogeo.verify.language.reading import read_expression
+from infogeo.verify.pointwise import equality
 from tests.verify.formulas import A1, A3, ENTROPY, L
 
 TAP = "K = Cinv[i,j]; -2*K/(1 + sqrt(1 - 8*m[i]*m[j]*K))"
@@ -109,8 +113,8 @@ def test_a_wrong_leading_error_is_not_reported(plant):
 
 
 def test_a_prover_that_accepts_anything_proves_no_false_identity(monkeypatch):
-    monkeypatch.setattr(pointwise, "proves_zero", lambda *arguments: True)
-    monkeypatch.setattr(sum_identity, "reduced", lambda *arguments, free: {})
+    monkeypatch.setattr(equality, "proves_zero", lambda *arguments: True)
+    monkeypatch.setattr(with_sums, "reduced", lambda *arguments, free: {})
     assert not check_identity("tanh(x) == x")
     assert_overruled(check_identity("sum(a<b<c<d<f<g, J[a,b]*J[c,d]*m[f]*m[g]) == 0"))
 

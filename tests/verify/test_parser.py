@@ -15,8 +15,8 @@ from infogeo import (
     check_inverse,
     check_term,
 )
-from infogeo.verify.reading import read_expression
-from infogeo.verify.survey import constant
+from infogeo.verify.language.reading import read_expression
+from infogeo.verify.language.size_limits import constant
 
 PIECES = [
     *("sum(i<j,", "sum(k,", "sum(distinct(i,j),", "J[i,j]", "m[i]", "m[j]", "h[i]", "tanh(", "log(", "sqrt("),

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import ConvergenceError, DomainError
 from infogeo.families.newton import Match, match_moments
 from infogeo.memory import require_memory
-from infogeo.models.cells import listed
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import interruptible, track
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.families import basis as families
 from infogeo.inverse.dispatch import constant_variables, run
 from infogeo.inverse.indicators import Indicators
@@ -15,7 +16,6 @@ from infogeo.inverse.prior import default_l1
 from infogeo.inverse.problem import EMPTY, Problem, apparent_count, cell_probabilities, tested_count
 from infogeo.inverse.result import Fit
 from infogeo.methods import Exact, Method, MonteCarlo, Neighbourhood, Plefka, Pseudolikelihood
-from infogeo.models.cells import listed
 from infogeo.models.ising import Ising
 
 # As far as an exact fit takes a few seconds.

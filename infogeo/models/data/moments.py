@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models import labels
-from infogeo.models.cells import listed
 from infogeo.models.data.samples import Samples, as_samples
 from infogeo.models.validation import Array, checked_names, real_array, real_number
 

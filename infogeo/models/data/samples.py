@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from infogeo.checks import listed
 from infogeo.errors import InputError
 from infogeo.memory import require_memory
-from infogeo.models import cells, labels
-from infogeo.models.cells import Columns, listed
-from infogeo.models.data import tables, transposed
+from infogeo.models import labels
+from infogeo.models.data import entries, tables, transposed
+from infogeo.models.data.entries import Columns
 from infogeo.models.data.tables import Table, positions
 from infogeo.models.validation import Array, Indices, checked_names, real_array
 
@@ -147,7 +148,7 @@ def as_samples(
     unwanted = set(positions(exclude, known, "exclude"))
     if isinstance(weights, str):
         (place,) = positions(weights, known, "weights")
-        weights, unwanted = cells.numbers(table.columns[place]), unwanted | {place}
+        weights, unwanted = entries.numbers(table.columns[place]), unwanted | {place}
     if numbered and 0 not in unwanted:
         unwanted, notes = unwanted | {0}, (*notes, "Took the first column as row names.")
     index = table.columns[0] if numbered and table.index is None else table.index
@@ -162,7 +163,7 @@ def as_samples(
     if site == "potts" and not is_checked and tables.is_column_of_sequences(table):
         table = tables.table_of(table.columns[0])
     samples = Samples(np.empty(0, np.int8), checked_names(table.headers), weights, notes=notes)
-    values = [cells.blanked(column, codes) for column in table.columns] if codes else table.columns
+    values = [entries.blanked(column, codes) for column in table.columns] if codes else table.columns
     return (_potts if site == "potts" else _spins)(
         samples, values, samples.given_names or labels.numbered(len(values)), missing
     )
@@ -170,7 +171,7 @@ def as_samples(
 
 def missing_codes(missing_values: Any) -> Set[float | str]:
     """The meanings of the codes that mark a missing value."""
-    return frozenset(map(cells.meaning, tables.as_list(missing_values)))
+    return frozenset(map(entries.meaning, tables.as_list(missing_values)))
 
 
 def _decoded(samples: Samples) -> Table:
@@ -188,7 +189,7 @@ def _transposed(
     """The table with its rows as the columns, the variables that remain to be excluded, and notes."""
     headers = table.headers or labels.numbered(len(table.columns))
     layout = transposed.layout(
-        lambda place: cells.blanked(table.columns[place], codes), headers, table.index, exclude, categories
+        lambda place: entries.blanked(table.columns[place], codes), headers, table.index, exclude, categories
     )
     samples = tables.table_of(table.select(layout.samples))
     rows = samples.columns.T if isinstance(samples.columns, np.ndarray) else np.stack(samples.columns, axis=1)
@@ -217,13 +218,13 @@ def _renamed(table: Table, names: Iterable[Any] | None, numbered: bool) -> Table
 
 
 def _spins(samples: Samples, table: Columns, names: Sequence[str], missing: str) -> Samples:
-    values, notes = cells.spins(table, names)
+    values, notes = entries.spins(table, names)
     samples = replace(samples, values=values, notes=samples.notes + notes)
     return samples if values.all() else _complete(samples, values == 0, missing)
 
 
 def _potts(samples: Samples, table: Columns, names: Sequence[str], missing: str) -> Samples:
-    levels, codes = zip(*map(cells.categories, table, names), strict=True)
+    levels, codes = zip(*map(entries.categories, table, names), strict=True)
     samples = replace(samples, values=np.stack(codes, axis=1), levels=levels)
     if samples.values.min() < 0:
         samples = _complete(samples, samples.values < 0, missing)

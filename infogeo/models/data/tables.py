@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import InputError
 from infogeo.memory import require_memory
-from infogeo.models import cells, labels
-from infogeo.models.cells import Column, Columns, listed
+from infogeo.models import labels
+from infogeo.models.data import entries
+from infogeo.models.data.entries import Column, Columns
 from infogeo.models.validation import checked_names
 
 # What R, pandas and their readers call a first column of row names.
@@ -98,7 +100,7 @@ def _array(data: Any, dimensions: int) -> Column:
             f"The data must be a table, not the text {str(data)[:60]!r}. Files go to read_samples."
         )
     if np.ma.is_masked(data):
-        data = np.where(data.mask, np.nan if cells.is_numeric(data) else None, data.data)
+        data = np.where(data.mask, np.nan if entries.is_numeric(data) else None, data.data)
     try:
         array = np.asarray(_dense(data) if hasattr(data, "toarray") else data)
     except ValueError:
@@ -119,7 +121,7 @@ def _dense(sparse: Any) -> Column:
     rows, columns = sparse.shape[0], sparse.shape[-1]
     compact = sparse.tocoo(copy=True)
     compact.sum_duplicates()
-    compact.data = cells.compact(compact.data)
+    compact.data = entries.compact(compact.data)
     size = rows * columns * (compact.dtype.itemsize + 2)
     require_memory(size, f"A dense table of {rows:,} × {columns:,}", "Take fewer samples or variables.")
     return compact.toarray()
@@ -169,10 +171,10 @@ def has_row_names(table: Table, categories: bool) -> bool:
     """Whether the first column counts the rows, names each of them, or has the header of row names."""
     first = table.columns[0]
     if table.headers is not None and str(table.headers[0]) in ROW_NAME_HEADERS:
-        return not all(map(cells.is_binary_cell, first[:1000]))
+        return not all(map(entries.is_binary_cell, first[:1000]))
     if len(table.columns) < 2 or len(first) < 3 or not are_distinct(first[:200]) or not are_distinct(first):
         return False
-    are_names = _counts(first) or bool(np.isinf(cells.numbers(first)).all())
+    are_names = _counts(first) or bool(np.isinf(entries.numbers(first)).all())
     if not categories:
         return are_names
     # In a table of a few rows, a variable may well take each of its states once.
@@ -186,5 +188,5 @@ def are_distinct(column: Column) -> bool:
 
 
 def _counts(column: Column) -> bool:
-    numbers = cells.numbers(column).astype(float)
+    numbers = entries.numbers(column).astype(float)
     return 0 <= numbers[0] < np.inf and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.models import cells
-from infogeo.models.cells import Column, listed
+from infogeo.models.data import entries
+from infogeo.models.data.entries import Column
 from infogeo.models.data.tables import (
     COMPARED_COLUMNS,
     ROW_NAME_HEADERS,
@@ -78,18 +79,18 @@ def _names_column(
     if not are_distinct(first):
         return None
     others = [column(place) for place in kept[1:COMPARED_COLUMNS]]
-    seen = {cells.meaning(cell) for other in others for cell in set(other.tolist())}
-    values = list(map(cells.meaning, first.tolist()))
+    seen = {entries.meaning(cell) for other in others for cell in set(other.tolist())}
+    values = list(map(entries.meaning, first.tolist()))
     unlike = [isinstance(value, str) and value not in seen for value in values]
-    if not categories and (len(values) < 3 or all(map(cells.is_binary_cell, first)) or not any(unlike)):
-        unlike = [not cells.is_binary_cell(value) and value not in seen for value in values]
+    if not categories and (len(values) < 3 or all(map(entries.is_binary_cell, first)) or not any(unlike)):
+        unlike = [not entries.is_binary_cell(value) and value not in seen for value in values]
     is_count = has_row_names(Table([first, *others]), categories)
     return kept[0] if is_count or 2 * sum(unlike) >= len(values) else None
 
 
 def _is_foreign(column: Column) -> bool:
     """Whether a column holds text, fractions or more than two codes."""
-    numbers = cells.numbers(column).astype(float)
+    numbers = entries.numbers(column).astype(float)
     values = np.unique(numbers[~np.isnan(numbers)])
     return len(values) > 2 or not all(value.is_integer() for value in values.tolist())
 
@@ -98,10 +99,10 @@ def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Any], kept:
     """After transposing, a column of notes would spoil every variable, and could no longer be named."""
     ends = sorted({*kept[:COMPARED_COLUMNS], *kept[-COMPARED_COLUMNS:]})
     foreign = [place for place in ends if _is_foreign(column(place))]
-    notes = [k for k in foreign if 2 * sum(map(cells.is_binary_cell, column(k))) < len(column(k))]
+    notes = [k for k in foreign if 2 * sum(map(entries.is_binary_cell, column(k))) < len(column(k))]
     if notes and 2 * len(foreign) <= len(ends):
         found = [str(headers[place]) for place in notes]
         raise InputError(
             f"The variables are the rows, but the columns {listed(map(repr, found))} are no samples. "
-            f"Leave them out with {cells.option('exclude', found)}."
+            f"Leave them out with {entries.option('exclude', found)}."
         )

@@ -1,0 +1,122 @@
+"""Models in a versioned ``.npz`` archive, which keeps every bit."""
+
+from __future__ import annotations
+
+import json
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infogeo.errors import InputError
+from infogeo.io.arrays import read_npz
+from infogeo.io.model_formats import matrix
+from infogeo.io.model_formats.names import names_from_json
+from infogeo.models.base import Model
+from infogeo.models.boltzmann import BoltzmannMachine
+from infogeo.models.ising import Ising, from_edges
+from infogeo.models.potts import Potts
+
+VERSION = 1
+KINDS = {"whole numbers": "i", "numbers": "fi", "text": "U"}
+
+
+def write(model: Model, stream: BinaryIO) -> None:
+    """Write the archive."""
+    arrays: dict[str, Any] = {"infogeo_version": VERSION, "offset": model.offset, "fields": model.fields}
+    if isinstance(model, Ising) and not model.is_sparse:
+        arrays |= {"kind": "Ising", "couplings": model.couplings}
+    elif isinstance(model, Ising):
+        arrays |= {
+            "kind": "Ising",
+            "pairs": np.stack(model.edges[:2], axis=1),
+            "weights": model.edges.weights,
+        }
+    elif isinstance(model, Potts):
+        arrays |= {
+            "kind": "Potts",
+            "states": model.states,
+            "fields": np.concatenate([[], *model.fields]),
+            "pairs": np.array(list(model.couplings), dtype=np.int64).reshape(-1, 2),
+            "weights": np.concatenate([[], *model.couplings.values()], axis=None),
+        }
+    elif isinstance(model, BoltzmannMachine):
+        arrays |= {
+            "kind": "BoltzmannMachine",
+            "bodies": np.fromiter(map(len, model.couplings), np.int64),
+            "spins": np.fromiter(chain.from_iterable(model.couplings), np.int64),
+            "weights": np.fromiter(model.couplings.values(), float),
+        }
+    np.savez(stream, names=json.dumps(model.given_names), **arrays)
+
+
+def read(path: Path) -> Model:
+    """The model in an archive, of the class that was written, or else from someone's own arrays."""
+    archive = _Archive(read_npz(path))
+    if "infogeo_version" not in archive.arrays:
+        return matrix.from_arrays(archive.arrays)
+    if (version := archive.get("infogeo_version", 0, "whole numbers")) != VERSION:
+        raise InputError(f"The format has version {version}, but only {VERSION} is known. Upgrade infogeo.")
+    kind = str(archive.get("kind", 0, "text"))
+    readers = {"Ising": _ising, "Potts": _potts, "BoltzmannMachine": _boltzmann}
+    if kind not in readers:
+        raise InputError(f"The kind of model, {kind[:40]!r}, is not one of {list(readers)}.")
+    names = names_from_json(str(archive.get("names", 0, "text")))
+    return readers[kind](archive, archive.get("fields", 1), archive.get("offset", 0), names)
+
+
+class _Archive:
+    def __init__(self, arrays: dict[str, NDArray[Any]]) -> None:
+        self.arrays = arrays
+
+    def get(self, name: str, dimensions: int, kind: str = "numbers") -> NDArray[Any]:
+        array = self.arrays.get(name)
+        if array is None or array.ndim != dimensions or array.dtype.kind not in KINDS[kind]:
+            raise InputError(f"The archive needs {name!r}, a {dimensions}-dimensional array of {kind}.")
+        return array
+
+    def pairs(self, size: int) -> NDArray[Any]:
+        pairs = self.get("pairs", 2, "whole numbers").astype(np.int64)
+        if pairs.shape[1] != 2 or (pairs < 0).any() or (pairs >= size).any():
+            raise InputError(f"'pairs' must have two columns of variables below {size}.")
+        if (np.diff(np.sort(pairs.min(axis=1) * size + pairs.max(axis=1))) == 0).any():
+            raise InputError("'pairs' lists a pair twice.")
+        return pairs
+
+
+def _ising(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
+    if "couplings" in archive.arrays:
+        return Ising(archive.get("couplings", 2), fields, offset, names)
+    pairs, weights = archive.pairs(len(fields)), archive.get("weights", 1)
+    if len(pairs) != len(weights):
+        raise InputError(f"There are {len(weights):,} weights for {len(pairs):,} pairs.")
+    return Ising(from_edges(len(fields), pairs[:, 0], pairs[:, 1], weights), fields, offset, names)
+
+
+def _potts(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
+    states = archive.get("states", 1, "whole numbers").astype(np.int64)
+    vectors, pairs = _split(fields, states, "fields"), archive.pairs(len(states))
+    flat = _split(archive.get("weights", 1), states[pairs].prod(axis=1), "weights")
+    tables = {
+        (i, j): table.reshape(states[i], -1) for (i, j), table in zip(pairs.tolist(), flat, strict=True)
+    }
+    return Potts(tables, vectors, offset, names)
+
+
+def _boltzmann(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
+    spins = _split(
+        archive.get("spins", 1, "whole numbers"), archive.get("bodies", 1, "whole numbers"), "spins"
+    )
+    weights = archive.get("weights", 1).tolist()
+    couplings = {tuple(scope.tolist()): weight for scope, weight in zip(spins, weights, strict=False)}
+    if not len(couplings) == len(spins) == len(weights):
+        raise InputError("The archive must hold one weight for each interaction, and list none twice.")
+    return BoltzmannMachine(couplings, fields, offset, names)
+
+
+def _split(values: NDArray[Any], lengths: NDArray[Any], name: str) -> list[NDArray[Any]]:
+    if (lengths < 1).any() or sum(lengths.tolist()) != len(values):
+        raise InputError(f"{name!r} has {len(values):,} entries, which does not match the sizes given.")
+    return [values[low:high] for low, high in pairwise([0, *lengths.cumsum().tolist()])]

@@ -1,0 +1,1 @@
+"""Texts that hold samples: their titles, headers, cells and sequences."""

@@ -1,0 +1,117 @@
+"""A table of samples in a text file."""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+from itertools import chain, count, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infogeo.checks import listed
+from infogeo.errors import InputError
+from infogeo.io.delimited import Delimited, Row
+from infogeo.io.files import require_room
+from infogeo.io.sample_tables import sequences
+from infogeo.io.sample_tables.header import Top
+
+LEADING_ROWS = 60  # Titles and the header must come within the first half of these.
+_DIGITS = re.compile(r"[0-9][0-9?]+|\?[0-9?]+")
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """Cells as places in a ``vocabulary`` of their distinct texts, which keeps a large file small."""
+
+    codes: NDArray[Any]
+    vocabulary: list[str]
+    header: list[str] | None
+    notes: tuple[str, ...]
+
+
+def parse(text: str, header: bool | None, categories: bool, absent: Set[float | str]) -> TextTable:
+    """Split a text into any header and its data.
+
+    ``categories`` says that cells need not be binary, and ``absent`` holds the codes for a missing value.
+    """
+    require_room(text, per_word=14, per_line=70)
+    source = Delimited(text)
+    empty: list[int] = []
+    rows = _filled(source.rows(), empty)
+    leading = list(islice(rows, LEADING_ROWS))
+    if not leading:
+        raise InputError("The file holds no samples.")
+    if sequences.are_sequences(leading):
+        return from_sequences(*sequences.plain(list(chain(leading, rows)), header))
+    if source.separator == " " and 2 * sum(map(_is_digits, leading)) >= len(leading):
+        require_room(text, per_word=0, per_character=8)
+        leading, rows = list(map(_split_digits, leading)), map(_split_digits, rows)
+    top = Top(leading, categories, spaced=source.separator == " ", absent=absent)
+    (start, names, titles), width = top.split(header), top.width
+    notes = [f"Skipped the text above the table, on lines {listed(titles)}."] if titles else []
+    if start == len(leading):
+        raise InputError("The file holds a header but no samples.")
+    codes, vocabulary = _encode(chain(leading[start:], rows), width)
+    if names is None and header is None and len(above := source.comment_above(leading[start])) == width > 1:
+        names = [name.strip() for name in above] if len(set(above)) == width else None
+    if empty:
+        notes.append(f"Skipped rows with no values, on lines {listed(empty)}.")
+    return _without_blank_columns(TextTable(codes, vocabulary, names, tuple(notes)))
+
+
+def from_sequences(letters: NDArray[np.uint8], notes: tuple[str, ...] = ()) -> TextTable:
+    """A table of ASCII characters."""
+    return TextTable(letters, list(map(chr, range(128))), None, notes)
+
+
+def _filled(rows: Iterator[Row], empty: list[int]) -> Iterator[Row]:
+    """The rows that hold something. The lines of bare separators between them go in ``empty``."""
+    pending: list[int] | None = None
+    for row in rows:
+        if any(map(str.strip, row.cells)):
+            empty.extend(pending or ())
+            pending = []
+            yield row
+        elif pending is not None:
+            pending.append(row.line)
+
+
+def _is_digits(row: Row) -> bool:
+    return len(row.cells) == 1 and bool(_DIGITS.fullmatch(row.cells[0]))
+
+
+def _split_digits(row: Row) -> Row:
+    return Row(row.line, list(row.cells[0])) if _is_digits(row) else row
+
+
+def _encode(rows: Iterator[Row], width: int) -> tuple[NDArray[Any], list[str]]:
+    places: dict[str, int] = defaultdict(count().__next__)
+    codes = array("I")
+    for line, cells in rows:
+        if len(cells) < width or any(map(str.strip, cells[width:])):
+            raise InputError(
+                f"Line {line} has {len(cells):,} values, but most rows have {width:,}: "
+                f"{listed(repr(cell[:20]) for cell in cells)}. Mend it, and write a missing value as NA."
+            )
+        codes.fromlist(list(map(places.__getitem__, cells[:width])))
+    return np.frombuffer(codes, dtype=np.uintc).reshape(-1, width), [cell.strip() for cell in places]
+
+
+def _without_blank_columns(table: TextTable) -> TextTable:
+    """Spreadsheets pad a table with columns that have neither a name nor values."""
+    filled = np.array([bool(cell) for cell in table.vocabulary])
+    blank = [
+        column
+        for column in np.flatnonzero(~filled[table.codes[0]]).tolist()
+        if not (table.header and table.header[column]) and not filled[table.codes[:, column]].any()
+    ]
+    if not blank:
+        return table
+    header = table.header and np.delete(np.array(table.header, dtype=object), blank).tolist()
+    notes = (*table.notes, f"Skipped columns with no name and no values: {listed(blank)}.")
+    return TextTable(np.delete(table.codes, blank, axis=1), table.vocabulary, header, notes)

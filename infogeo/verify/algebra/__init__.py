@@ -1,0 +1,1 @@
+"""Formulas as sums of diagrams, and their normal form for every N."""

@@ -1,0 +1,192 @@
+"""Reducing a sum of diagrams to a basis, in which two formulas agree for every N only if they are the same.
+
+Any formula is a sum over k of sums over i_1 < ... < i_k, in one way only: its values at N = 0, 1, 2, ...
+fix the summands in turn. Each summand is a sum of graphs. So a formula is known by the coefficient that it
+gives to one copy of each graph, for each order in which the graph's sites may be numbered.
+Formulas with free sums alone are also known by their graphs as they stand, with no sites merged.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from infogeo.symbolic.diagrams import canonical
+from infogeo.symbolic.labelling import canonical_labelling
+from infogeo.verify.algebra import coefficients, sums
+from infogeo.verify.algebra.coefficients import Coefficient
+from infogeo.verify.algebra.expander import Budget
+from infogeo.verify.algebra.sums import DiagramSum, Edges, Shape
+
+Order = tuple[int, ...]
+Precedences = frozenset[tuple[int, int]]
+_COST_OF_A_GRAPH = 20
+_ALWAYS_QUICK_SIZE = 6
+_REMEMBERED = 1 << 14
+
+
+class Graph(NamedTuple):
+    """A canonically labelled multigraph. Its first ``roots`` sites are not summed over."""
+
+    size: int
+    edges: Edges
+    roots: int
+
+
+# For each graph, its different coefficients, each with an order of the sites in which it occurs.
+Reduced = dict[Graph, list[tuple[Order, Coefficient]]]
+
+
+def root(number: int) -> int:
+    """The site, in a sum of diagrams, that becomes site ``number`` of each graph."""
+    return -1 - number
+
+
+def has_conditions(total: DiagramSum) -> bool:
+    """Whether any sum is not free."""
+    return any(shape.conditions for shape in total)
+
+
+def reduced(total: DiagramSum, roots: int, budget: Budget, *, free: bool = False) -> Reduced:
+    """The coefficient of one copy of each graph. ``free`` keeps sums free; they must have no conditions."""
+    found: dict[Graph, dict[Precedences, Coefficient]] = defaultdict(lambda: defaultdict(dict))
+    for shape, coefficient in total.items():
+        for size, merge in _merges(shape, roots, free, budget, len(coefficient)):
+            edges = _relabelled(shape.edges, merge)
+            if size > _ALWAYS_QUICK_SIZE:
+                budget.spend(_labelling_cost(size, frozenset(edges)) * size)
+            graph, first = _canonical(Graph(size, edges, roots))
+            to = {site: first[block] for site, block in merge.items()}
+            before = frozenset((to[a], to[b]) for kind, a, b in shape.conditions if kind == "<")
+            coefficients.accumulate(found[graph][before], coefficients.moved(coefficient, to))
+    by_order = {
+        graph: _by_order(graph.size, _symmetrised(parts, _symmetries(graph), budget), budget)
+        for graph, parts in found.items()
+    }
+    return {graph: cases for graph, cases in by_order.items() if any(each for _, each in cases)}
+
+
+def symmetry_factor(graph: Graph) -> int:
+    """The number of ways to permute the summed sites without changing the graph."""
+    return len(_symmetries(graph))
+
+
+def as_free_sum(graph: Graph, coefficient: Coefficient) -> DiagramSum:
+    """The free sum over a graph's sites, divided by its symmetry factor: the inverse of ``reduced``."""
+    to = [*map(root, range(graph.roots)), *range(graph.size - graph.roots)]
+    shape = sums.shape_of(graph.size - graph.roots, _relabelled(graph.edges, to), ())
+    copies = symmetry_factor(graph)
+    return sums.include(
+        {}, shape, ((m, weight / copies) for m, weight in coefficients.moved(coefficient, to))
+    )
+
+
+def _relabelled(edges: Edges, to: Sequence[int] | dict[int, int]) -> Edges:
+    return tuple(sorted([tuple(sorted([to[site] for site in edge])) for edge in edges]))
+
+
+def _merges(
+    shape: Shape, roots: int, free: bool, budget: Budget, cost: int
+) -> list[tuple[int, dict[int, int]]]:
+    """The ways in which the summed sites can coincide with each other and with the roots."""
+    if any(kind == "==" for kind, _, _ in shape.conditions):
+        return []
+    apart = [*sums.coupled_pairs(shape.edges), *((a, b) for _, a, b in shape.conditions)]
+    merges = [(roots, {root(number): number for number in range(roots)})]
+    for site in range(shape.size):
+        earlier = [min(pair) for pair in apart if max(pair) == site]
+        merges = [
+            (max(size, block + 1), {**merge, site: block})
+            for size, merge in merges
+            for block in ([size] if free else set(range(size + 1)) - {merge[other] for other in earlier})
+        ]
+        budget.spend(len(merges))
+    budget.spend(len(merges) * (cost / 2 + _COST_OF_A_GRAPH))
+    return merges
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _canonical(graph: Graph) -> tuple[Graph, Order]:
+    """The canonical form, and the relabelling that leads to it."""
+    labels = canonical(_marked(graph))[1]
+    ranked = sorted(range(graph.size), key=lambda site: (min(site, graph.roots), labels[site]))
+    to = tuple(map(ranked.index, range(graph.size)))
+    return graph._replace(edges=_relabelled(graph.edges, to)), to
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _symmetries(graph: Graph) -> list[Order]:
+    diagram, labels = canonical(_marked(graph))
+    sites = {label: site for site, label in labels.items()}
+    return [tuple(sites[move[labels[site]]] for site in range(graph.size)) for move in diagram.automorphisms]
+
+
+def _marked(graph: Graph) -> list[tuple[int, ...]]:
+    """The edges, with loops that keep uncoupled sites in the graph and tell the roots apart."""
+    loops = [(site,) for site in range(graph.size) for _ in range(2 + site if site < graph.roots else 1)]
+    return [*graph.edges, *loops]
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _labelling_cost(size: int, edges: frozenset[tuple[int, ...]]) -> int:
+    """How many symmetries labelling the graph would run through."""
+    labelling = canonical_labelling(size, sorted(edges))
+    return len(labelling.labels) * math.prod(math.factorial(len(twins)) for twins in labelling.twins)
+
+
+def _symmetrised(
+    parts: dict[Precedences, Coefficient], symmetries: list[Order], budget: Budget
+) -> dict[Precedences, Coefficient]:
+    budget.spend(len(symmetries) * sum(map(len, parts.values())) / 2)
+    total: dict[Precedences, Coefficient] = defaultdict(dict)
+    for before, coefficient in parts.items():
+        for to in symmetries:
+            image = frozenset((to[a], to[b]) for a, b in before)
+            coefficients.accumulate(total[image], coefficients.moved(coefficient, to))
+    return {before: coefficient for before, coefficient in total.items() if coefficient}
+
+
+def _by_order(
+    size: int, parts: dict[Precedences, Coefficient], budget: Budget
+) -> list[tuple[Order, Coefficient]]:
+    """The different totals of the parts whose precedences one order of the sites satisfies."""
+    if not any(parts):
+        return [(tuple(range(size)), parts.get(frozenset(), {}))]
+    # Parts with equal coefficients share a number, so that equal totals are seldom added up twice.
+    values, numbers = list(parts.values()), dict[frozenset[object], int]()
+    kinds = [numbers.setdefault(frozenset(value.items()), n) for n, value in enumerate(values)]
+    totals: dict[tuple[int, ...], tuple[Order, Coefficient]] = {}
+    cases = _satisfied_sets(size, list(parts), budget)
+    budget.spend(len(cases) * len(kinds) / 20)
+    for satisfied, order in cases.items():
+        chosen = tuple(sorted(kind for n, kind in enumerate(kinds) if satisfied >> n & 1))
+        if chosen not in totals:
+            budget.spend(sum(len(values[kind]) for kind in chosen) / 4)
+            terms = (term for kind in chosen for term in values[kind].items())
+            totals[chosen] = order, coefficients.accumulate({}, terms)
+    different: dict[frozenset[object], tuple[Order, Coefficient]] = {}
+    for order, total in totals.values():
+        different.setdefault(frozenset(total.items()), (order, total))
+    return list(different.values())
+
+
+def _satisfied_sets(size: int, precedences: list[Precedences], budget: Budget) -> dict[int, Order]:
+    """Each set of precedences, as a bit mask, that is exactly those satisfied by some order of the sites."""
+
+    @cache
+    def survivors(placed: frozenset[int], site: int) -> int:
+        broken = [any(b == site and a not in placed for a, b in before) for before in precedences]
+        return sum(1 << n for n, fails in enumerate(broken) if not fails)
+
+    budget.spend(len(precedences) * 2**size / 2)
+    states: dict[tuple[frozenset[int], int], Order] = {(frozenset(), (1 << len(precedences)) - 1): ()}
+    for _ in range(size):
+        budget.spend(len(states) * size / 2)
+        following: dict[tuple[frozenset[int], int], Order] = {}
+        for (placed, alive), order in states.items():
+            for site in range(size):
+                if site not in placed:
+                    following.setdefault((placed | {site}, alive & survivors(placed, site)), (*order, site))
+        states = following
+    return {alive: order for (_, alive), order in states.items()}

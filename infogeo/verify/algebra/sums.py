@@ -1,0 +1,191 @@
+"""Sums over sites, kept as diagrams: their products, derivatives and values.
+
+The summed sites of a product are numbered from 0. Sites that are not summed over are negative.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import sympy
+
+from infogeo.verify.algebra import coefficients
+from infogeo.verify.algebra.coefficients import Coefficient, Lookup, Monomial
+from infogeo.verify.language.interpreter import compare
+
+Edges = tuple[tuple[int, ...], ...]
+Condition = tuple[str, int, int]
+
+
+class Shape(NamedTuple):
+    """A sum over ``size`` sites of one J for each edge, under conditions ``<``, ``!=`` and ``==``."""
+
+    size: int = 0
+    edges: Edges = ()
+    conditions: frozenset[Condition] = frozenset()
+
+
+DiagramSum = dict[Shape, Coefficient]
+NO_SUM = Shape()
+
+
+class _Move(dict[int, int]):
+    """A map of sites that leaves the others where they are."""
+
+    def __missing__(self, site: int) -> int:
+        return site
+
+
+def shape_of(size: int, edges: Iterable[Sequence[int]], conditions: Iterable[Condition]) -> Shape | None:
+    """The shape in normal form, or None if it is plainly zero."""
+    ordered = tuple(sorted([tuple(sorted(edge)) for edge in edges]))
+    pairs = coupled_pairs(ordered)
+    kept = set()
+    for kind, a, b in conditions:
+        if (a == b and kind != "==") or (kind == "==" and (min(a, b), max(a, b)) in pairs):
+            return None
+        if a != b:
+            kept.add((kind, a, b) if kind == "<" or a < b else (kind, b, a))
+    if any(a == b for a, b in pairs):
+        return None
+    return Shape(size, ordered, frozenset(kept - {("!=", a, b) for a, b in pairs}))
+
+
+def coupled_pairs(edges: Edges) -> set[tuple[int, int]]:
+    """The pairs of sites that share a coupling, which is zero unless they differ."""
+    return {pair for edge in edges for pair in combinations(edge, 2)}
+
+
+def include(total: DiagramSum, shape: Shape | None, terms: Iterable[tuple[Monomial, Any]]) -> DiagramSum:
+    """Add a shape with the terms of its coefficient to ``total``, in place."""
+    if shape is not None and not coefficients.accumulate(total.setdefault(shape, {}), terms):
+        del total[shape]
+    return total
+
+
+def plain(coefficient: Coefficient) -> DiagramSum:
+    """A coefficient with no sum and no J."""
+    return {NO_SUM: coefficient} if coefficient else {}
+
+
+def number(value: Any) -> DiagramSum:
+    return plain(coefficients.of_number(value))
+
+
+def unit(edges: Iterable[Sequence[int]] = (), conditions: Iterable[Condition] = ()) -> DiagramSum:
+    """A product of couplings and conditions."""
+    return include({}, shape_of(0, edges, conditions), coefficients.of_number(1).items())
+
+
+def add(*terms: DiagramSum) -> DiagramSum:
+    total: DiagramSum = {}
+    for term in terms:
+        for shape, coefficient in term.items():
+            include(total, shape, coefficient.items())
+    return total
+
+
+def multiply(left: DiagramSum, right: DiagramSum, degree: float = math.inf) -> DiagramSum:
+    """The product, up to a degree in J. Each factor keeps its own summed sites."""
+    total: DiagramSum = {}
+    for a, x in left.items():
+        for b, y in right.items():
+            if len(a.edges) + len(b.edges) <= degree:
+                move = _Move({site: site + a.size for site in range(b.size)})
+                edges, conditions = _moved(b, move)
+                shape = shape_of(a.size + b.size, [*a.edges, *edges], [*a.conditions, *conditions])
+                shifted = dict(coefficients.moved(y, move)) if a.size and b.size else y
+                include(total, shape, coefficients.multiply(x, shifted).items() if shape else ())
+    return total
+
+
+def _moved(shape: Shape, move: Mapping[int, int]) -> tuple[list[list[int]], list[Condition]]:
+    edges = [[move[site] for site in edge] for edge in shape.edges]
+    return edges, [(kind, move[a], move[b]) for kind, a, b in shape.conditions]
+
+
+def _include_moved(total: DiagramSum, size: int, shape: Shape, coefficient: Coefficient, move: _Move) -> None:
+    if image := shape_of(size, *_moved(shape, move)):
+        include(total, image, coefficients.moved(coefficient, move))
+
+
+def renamed(summand: DiagramSum, sites: Mapping[int, int]) -> DiagramSum:
+    """The same with other sites in place of some that are not summed over."""
+    total: DiagramSum = {}
+    for shape, coefficient in summand.items():
+        _include_moved(total, shape.size, shape, coefficient, _Move(sites))
+    return total
+
+
+def summed(summand: DiagramSum, site: int) -> DiagramSum:
+    """The sum over one more site. A Kronecker delta on it does the sum at once."""
+    total: DiagramSum = {}
+    for shape, coefficient in summand.items():
+        equal = [a + b - site for kind, a, b in shape.conditions if kind == "==" and site in (a, b)]
+        move = _Move({site: equal[0] if equal else shape.size})
+        _include_moved(total, shape.size + (not equal), shape, coefficient, move)
+    return total
+
+
+def derivative(function: DiagramSum, site: int) -> DiagramSum:
+    """The derivative of a polynomial by the mean of a site that is not summed over."""
+    total: DiagramSum = {}
+    for shape, coefficient in function.items():
+        for name, sites in coefficients.quantities_of(coefficient):
+            if name != "m":
+                continue
+            slope, (other,) = coefficients.derivative(coefficient, (name, sites)), sites
+            if other < 0:
+                conditions = [*shape.conditions, ("==", other, site)]
+                include(total, shape_of(shape.size, shape.edges, conditions), slope.items())
+            else:
+                move = _Move({shape.size - 1: other, other: site})
+                _include_moved(total, shape.size - 1, shape, slope, move)
+    return total
+
+
+def weight(total: DiagramSum) -> int:
+    """How many monomials it holds."""
+    return sum(map(len, total.values()))
+
+
+def mentions(total: DiagramSum, name: str) -> bool:
+    return any(leaf == name for each in total.values() for leaf, _ in coefficients.leaves_of(each))
+
+
+def evaluate(total: DiagramSum, size: int, fixed: Mapping[int, int], lookup: Lookup) -> Any:
+    """The exact value on ``size`` sites, by running through the sums. ``fixed`` places the other sites."""
+    known = cache(lookup)
+    return sympy.Add(
+        *(
+            _placed(shape, coefficient, at, known)
+            for shape, coefficient in total.items()
+            for at in _placements(shape, size, dict(fixed), known)
+        )
+    )
+
+
+def _placed(shape: Shape, coefficient: Coefficient, at: Mapping[int, int], lookup: Lookup) -> Any:
+    def local(name: str, sites: tuple[int, ...]) -> Any:
+        return lookup(name, tuple([at[site] for site in sites]))
+
+    return sympy.Mul(coefficients.to_sympy(coefficient, local), *(local("J", edge) for edge in shape.edges))
+
+
+def _placements(
+    shape: Shape, size: int, at: dict[int, int], lookup: Lookup, placed: int = 0
+) -> Iterator[dict[int, int]]:
+    """The ways to place the summed sites so that no coupling is zero and the conditions hold."""
+    edges = (tuple(map(at.__getitem__, edge)) for edge in shape.edges if edge[-1] < placed)
+    conditions = (compare(kind, at[a], at[b]) for kind, a, b in shape.conditions if max(a, b) < placed)
+    if not (all(conditions) and all(lookup("J", edge) for edge in edges)):
+        return
+    if placed == shape.size:
+        yield at
+        return
+    for site in range(size):
+        yield from _placements(shape, size, {**at, placed: site}, lookup, placed + 1)

@@ -1,0 +1,1 @@
+"""Claims about inverse formulas, which give the couplings from the moments."""

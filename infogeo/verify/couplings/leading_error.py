@@ -1,0 +1,209 @@
+"""The leading error of an inverse formula, as diagrams in the couplings and for every N.
+
+At fixed means, linear response gives Cinv = 1/L − ∂²(A_1 + A_2 + ...), and C follows as a geometric series.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import sympy
+
+from infogeo.errors import InputError, TooLargeError
+from infogeo.verify.algebra import coefficients, sums
+from infogeo.verify.algebra.basis import reduced, root
+from infogeo.verify.algebra.differences import Comparer, Difference
+from infogeo.verify.algebra.expander import Budget, Expander, coupling
+from infogeo.verify.algebra.sums import DiagramSum
+from infogeo.verify.codings import variance
+from infogeo.verify.convention import Convention
+from infogeo.verify.couplings.formula import Estimate
+from infogeo.verify.couplings.taylor import NoSeries, Taylor
+from infogeo.verify.couplings.trials import WEAK, Measurement
+from infogeo.verify.evaluation.inert import substituted
+from infogeo.verify.evaluation.numeric import Numeric
+from infogeo.verify.evaluation.to_sympy import symbol
+from infogeo.verify.explain.wording import Wording
+from infogeo.verify.free_energy.target import diagrams
+from infogeo.verify.judge.contraction import Contraction
+from infogeo.verify.language.interpreter import Scope
+from infogeo.verify.language.syntax import MINUS_ONE, Node, Power, Sum, walk
+from infogeo.verify.pointwise.domain import Domain
+
+MAX_ORDER = 5
+_FIRST, _SECOND, _BETWEEN = root(0), root(1), root(2)
+_EXTRA_TERMS = (0, 2, 4)
+_DIGITS = 150
+
+
+@dataclass(frozen=True)
+class LeadingError:
+    """The lowest order at which the formula differs from J[i,j], and the difference there."""
+
+    order: int
+    terms: list[str]
+    exact: bool
+
+    @property
+    def lines(self) -> list[str]:
+        """The terms with their signs."""
+        return [self.terms[0], *(f"+ {term}".replace("+ -", "- ", 1) for term in self.terms[1:])]
+
+
+def leading_error(estimate: Estimate, measured: Measurement) -> LeadingError | None:
+    """The leading error, if the formula has a Taylor series and enumeration confirms it."""
+    order, convention = measured.order, estimate.convention
+    if not isinstance(order, int) or not 0 <= order <= MAX_ORDER:
+        return None
+    comparer, budget = Comparer(_domain(convention)), Budget(estimate.formula)
+    try:
+        expander = _SeriesExpander(budget, convention.site, order)
+        series = expander.value(estimate.formula, {"i": _FIRST, "j": _SECOND})
+        per_coupling = Expander(budget, {}).value(Power(estimate.unit, MINUS_ONE), {})
+        true = sums.multiply(coupling(_FIRST, _SECOND), per_coupling)
+        error = sums.add(series, sums.multiply(true, sums.number(-1)))
+        if convention.zero_means:
+            error = _at_zero_means(error)
+        found = list(comparer.differences(reduced(error, 2, budget), {}))
+        lowest = min((len(each.graph.edges) for each in found), default=None)
+        if lowest is None or not _is_confirmed(error, lowest, measured):
+            return None
+    except (NoSeries, InputError, TooLargeError, ArithmeticError):
+        return None
+    terms = [_text(each, convention) for each in found if len(each.graph.edges) == lowest]
+    return LeadingError(lowest, terms, comparer.exact)
+
+
+def _domain(convention: Convention) -> Domain:
+    return replace(convention.domain, stated={"rho": (sympy.S.Zero, sympy.S.One)})
+
+
+def _at_zero_means(total: DiagramSum) -> DiagramSum:
+    """Without the monomials that hold a mean itself. The domain sets those inside functions to zero."""
+    kept: DiagramSum = {}
+    for shape, coefficient in total.items():
+        terms = (term for term in coefficient.items() if all(head != "m" for (head, _), _ in term[0]))
+        sums.include(kept, shape, terms)
+    return kept
+
+
+def _is_confirmed(error: DiagramSum, lowest: int, measured: Measurement) -> bool:
+    """Whether the error that enumeration shows is the series from this order on, up to the next order."""
+    trial = measured.trial
+    moments, numeric = trial.moments(_DIGITS), Numeric(symbol, digits=_DIGITS)
+
+    @cache
+    def lookup(name: str, sites: tuple[int, ...]) -> sympy.Rational:
+        return sympy.Rational(str(trial.coupling(sites) if name == "J" else moments(name, sites)))
+
+    model = Contraction(len(trial.fields), lookup, _DIGITS)
+    leading = {shape: each for shape, each in error.items() if len(shape.edges) >= lowest}
+    for (i, j), value, right in measured.outcomes:
+        terms = [numeric.rounded(term) for term in model.terms(leading, {_FIRST: i, _SECOND: j})]
+        allowed = numeric.rounded(WEAK) ** (measured.order + 0.75) + sum(map(abs, terms)) / 10**100
+        if abs(numeric.add([*terms, right - value])) > allowed:
+            return False
+    return True
+
+
+def _text(found: Difference, convention: Convention) -> str:
+    if found.depends_on_order:
+        return "(a term that depends on the numbering of the sites)"
+    wording = Wording(convention.site, ("i", "j"))
+    in_users_couplings = coefficients.multiply(found.claimed, convention.factor(len(found.graph.edges)))
+    summand = wording.summand(found.graph, in_users_couplings)
+    if convention.zero_means:
+        summand = substituted(summand, {m: sympy.S.Zero for m in summand.free_symbols if m.name[:2] == "m["})
+    factor = wording.text(summand, enclosed=True)
+    return wording.term(found.graph, factor * (factor != "1"))
+
+
+class _SeriesExpander(Expander):
+    """Expands each part without sums in C and Cinv, and those in J. Inside sums, only polynomials pass."""
+
+    def __init__(self, budget: Budget, site: str, order: int) -> None:
+        entries = {"C": _covariance(site, order), "Cinv": _inverse_covariance(site, order)}
+        super().__init__(budget, {name: partial(_entry, matrix) for name, matrix in entries.items()}, order)
+        self.site, self.order = site, order
+        self.small: dict[Any, DiagramSum] = {}
+        self.quantities: dict[sympy.Symbol, coefficients.Coefficient] = {}
+
+    def value(self, node: Node, scope: Scope) -> DiagramSum:
+        outermost = all(site in (_FIRST, _SECOND) for site in scope.values())
+        if not outermost or any(isinstance(part, Sum) for part in walk(node)):
+            return super().value(node, scope)
+        for extra in _EXTRA_TERMS:
+            series = Taylor(self.terms_of, self.order + 2 + extra).value(node, scope)
+            if series.precision > self.order and series.valuation >= 0:
+                return self.add(
+                    [self.in_couplings(term) for n, term in series.terms.items() if n <= self.order]
+                )
+        raise NoSeries
+
+    def terms_of(self, name: str, sites: tuple[int, ...]) -> dict[int, Any]:
+        if name not in ("C", "Cinv"):
+            quantity = symbol(name, [-1 - site for site in sites])
+            self.quantities[quantity] = coefficients.of_quantity(name, sites)
+            return {0: quantity}
+        mean = self.terms_of("m", sites[:1])[0]
+        if name == "C" and sites[0] == sites[1]:
+            return {0: variance(self.site, mean)}
+        small = symbol(name, sites)
+        self.small[small] = {
+            shape: each for shape, each in self.supplied[name](*sites).items() if shape.edges
+        }
+        return {0: int(sites[0] == sites[1]) / variance(self.site, mean), 1: small}
+
+    def in_couplings(self, term: Any) -> DiagramSum:
+        """A polynomial in the small entries, with their series in J put in."""
+        small = [*self.small] or [sympy.Dummy()]
+        if not term.is_polynomial(*small):
+            raise NoSeries
+        parts = []
+        for powers, weight in sympy.Poly(term, *small, domain=sympy.EX).terms():
+            factor = coefficients.of_function(
+                partial(_in_quantities, weight, list(self.quantities)), *self.quantities.values()
+            )
+            entries = [
+                self.small[entry] for entry, power in zip(small, powers, strict=True) for _ in range(power)
+            ]
+            parts.append(self.multiply([sums.plain(factor), *entries]))
+        return self.add(parts)
+
+
+def _in_quantities(expression: sympy.Expr, symbols: list[sympy.Symbol], *values: sympy.Expr) -> sympy.Expr:
+    return substituted(expression, dict(zip(symbols, values, strict=True)))
+
+
+def _entry(matrix: DiagramSum, row: int, column: int) -> DiagramSum:
+    return sums.renamed(matrix, {_FIRST: row, _SECOND: column})
+
+
+def _variance(site: str) -> coefficients.Coefficient:
+    mean = symbol("m")
+    return coefficients.of_polynomial(variance(site, mean), [mean], [_FIRST])
+
+
+def _diagonal(entry: coefficients.Coefficient) -> DiagramSum:
+    return sums.multiply(sums.plain(entry), sums.unit(conditions=[("==", _FIRST, _SECOND)]))
+
+
+@cache
+def _hessian(site: str, order: int) -> DiagramSum:
+    interaction = sums.add(*(diagrams(site, k, True) for k in range(1, order + 1)))
+    return sums.derivative(sums.derivative(interaction, _FIRST), _SECOND)
+
+
+def _inverse_covariance(site: str, order: int) -> DiagramSum:
+    free = _diagonal(coefficients.of_function(lambda value: 1 / value, _variance(site)))
+    return sums.add(free, sums.multiply(_hessian(site, order), sums.number(-1)))
+
+
+@cache
+def _covariance(site: str, order: int) -> DiagramSum:
+    free = _diagonal(_variance(site))
+    if order == 0:
+        return free
+    step = sums.multiply(sums.plain(_variance(site)), _entry(_hessian(site, order), _FIRST, _BETWEEN))
+    rest = _entry(_covariance(site, order - 1), _BETWEEN, _SECOND)
+    return sums.add(free, sums.summed(sums.multiply(step, rest, order), _BETWEEN))

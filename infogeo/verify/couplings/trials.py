@@ -1,0 +1,234 @@
+"""Trying an inverse formula on the exact moments of small models."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache
+from itertools import combinations, permutations, product
+from typing import Any, NamedTuple
+
+import mpmath
+
+from infogeo.errors import InputError
+from infogeo.exact.precise import context, solve_spins
+from infogeo.verify.codings import STATES
+from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimate
+from infogeo.verify.evaluation.numeric import Numeric, is_real, shown
+from infogeo.verify.language.size_limits import spelled
+from infogeo.verify.verdict import Counterexample
+
+Sites = tuple[int, ...]
+TREE_DIGITS = 50
+TREES = 8
+STRENGTHS = (Fraction(1, 8), Fraction(1, 4), Fraction(1, 2), Fraction(1), Fraction(2), Fraction(3))
+WEAK = Fraction(1, 10**40)
+_WEAK_DIGITS = 700
+# Pairs in both orders, whose fields have each combination of signs.
+_PAIRS_TRIED = ((0, 1), (1, 0), (2, 4), (5, 3), (1, 3))
+
+
+class Outcome(NamedTuple):
+    """The formula's value at some sites, or None if it has none, and the true value."""
+
+    sites: Sites
+    value: Any
+    right: Any
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A formula in a model of ±1 spins at unit temperature. The formula sees it in its own convention."""
+
+    estimate: Estimate
+    couplings: dict[Sites, Fraction]
+    fields: tuple[Fraction, ...]
+
+    def __post_init__(self) -> None:
+        if self.estimate.convention.zero_means:
+            object.__setattr__(self, "fields", (Fraction(0),) * len(self.fields))
+
+    def scaled(self, factor: Fraction) -> "Trial":
+        return replace(self, couplings={pair: factor * weight for pair, weight in self.couplings.items()})
+
+    def coupling(self, sites: Sequence[int]) -> Fraction:
+        """What multiplies the product of two units in the logarithm of the weight."""
+        return self.couplings.get(tuple(sorted(sites)), Fraction(0)) / self._half_width**2
+
+    def field(self, site: int) -> Fraction:
+        """What multiplies one unit there."""
+        centre = Fraction(sum(STATES[self.estimate.convention.site]), 2)
+        shift = centre * sum(self.coupling((site, other)) for other in range(len(self.fields)))
+        return self.fields[site] / self._half_width - shift
+
+    @property
+    def _half_width(self) -> Fraction:
+        low, high = STATES[self.estimate.convention.site]
+        return Fraction(high - low, 2)
+
+    def parameter(self, name: str, sites: Sites) -> Fraction:
+        """A symbolic temperature, or the edge appearance ``rho``. Each size of model tries another."""
+        if sites:
+            return Fraction(3 + sum(sites), 3 + sum(sites) + max(sites) + len(self.fields))
+        return Fraction(2 * len(self.fields) + 1, 10) + Fraction(self.estimate.parameters.index(name), 7)
+
+    def moments(self, digits: int) -> Callable[[str, Sites], Any]:
+        """The lookup for m, C, Cinv and the parameters."""
+        mp, convention = context(digits), self.estimate.convention
+        low, high = STATES[convention.site]
+        width, exact = mp.mpf(high - low) / 2, solve_spins(self.couplings, self.fields, digits)
+        covariance = mp.matrix(exact.covariance.tolist()) * width**2
+        means = {(i,): low + width * (1 + mp.convert(mean)) for i, mean in enumerate(exact.means)}
+        if convention.zero_means:
+            means = dict.fromkeys(means, mp.zero)
+        known = {"m": means, "C": covariance, "Cinv": covariance**-1}
+        return lambda name, sites: known[name][sites] if name in known else self.parameter(name, sites)
+
+    def outcomes(self, tried: Sequence[Sites], digits: int) -> Iterator[Outcome]:
+        estimate, moments = self.estimate, self.moments(digits)
+
+        @cache
+        def lookup(name: str, sites: Sites) -> Any:
+            if name != "J":
+                return moments(name, sites)
+            if estimate.couplings and sites[0] != sites[1]:
+                return numeric.value(estimate.couplings, dict(zip("ij", sites, strict=True)))
+            return self.coupling(sites) / numeric.value(estimate.unit, {})
+
+        numeric = Numeric(lookup, len(self.fields), digits)
+        for sites in tried:
+            try:
+                scope = dict(zip(estimate.indices, sites, strict=True))
+                value = numeric.rounded(numeric.value(estimate.formula, scope))
+            except ArithmeticError:
+                value = None
+            if len(sites) == 1:
+                right, unit = self.field(sites[0]), estimate.beta
+            else:
+                right, unit = self.coupling(sites), estimate.unit
+            yield Outcome(sites, value, numeric.rounded(right) / numeric.rounded(numeric.value(unit, {})))
+
+    def example(self, heading: str, outcome: Outcome) -> Counterexample:
+        estimate, (sites, value, right) = self.estimate, outcome
+        numeric = Numeric(self.parameter)
+        beta, unit = (numeric.value(node, {}) for node in (estimate.beta, estimate.unit))
+        point: dict[str, Any] = dict(zip(estimate.indices, sites, strict=True))
+        if beta != 1:
+            point["beta"] = float(beta)
+        point |= {spelled("h", [i]): float(field / beta) for i, field in enumerate(self.fields)}
+        point |= {spelled("J", edge): float(w / unit) for edge, w in self.couplings.items() if abs(w) > WEAK}
+        rows = (
+            ("formula", "no value" if value is None else shown(value)),
+            (spelled("hJ"[len(sites) - 1], estimate.indices), shown(right.context.chop(right, 1e-40))),
+        )
+        if estimate.convention.site != "ising":
+            heading += ", written for ±1 spins"
+        # The numbers of a private context do not pickle.
+        claimed = None if value is None else mpmath.mpmathify(value)
+        return Counterexample(point, claimed, mpmath.mpmathify(right), len(self.fields), heading, rows)
+
+
+def _tenths(generator: random.Random, largest: int) -> Fraction:
+    return Fraction(generator.choice((-1, 1)) * generator.randint(1, largest), 10)
+
+
+class Measurement(NamedTuple):
+    """The order of the error, an example of it, and the outcomes in a model with very weak couplings."""
+
+    order: float
+    example: Counterexample
+    trial: Trial
+    outcomes: list[Outcome]
+
+
+def weak_coupling(estimate: Estimate) -> Measurement:
+    """The order of the error, from how it grows when very weak couplings double."""
+    generator = random.Random(0)
+    pairs = combinations(range(LARGEST_SIZE), 2)
+    couplings = {pair: _tenths(generator, 9) + Fraction(generator.randrange(100), 1000) for pair in pairs}
+    model = Trial(estimate, dict(couplings.items()), tuple(Fraction(n, 10) for n in (3, -2, 5, -7, 4, 9)))
+    # Another size, and means near the ends of their range, for formulas that have no series.
+    triangle: dict[Sites, Fraction] = {pair: couplings[pair] for pair in combinations(range(3), 2)}
+    polarised = Trial(estimate, triangle, tuple(Fraction(n, 10) for n in (-31, 29, 1)))
+    rank = len(estimate.indices)
+    tried: Sequence[Sites] = _PAIRS_TRIED if rank == 2 else [(site,) for site in range(LARGEST_SIZE)]
+    runs = [(model.scaled(Fraction(sign)), tried) for sign in (1, -1)]
+    runs.append((polarised, list(permutations(range(3), rank))))
+    found = [(*each, trial) for trial, sites in runs for each in _orders(trial, sites)]
+    order, worst, trial = min(found, key=lambda each: each[0])
+    weak = trial.scaled(Fraction(1, 100))
+    example = weak.example("At weak couplings", next(weak.outcomes([worst.sites], TREE_DIGITS)))
+    outcomes = [outcome for _, outcome, _ in found[: len(tried)]]
+    return Measurement(int(order) if order.is_integer() else order, example, model.scaled(WEAK), outcomes)
+
+
+def _orders(trial: Trial, tried: Sequence[Sites]) -> Iterator[tuple[float, Outcome]]:
+    mp = context(_WEAK_DIGITS)
+    runs = [trial.scaled(factor * WEAK).outcomes(tried, _WEAK_DIGITS) for factor in (1, 2)]
+    for single, double in zip(*runs, strict=True):
+        if single.value is None or double.value is None:
+            raise InputError("the formula has no finite value at weak couplings")
+        errors = [abs(each.value - each.right) for each in (single, double)]
+        growth = errors[1] / errors[0] if min(errors) * 10 ** (_WEAK_DIGITS - 100) > 1 else mp.inf
+        yield round(float(mp.log(growth, 2)), 3), single
+
+
+def on_trees(estimate: Estimate) -> tuple[Counterexample | None, Counterexample | None]:
+    """The smallest trees tried on which the formula misses a parameter, and on which it misses a zero."""
+    generator, rank = random.Random(1), len(estimate.indices)
+    missed: dict[bool, Counterexample] = {}
+    # Formulas are often 0/0 between sites that are not neighbours, so those are coupled very weakly.
+    faint = Fraction(1, 10 ** (TREE_DIGITS + 20))
+    for size in [*range(2, LARGEST_SIZE + 1), *[LARGEST_SIZE - 1] * TREES][:TREES]:
+        edges = {(generator.randrange(new), new): _tenths(generator, 3 * size) for new in range(1, size)}
+        couplings: dict[Sites, Fraction] = {
+            pair: edges.get(pair, faint) for pair in combinations(range(size), 2)
+        }
+        tree = Trial(estimate, couplings, tuple(_tenths(generator, 9) for _ in range(size)))
+        for outcome in tree.outcomes(list(permutations(range(size), rank)), 5 * TREE_DIGITS):
+            if outcome.value is None or abs(outcome.value - outcome.right) * 10**TREE_DIGITS > 1:
+                example = tree.example(f"A tree of {size} sites on which it fails", outcome)
+                missed.setdefault(rank == 1 or tuple(sorted(outcome.sites)) in edges, example)
+        if len(missed) == rank:
+            break
+    return missed.get(True), missed.get(False)
+
+
+def directions(estimate: Estimate) -> list[Trial]:
+    """Complete graphs of up to four sites: attractive, repulsive or mixed, in weak and strong fields."""
+    models = []
+    for size, field, kind in product(
+        (2, 3, 4), (Fraction(1), Fraction(1, 5)), ("repulsive", "attractive", "mixed")
+    ):
+        pairs = list(combinations(range(size), 2))
+        signs = [1 if kind == "attractive" or (kind == "mixed" and sum(pair) % 3) else -1 for pair in pairs]
+        fields = tuple(field * (-1 if kind == "mixed" and i == 0 else 1) for i in range(size))
+        models.append(Trial(estimate, dict(zip(pairs, map(Fraction, signs), strict=True)), fields))
+    return models
+
+
+def breakdown(estimate: Estimate) -> tuple[Trial, Counterexample] | None:
+    """The weakest of the models tried on which the formula is not real, to 0.01 in the couplings."""
+
+    def failure(strength: Fraction, models: list[Trial]) -> tuple[Trial, Counterexample] | None:
+        for model in (direction.scaled(strength) for direction in models):
+            tried = list(combinations(range(len(model.fields)), len(estimate.indices)))
+            for outcome in model.outcomes(tried, TREE_DIGITS):
+                if outcome.value is not None and not is_real(outcome.value):
+                    return model, model.example("The weakest model tried where it is not real", outcome)
+        return None
+
+    models, low = directions(estimate), 0
+    for strength in STRENGTHS:
+        if found := failure(strength, models):
+            break
+        low = int(100 * strength)
+    else:
+        return None
+    high = int(100 * strength)
+    failing = [model for model in models if failure(strength, [model])]
+    while high - low > 1:
+        middle = (low + high) // 2
+        closer = failure(Fraction(middle, 100), failing)
+        low, high, found = (low, middle, closer) if closer else (middle, high, found)
+    return found

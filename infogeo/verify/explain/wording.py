@@ -1,0 +1,153 @@
+"""Diagrams and their coefficients in the words and grammar that the user writes."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from infogeo.symbolic.diagrams import Diagram
+from infogeo.symbolic.zero import lowest_terms
+from infogeo.verify.algebra import coefficients
+from infogeo.verify.algebra.basis import Graph, symmetry_factor
+from infogeo.verify.algebra.coefficients import Coefficient
+from infogeo.verify.algebra.differences import Difference
+from infogeo.verify.codings import variance
+from infogeo.verify.evaluation.to_sympy import as_text, is_rational, symbol
+from infogeo.verify.language.size_limits import spelled
+from infogeo.verify.verdict import Discrepancy
+
+_LETTERS = "ijklnpqrstuvw"
+_MAX_SWAP_OPERATIONS = 12
+_MAX_FACTORED_TERMS = 16
+_VARIANCES = {"ising": ["(1 - {m}^2)"], "binary": ["{m}", "(1 - {m})"]}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """``roots`` are the user's free indices, and ``free`` tells whether the sums are free."""
+
+    site: str
+    roots: Sequence[str] = ()
+    free: bool = False
+
+    @property
+    def letters(self) -> list[str]:
+        return [*self.roots, *(letter for letter in _LETTERS if letter not in self.roots)]
+
+    def expression(self, coefficient: Coefficient) -> Any:
+        return coefficients.to_sympy(
+            coefficient, lambda name, on: symbol(name, [self.letters[v] for v in on])
+        )
+
+    def couplings(self, graph: Graph) -> list[str]:
+        return [
+            spelled("J", [self.letters[site] for site in edge]) + f"^{count}" * (count > 1)
+            for edge, count in Counter(graph.edges).items()
+        ]
+
+    def term(self, graph: Graph, factor: str = "c") -> str:
+        """The sum over a graph, in which ``factor`` is the coefficient that ``summand`` gives."""
+        body = "*".join([factor] * bool(factor) + self.couplings(graph)).replace("-1*J", "-J") or "1"
+        letters = self.letters[: graph.size]
+        if graph.size == graph.roots:
+            return body
+        if self.free or graph.size == 1:
+            return f"sum({', '.join(letters[graph.roots :])}, {body})"
+        if self._increasing(graph):
+            return f"sum({'<'.join(letters)}, {body})"
+        return f"sum(distinct({', '.join(letters)}), {body})"
+
+    def _increasing(self, graph: Graph) -> bool:
+        return not self.free and not graph.roots and symmetry_factor(graph) == math.factorial(graph.size)
+
+    def summand(self, graph: Graph, coefficient: Coefficient) -> Any:
+        """The factor in ``term`` that gives each copy of the graph this coefficient."""
+        return self.expression(coefficient) / (1 if self._increasing(graph) else symmetry_factor(graph))
+
+    def text(self, expression: Any, enclosed: bool = False) -> str:
+        """A coefficient, with the variances and means of its sites taken out. Sums may be ``enclosed``."""
+        fraction = lowest_terms(expression) if is_rational(expression) else None
+        if not fraction or fraction[0] == 0:
+            return f"({as_text(expression)})" if enclosed else as_text(expression)
+        numerator, denominator = fraction
+        number, above = self._factors(numerator)
+        divisor, below = self._factors(denominator)
+        number /= divisor
+        if len(above) == 1 and number == 1 and not below and not enclosed and above[0].endswith(")"):
+            return above[0][1:-1]
+        product = "*".join([str(number)] * (abs(number) != 1 or not above) + above)
+        product = "-" * (number == -1 and bool(above)) + product
+        return product + ("" if not below else f"/{below[0]}" if len(below) == 1 else f"/({'*'.join(below)})")
+
+    def _factors(self, polynomial: Any) -> tuple[Any, list[str]]:
+        symbols = sorted(polynomial.free_symbols, key=str)
+        rest = sympy.ring(symbols or [sympy.Dummy()], sympy.QQ)[0](polynomial)
+        divisors = [
+            ([name.format(m=mean) for name in _VARIANCES[site]], variance(site, mean))
+            for site in sorted(_VARIANCES, key=lambda site: site != self.site)
+            for mean in symbols
+            if mean.name.startswith("m[")
+        ]
+        powers: Counter[str] = Counter()
+        for names, divisor in [*divisors, *(([each.name], each) for each in symbols)]:
+            while not (division := rest.div(rest.ring(divisor)))[1]:
+                rest = division[0]
+                powers.update(names)
+        number, parts = rest.factor_list() if len(rest) <= _MAX_FACTORED_TERMS else (1, [(rest, 1)])
+        for part, power in parts:
+            terms = sorted(part.terms(), key=lambda term: (sum(term[0]), [-n for n in term[0]]))
+            content = abs(part.content()) * (1 if terms[0][1] > 0 else -1)
+            texts = [as_text(rest.ring({monomial: weight / content}).as_expr()) for monomial, weight in terms]
+            powers[f"({' + '.join(texts)})".replace("+ -", "- ")] += power
+            number *= content**power
+        names = sorted(powers, key=lambda name: (name[0] == "(", len(name), name))
+        return number, [name + f"^{powers[name]}" * (powers[name] > 1) for name in names]
+
+    def discrepancy(self, found: Difference) -> Discrepancy:
+        graph = found.graph
+        claimed, right = (self.summand(graph, each) for each in (found.claimed, found.right))
+        if found.depends_on_order:
+            order = " < ".join(self.letters[site] for site in found.order)
+            kind, remark = "label-dependent", f"this is for {order}; other orders of the sites get another c"
+        elif claimed == 0 or right == 0:
+            kind, remark = "missing" if claimed == 0 else "extra", ""
+        else:
+            kind, remark = "wrong", self._remark(claimed, right)
+        texts = f"c = {self.text(claimed)}", f"c = {self.text(right)}"
+        return Discrepancy(kind, _name(graph), self.term(graph), claimed, right, *texts, remark)
+
+    def _remark(self, claimed: Any, right: Any) -> str:
+        ratio = lowest_terms(claimed / right) if is_rational(claimed / right) else None
+        if not ratio:
+            return ""
+        has, wants = ratio
+        if not any("[" in each.name for each in (has / wants).free_symbols):
+            return ratio_in_words(has / wants)
+        if sympy.count_ops(has / wants) > _MAX_SWAP_OPERATIONS:
+            gap = self.text(claimed - right)
+            return f"claimed - right = {gap}" * (len(gap) < len(self.text(right)))
+        if self.text(wants).startswith("-"):
+            has, wants = -has, -wants
+        return f"it has the factor {self.text(has)} where {self.text(wants)} belongs"
+
+
+def ratio_in_words(ratio: Any) -> str:
+    """A ratio of claimed to right value."""
+    if ratio == -1:
+        return "the opposite sign"
+    if ratio.is_Rational and abs(ratio - 1) < sympy.Rational(1, 90):
+        return (
+            f"off by {abs(ratio - 1).n(2)} of its value (decimals are read exactly; write 2/3 as a fraction)"
+        )
+    return f"{as_text(ratio)} times the right value"
+
+
+def _name(graph: Graph) -> str:
+    if not graph.edges:
+        return ("constant", "single site")[graph.size] if graph.size < 2 else f"{graph.size} uncoupled sites"
+    if len({site for edge in graph.edges for site in edge}) < graph.size:
+        return "diagram with an uncoupled site"
+    return Diagram.of(graph.edges).name

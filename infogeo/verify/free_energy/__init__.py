@@ -1,0 +1,1 @@
+"""Claims about the terms of the free energy, its derivatives and the entropy."""

@@ -1,0 +1,1 @@
+"""Identities with free indices and sums."""

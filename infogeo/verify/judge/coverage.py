@@ -1,0 +1,121 @@
+"""Graphs on which to ask the judge, such that every diagram of a claim has a copy in one of them."""
+
+import math
+import random
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import combinations, product
+from typing import NamedTuple
+
+from infogeo.verify.algebra.basis import root
+from infogeo.verify.algebra.coefficients import quantities_of
+from infogeo.verify.algebra.sums import DiagramSum, Shape
+
+Couplings = frozenset[tuple[int, ...]]
+MAX_SITES = 12
+_MAX_PLACEMENTS = 1_500_000
+_MAX_FUNCTION_VALUES = 2500
+_MAX_COUPLING_VALUES = 300_000
+_MAX_SPARSE_GRAPHS = 8
+_COUPLINGS_PER_SITE = 2.2
+
+
+class Layout(NamedTuple):
+    """The sites of a model, the places of the free indices, and the couplings that are not zero."""
+
+    size: int
+    places: tuple[int, ...]
+    couplings: Couplings
+
+
+def layouts(
+    formulas: Sequence[DiagramSum], roots: int, bodies: Collection[int], least: int, graphs: str | None
+) -> Iterator[Layout]:
+    """A complete graph, of ``least`` sites or more if that can be afforded, and sparse ones for the rest.
+
+    The complete one, and a ring of ``least`` sites, also show diagrams that the claim lacks.
+    ``graphs`` is a class that all must be in.
+    """
+    shapes = [shape for formula in formulas for shape in formula]
+    needed = max([least, *(shape.size + roots for shape in shapes)])
+    largest = size = max(min(needed, _most_sites(formulas, bodies)), roots, 1)
+    while size > max(roots, 2) and _placements(shapes, size - roots) > _MAX_PLACEMENTS:
+        size -= 1
+    complete = complete_graph(size, bodies, graphs)
+    sparse: list[Couplings] = []
+    ring = tuple(tuple(sorted((site, (site + 1) % least))) for site in range(least))
+    rings = [(least, ring)] if set(bodies) == {2} and least > 2 else []
+    for needed, edges in sorted({*rings, *(_skeleton(shape, roots) for shape in shapes)}, reverse=True):
+        if needed > largest or not occurs_in(edges, graphs) or (needed <= size and not graphs):
+            continue
+        hosts = [(size, complete), *((largest, host) for host in sparse)]
+        if any(needed <= sites and _has_copy(edges, host, sites, [*range(roots)]) for sites, host in hosts):
+            continue
+        for position, host in enumerate(sparse):
+            joined = host.union(edges)
+            if len(joined) <= _COUPLINGS_PER_SITE * largest and occurs_in(joined, graphs):
+                sparse[position] = joined
+                break
+        else:
+            if graphs or len(sparse) < _MAX_SPARSE_GRAPHS:
+                sparse.append(frozenset(edges))
+    generator = random.Random(0)
+    yield shuffled(size, roots, complete, generator)
+    for couplings in sparse:
+        yield shuffled(largest, roots, couplings, generator)
+
+
+def complete_graph(size: int, bodies: Iterable[int], graphs: str | None) -> Couplings:
+    """All interactions of these sizes, or for a class of graphs all between even and odd sites."""
+    scopes = (scope for count in bodies for scope in combinations(range(size), count))
+    return frozenset(scope for scope in scopes if not graphs or sum(scope) % 2)
+
+
+def occurs_in(edges: Iterable[tuple[int, ...]], graphs: str | None) -> bool:
+    """Whether a graph of this class, ``"bipartite"`` or ``"triangle-free"``, can have these edges."""
+    if not graphs:
+        return True
+    steps = {pair for edge in edges for pair in (edge, edge[::-1])}
+    walks = steps
+    for _ in range(1 if graphs == "triangle-free" else len(steps) // 4):
+        for _ in range(2):
+            walks = {(a, d) for (a, b), (c, d) in product(walks, steps) if b == c}
+    return all(start != end for start, end in walks)
+
+
+def _most_sites(formulas: Sequence[DiagramSum], bodies: Collection[int]) -> int:
+    """A coupling or function of many sites has a value for each tuple of them, which limits the sites."""
+    quantities = (quantities_of(coefficient) for formula in formulas for coefficient in formula.values())
+    arity = max((len(sites) for each in quantities for _, sites in each), default=1)
+    most = min(
+        _MAX_FUNCTION_VALUES ** (1 / max(arity, 1)), _MAX_COUPLING_VALUES ** (1 / max(bodies, default=1))
+    )
+    return min(int(most), MAX_SITES)
+
+
+def _placements(shapes: Sequence[Shape], size: int) -> int:
+    return sum(math.perm(size, min(shape.size, size)) for shape in shapes)
+
+
+def _skeleton(shape: Shape, roots: int) -> tuple[int, tuple[tuple[int, ...], ...]]:
+    """The number of sites and the edges, numbered from the roots outwards along the edges."""
+    order = [root(number) for number in range(roots)]
+    while rest := [site for site in range(shape.size) if site not in order]:
+        neighbours = (b for a in order[::-1] for edge in shape.edges if a in edge for b in edge if b in rest)
+        order.append(next(neighbours, rest[0]))
+    return len(order), tuple(sorted({tuple(sorted(map(order.index, edge))) for edge in shape.edges}))
+
+
+def _has_copy(edges: Sequence[tuple[int, ...]], host: Couplings, size: int, at: list[int]) -> bool:
+    """Whether the first sites, placed ``at`` these, are the start of a copy in ``host``."""
+    placed = [edge for edge in edges if edge[-1] < len(at)]
+    if any(tuple(sorted([at[site] for site in edge])) not in host for edge in placed):
+        return False
+    free = (site for site in range(size) if site not in at)
+    return len(placed) == len(edges) or any(_has_copy(edges, host, size, [*at, site]) for site in free)
+
+
+def shuffled(size: int, roots: int, couplings: Couplings, generator: random.Random) -> Layout:
+    """Renumbered, so that sums over the sites before a free index are not empty."""
+    to = generator.sample(range(size), size)
+    renumbered = frozenset(tuple(sorted(to[site] for site in scope)) for scope in couplings)
+    return Layout(size, tuple(to[:roots]), renumbered)

@@ -1,0 +1,1 @@
+"""Reading formulas: each reader, of text or of SymPy, gives one syntax tree."""

@@ -1,0 +1,307 @@
+"""The grammar of formulas, by recursive descent. Nothing in the text is ever executed."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import combinations, pairwise
+from typing import TypeVar
+
+from infogeo.errors import TooLargeError
+from infogeo.verify.language import functions
+from infogeo.verify.language.syntax import (
+    CONSTANTS,
+    EULER,
+    MINUS_ONE,
+    Add,
+    Call,
+    Definition,
+    Multiply,
+    Name,
+    Node,
+    Number,
+    Place,
+    Power,
+    Relation,
+    Sum,
+    Use,
+    free_indices,
+    negative,
+)
+from infogeo.verify.language.tokens import Token, statements
+
+Item = TypeVar("Item")
+MAX_NESTING = 50
+MAX_DIGITS = 1000
+MAX_INDICES = 10
+_QUANTITIES = {"m", "h", "J", "C", "Cinv"}
+_RESERVED = {*_QUANTITIES, *functions.SPELLINGS, "sum", "distinct", "where"}
+_COMPARISONS = ("<", "<=", ">", ">=", "!=")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A formula, ``left = right`` or ``left == right``, with what follows ``where``."""
+
+    left: Node
+    relation: str
+    right: Node
+    place: Place
+    comment: str = ""
+    definition: Definition | None = None
+    options: Mapping[str, Node] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[Node, Node]] = field(default_factory=dict)
+
+
+def parse(text: str, definitions: dict[str, Definition]) -> Iterator[Statement]:
+    """The statements of a text. Each definition is added to ``definitions`` as it is passed."""
+    for tokens, comment in statements(text):
+        statement = _Parser(tokens, definitions).statement(comment)
+        if statement.definition:
+            definitions[statement.definition.name] = statement.definition
+        yield statement
+
+
+def named(name: str, indices: tuple[str, ...], place: Place, definitions: Mapping[str, Definition]) -> Node:
+    """The node for ``name[indices]``."""
+    if name in definitions:
+        return _use(definitions[name], indices, (), place)
+    if name == "delta" and len(indices) == 2:
+        return Relation("==", (indices[0], indices[1]), place)
+    return Name(name, indices, place)
+
+
+def relation(kind: str, left: str, right: str, place: Place) -> Relation:
+    """The node for a comparison of two indices, with ``>`` turned round."""
+    if kind.startswith(">"):
+        return Relation(kind.replace(">", "<"), (right, left), place)
+    return Relation(kind, (left, right), place)
+
+
+def _use(definition: Definition, indices: tuple[str, ...], arguments: tuple[Node, ...], place: Place) -> Use:
+    if (len(indices), len(arguments)) != (len(definition.indices), len(definition.arguments)):
+        brackets = f"[{','.join(definition.indices)}]" * bool(definition.indices)
+        parentheses = f"({', '.join(definition.arguments)})" * bool(definition.arguments)
+        raise place.error(f"{definition.name} was defined as {definition.name}{brackets}{parentheses}")
+    if len(set(zip(definition.indices, indices, strict=True))) > len(set(definition.indices)):
+        raise place.error(f"{definition.name} was last defined only for equal indices")
+    return Use(definition, indices, arguments, place)
+
+
+class _Parser:
+    def __init__(self, tokens: list[Token], definitions: Mapping[str, Definition]) -> None:
+        self.tokens, self.position, self.depth = tokens, 0, 0
+        self.definitions = definitions
+        # A constant such as e is a variable if it has a range, or is the argument of a function.
+        texts = [token.text for token in tokens]
+        options = texts[texts.index("where") :] if "where" in texts else []
+        self.variables = {
+            b for a, b, c in zip(options, options[1:], options[2:], strict=False) if a == c == "<"
+        }
+
+    def peek(self, ahead: int = 0) -> Token:
+        return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
+
+    def take(self) -> Token:
+        self.position += 1
+        return self.peek(-1)
+
+    def accept(self, *texts: str) -> Token | None:
+        return self.take() if self.peek().text in texts else None
+
+    def expect(self, text: str, wanted: str = "") -> None:
+        if not self.accept(text):
+            found = self.peek()
+            adjacent = found.kind in ("name", "number") or found.text == "("
+            hint = "; write * for a product" * adjacent
+            raise found.place.error(f"expected {wanted or repr(text)}, found {found}{hint}")
+
+    def several(self, item: Callable[[], Item], closing: str) -> tuple[Item, ...]:
+        items = [item()]
+        while self.accept(","):
+            items.append(item())
+        self.expect(closing)
+        return tuple(items)
+
+    def statement(self, comment: str) -> Statement:
+        place = self.peek().place
+        definition = self.definition()
+        if definition:
+            left: Node = Name(definition.name, definition.indices, place)
+            sign, right = "=", definition.body
+        else:
+            left = right = self.expression()
+            sign = self.take().text if self.peek().text in ("=", "==") else ""
+            right = self.expression() if sign else right
+        options: dict[str, Node] = {}
+        ranges: dict[str, tuple[Node, Node]] = {}
+        if self.accept("where"):
+            self.several(lambda: self.option(options, ranges), "")
+        self.expect("", "an operator or the end of the formula")
+        return Statement(left, sign, right, place, comment, definition, options, ranges)
+
+    def definition(self) -> Definition | None:
+        texts = [token.text for token in self.tokens]
+        head = self.tokens[: texts.index("=")] if "=" in texts else []
+        shape = "".join("n" if token.kind == "name" else token.text for token in head).replace(",n", "")
+        if shape not in ("n", "n[n]", "n(n)") or texts[0] in _RESERVED:
+            return None
+        parameters = tuple(texts[2 : len(head) : 2])
+        if shape == "n(n)" and len(set(parameters)) < len(parameters):
+            raise head[2].place.error(f"the arguments of {texts[0]} must have different names")
+        indices, arguments = ((), parameters) if shape == "n(n)" else (parameters, ())
+        self.position = len(head) + 1
+        outer = self.definitions
+        self.variables.update(arguments)
+        if arguments:
+            self.definitions = {name: known for name, known in outer.items() if name not in arguments}
+        body = self.expression()
+        self.definitions = outer
+        return Definition(texts[0], indices, arguments, body, tuple(free_indices(body, frozenset(indices))))
+
+    def option(self, options: dict[str, Node], ranges: dict[str, tuple[Node, Node]]) -> None:
+        if self.peek().kind == "name" and self.peek(1).text == "=":
+            name = self.take().text
+            self.take()
+            if name in options:
+                raise self.peek(-2).place.error(f"{name} is stated twice")
+            options[name] = self.expression()
+            return
+        low = self.expression()
+        self.expect("<", "an option such as order = 2, or a range such as 0 < x < 1")
+        variable = self.peek()
+        indices = self.indices() if self.take().kind == "name" else ()
+        self.expect("<", "a range such as 0 < x < 1")
+        name = variable.text + f"[{','.join(indices)}]" * bool(indices)
+        if name in ranges:
+            raise variable.place.error(f"the range of {name} is stated twice")
+        ranges[name] = low, self.expression()
+
+    def expression(self) -> Node:
+        terms = [self.term()]
+        while self.peek().text in ("+", "-"):
+            terms.append(self.term())
+        return Add(tuple(terms)) if len(terms) > 1 else terms[0]
+
+    def term(self) -> Node:
+        factors = [self.factor()]
+        while operator := self.accept("*", "/"):
+            factor = self.factor()
+            factors.append(factor if operator.text == "*" else Power(factor, MINUS_ONE, operator.place))
+        return Multiply(tuple(factors)) if len(factors) > 1 else factors[0]
+
+    def factor(self) -> Node:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            message = f"the formula is nested more than {MAX_NESTING} deep; name some of its parts"
+            raise TooLargeError(self.peek().place.point(message))
+        negated = False
+        while sign := self.accept("+", "-"):
+            negated ^= sign.text == "-"
+        node = self.primary()
+        if caret := self.accept("^"):
+            exponent = self.factor()
+            node = Call("exp", exponent, caret.place) if node is EULER else Power(node, exponent, caret.place)
+        self.depth -= 1
+        return negative(node) if negated else node
+
+    def primary(self) -> Node:
+        token = self.take()
+        if token.kind == "number":
+            return _number(token)
+        if token.text == "(":
+            inside = self.expression()
+            self.expect(")")
+            return inside
+        if token.kind != "name":
+            raise token.place.error(f"expected a number, a name or '(', found {token}")
+        if self.accept("("):
+            return self.call(token)
+        if token.text in _RESERVED - _QUANTITIES:
+            raise token.place.error(f"{token.text} needs parentheses, as in sum(i<j, tanh(m[i]))")
+        node = named(token.text, self.indices(), token.place, self.definitions)
+        if isinstance(node, Name) and not node.indices and node.name not in self.variables:
+            return CONSTANTS.get(node.name, node)
+        return node
+
+    def call(self, token: Token) -> Node:
+        name, place = token.text, token.place
+        if name == "sum":
+            return self.sum(place)
+        if name in functions.SPELLINGS:
+            argument = self.expression()
+            self.expect(")")
+            return Call(functions.SPELLINGS[name], argument, place)
+        if name in self.definitions:
+            return _use(self.definitions[name], (), self.several(self.expression, ")"), place)
+        if name == "delta":
+            return named(name, self.several(self.index, ")"), place, self.definitions)
+        if name in _QUANTITIES:
+            raise place.error("indices go in square brackets, as in m[i] and J[i,j]")
+        defined = [known.name for known in self.definitions.values() if known.arguments]
+        known = ", ".join(["sum", *functions.NAMES, *defined])
+        raise place.error(f"unknown function {token}; the known ones are {known}")
+
+    def indices(self) -> tuple[str, ...]:
+        found: tuple[str, ...] = ()
+        while self.accept("["):
+            found += self.several(self.index, "]")
+        return found
+
+    def index(self) -> str:
+        token = self.take()
+        if token.kind != "name" and not token.text.isdigit():
+            raise token.place.error(f"expected an index such as i, found {token}")
+        return token.text
+
+    def sum(self, place: Place) -> Sum:
+        listed: list[str] = []
+        conditions: list[Relation] = []
+        while self.peek().kind == "name":
+            start = self.peek()
+            if start.text == "distinct":
+                self.take()
+                self.expect("(")
+                indices = list(self.several(self.index, ")"))
+                listed += indices * (len(indices) == 1)
+                conditions += _all_different(indices, start.place)
+            elif self.peek(1).text in _COMPARISONS:
+                conditions += self.chain()
+            elif self.peek(1).text == ",":
+                if start.text in listed:
+                    raise start.place.error(f"the index {start.text} is listed twice")
+                listed.append(self.take().text)
+            else:
+                break
+            self.expect(",", "',' and then the summand")
+        if not listed and not conditions:
+            raise self.peek().place.error("a sum begins with its indices, as in sum(i<j, J[i,j])")
+        body = self.expression()
+        self.expect(")")
+        return Sum(tuple(listed), tuple(conditions), body, place)
+
+    def chain(self) -> list[Relation]:
+        place = self.peek().place
+        indices, kinds = [self.index()], []
+        while comparison := self.accept(*_COMPARISONS):
+            kinds.append(comparison.text)
+            indices.append(self.index())
+        if number := next(filter(str.isdigit, indices), None):
+            raise place.error(f"a sum runs over all the sites, so an index cannot be compared with {number}")
+        if set(kinds) == {"!="}:
+            return _all_different(indices, place)
+        return [relation(kind, *pair, place) for kind, pair in zip(kinds, pairwise(indices), strict=True)]
+
+
+def _all_different(indices: list[str], place: Place) -> list[Relation]:
+    if len(indices) > MAX_INDICES:
+        raise TooLargeError(place.point(f"{len(indices)} summation indices; the limit is {MAX_INDICES}"))
+    if len(set(indices)) < len(indices):
+        raise place.error("an index cannot differ from itself; write each pair apart, as in i!=j, j!=k")
+    return [Relation("!=", pair, place) for pair in combinations(indices, 2)]
+
+
+def _number(token: Token) -> Number:
+    digits, _, exponent = token.text.lower().partition("e")
+    if len(digits) > MAX_DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > MAX_DIGITS:
+        raise TooLargeError(token.place.point(f"a number may have at most {MAX_DIGITS} digits"))
+    return Number(Fraction(token.text))

@@ -1,0 +1,172 @@
+"""A first pass over a formula, which refuses unknown names and whatever would be too large to work out."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from infogeo.errors import TooLargeError
+from infogeo.verify.language import functions
+from infogeo.verify.language.interpreter import Interpreter, Scope
+from infogeo.verify.language.parser import MAX_INDICES
+from infogeo.verify.language.syntax import NOWHERE, Call, Name, Node, Place, Power, Sum, Use, walk
+
+MAX_DEGREE = 400
+MAX_BITS = 50_000
+MAX_OPERATIONS = 1_000_000
+MAX_CALLS = 50_000
+
+
+@dataclass(frozen=True)
+class Extent:
+    """How large a formula is once its definitions are written out and its powers expanded.
+
+    ``constant`` is its value if that is rational, and ``indices`` the most that one product sums over.
+    """
+
+    constant: Fraction | None = None
+    bits: int = 0
+    degree: int = 0
+    indices: int = 0
+    operations: int = 1
+
+
+def survey(
+    node: Node, vocabulary: Mapping[str, int] | None, indices: Sequence[str] = (), size: int = 1
+) -> Extent:
+    """Measure a formula whose sums will run over ``size`` sites.
+
+    ``vocabulary`` gives each known name's number of indices; ``None`` allows any name.
+    """
+    return _Survey(node, vocabulary, size).value(node, {index: index for index in indices})
+
+
+def constant(node: Node, what: str, place: Place = NOWHERE) -> Fraction:
+    """The value of a formula that must be a rational number."""
+    value = survey(node, None).constant
+    if value is None:
+        raise place.error(f"{what} must be a rational number")
+    return value
+
+
+def spelled(name: str, indices: Sequence[object]) -> str:
+    """A quantity as it is written: ``J[i,j]``."""
+    return f"{name}[{','.join(map(str, indices))}]" if indices else name
+
+
+def _within_limits(extent: Extent, place: Place = NOWHERE) -> Extent:
+    for size, limit, what in (
+        (extent.indices, MAX_INDICES, "summation indices in one product"),
+        (extent.bits, MAX_BITS, "bits in one number"),
+        (extent.degree, MAX_DEGREE, "factors in one product"),
+        (extent.operations, MAX_OPERATIONS, "operations, with its definitions written out"),
+    ):
+        if size > limit:
+            count = f"{size:,}" if size < 10**15 else "far too many"
+            raise TooLargeError(place.point(f"the formula needs {count} {what}; the limit is {limit:,}"))
+    return extent
+
+
+def _bits(value: Fraction) -> int:
+    return max(abs(value.numerator), value.denominator).bit_length()
+
+
+class _Survey(Interpreter[Extent]):
+    def __init__(self, root: Node, vocabulary: Mapping[str, int] | None, size: int) -> None:
+        super().__init__()
+        self.root, self.vocabulary, self.size, self.calls = root, vocabulary, size, 0
+
+    def _use(self, node: Use, scope: Scope) -> Extent:
+        self.calls += bool(node.arguments)
+        if self.calls > MAX_CALLS:
+            raise TooLargeError(f"the formula calls its own functions more than {MAX_CALLS:,} times")
+        return super()._use(node, scope)
+
+    def number(self, value: Fraction) -> Extent:
+        return _within_limits(Extent(value, _bits(value)))
+
+    def quantity(self, node: Name, sites: tuple[Any, ...]) -> Extent:
+        count = min(len(sites), 2) if node.name == "J" else len(sites)
+        if self.vocabulary is None or self.vocabulary.get(node.name) == count:
+            return Extent(degree=1)
+        if node.name in self.vocabulary:
+            usual = spelled(node.name, "ij"[: self.vocabulary[node.name]])
+            raise node.place.error(f"{spelled(node.name, node.indices)} should have the form {usual}")
+        used = {
+            use.definition.name: use.definition.indices for use in walk(self.root) if isinstance(use, Use)
+        }
+        known = [spelled(name, "ij"[:count]) for name, count in self.vocabulary.items()]
+        known += [spelled(name, indices) for name, indices in used.items()]
+        subscripted = re.fullmatch(r"([a-zA-Z]+)_([i-l]{1,2})", node.name)
+        remedy = (
+            f"write {spelled(subscripted[1], subscripted[2])}"
+            if subscripted
+            else "define it on an earlier line, as in L[i] = 1 - m[i]^2"
+        )
+        raise node.place.error(
+            f"unknown name {node.name[:30]!r}; {remedy}. The known names are {', '.join(known)}, "
+            f"delta[i,j] and the functions sum, {', '.join(functions.NAMES)}"
+        )
+
+    def relation(self, kind: str, left: Any, right: Any) -> Extent:
+        return Extent()
+
+    def add(self, terms: Sequence[Extent]) -> Extent:
+        if all(term.constant is not None for term in terms):
+            total = Fraction(0)
+            for term in terms:
+                total += term.constant or 0
+                self.number(total)
+            return self.number(total)
+        return _within_limits(
+            Extent(
+                bits=max(term.bits for term in terms) + len(terms).bit_length(),
+                degree=max(term.degree for term in terms),
+                indices=max(term.indices for term in terms),
+                operations=1 + sum(term.operations for term in terms),
+            )
+        )
+
+    def multiply(self, factors: Sequence[Extent]) -> Extent:
+        extent = _within_limits(
+            Extent(
+                bits=sum(factor.bits for factor in factors),
+                degree=sum(factor.degree for factor in factors),
+                indices=sum(factor.indices for factor in factors),
+                operations=1 + sum(factor.operations for factor in factors),
+            )
+        )
+        constants = [factor.constant for factor in factors if factor.constant is not None]
+        return self.number(Fraction(math.prod(constants))) if len(constants) == len(factors) else extent
+
+    def power(self, node: Power, base: Extent, exponent: Extent) -> Extent:
+        power = exponent.constant
+        times = 1 if power is None else max(math.ceil(abs(power)), 1)
+        indices = base.indices * times + exponent.indices
+        operations = 1 + base.operations + exponent.operations
+        bits = base.bits * times + exponent.bits
+        extent = _within_limits(Extent(None, bits, base.degree * times, indices, operations), node.place)
+        if base.constant is None or power is None:
+            return extent
+        if base.constant == 0 and power < 0:
+            raise node.place.error("division by zero")
+        return self.number(base.constant**power.numerator) if power.denominator == 1 else extent
+
+    def call(self, node: Call, argument: Extent) -> Extent:
+        degree = max(argument.degree, 1)
+        return Extent(None, max(argument.bits, 1), degree, argument.indices, 1 + argument.operations)
+
+    def sum(self, node: Sum, scope: Scope) -> Extent:
+        bound = node.binds(scope)
+        if not bound:
+            raise node.place.error("every index of this sum is bound outside it; give them new names")
+        _within_limits(Extent(indices=len(bound)), node.place)
+        body = self.value(node.body, {**scope, **{index: index for index in bound}})
+        tuples = self.size ** len(bound)
+        kept = math.ceil(tuples / math.factorial(len(bound))) if node.conditions else tuples
+        extent = Extent(
+            None, body.bits, body.degree, body.indices + len(bound), tuples + kept * body.operations
+        )
+        return _within_limits(extent, node.place)

@@ -1,0 +1,251 @@
+"""The tree of a formula. Text and SymPy expressions are both read into it, and it is data, never code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+from infogeo.errors import InputError
+from infogeo.verify.language.functions import PARTIAL
+
+_EXCERPT_WIDTH = 60
+
+
+class NoValue(InputError):
+    """A formula is infinite or undefined, or is nowhere real."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A position in the user's text. Formulas that came from SymPy have none."""
+
+    text: str = field(default="", repr=False)
+    offset: int = 0
+
+    @property
+    def line(self) -> int:
+        return self.text.count("\n", 0, self.offset) + 1
+
+    @property
+    def column(self) -> int:
+        return self.offset - self.text.rfind("\n", 0, self.offset)
+
+    def point(self, message: str) -> str:
+        """The message, with the line and a caret under this place."""
+        if not self.text:
+            return message
+        start = self.offset - min(self.column - 1, _EXCERPT_WIDTH)
+        excerpt = self.text[start : self.offset + _EXCERPT_WIDTH].split("\n")[0]
+        shown = "".join(character if character.isprintable() else " " for character in excerpt)
+        caret = " " * (self.offset - start) + "^"
+        return f"line {self.line}, column {self.column}: {message}\n    {shown}\n    {caret}"
+
+    def error(self, message: str) -> InputError:
+        return InputError(self.point(message))
+
+
+NOWHERE = Place()
+
+
+@dataclass(frozen=True, eq=False)
+class Number:
+    value: Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class Name:
+    """A quantity that the checker supplies, such as ``m[i]``, or a parameter."""
+
+    name: str
+    indices: tuple[str, ...] = ()
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    function: str
+    argument: Node
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Add:
+    terms: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Multiply:
+    factors: tuple[Node, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Power:
+    base: Node
+    exponent: Node
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """1 where two indices are related by ``<``, ``<=``, ``!=`` or ``==``, and 0 elsewhere."""
+
+    kind: str
+    indices: tuple[str, str]
+    place: Place = NOWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """A sum over the ``listed`` indices, and over those in the conditions that nothing outside binds."""
+
+    listed: tuple[str, ...]
+    conditions: tuple[Relation, ...]
+    body: Node
+    place: Place = NOWHERE
+
+    def binds(self, outside: Container[str]) -> tuple[str, ...]:
+        mentioned = (index for condition in self.conditions for index in condition.indices)
+        new = (index for index in mentioned if index not in outside)
+        return tuple(dict.fromkeys([*self.listed, *new]))
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A named subexpression. ``captured`` are the indices that it takes from the place of use."""
+
+    name: str
+    indices: tuple[str, ...]
+    arguments: tuple[str, ...]
+    body: Node = field(repr=False)
+    captured: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    definition: Definition
+    indices: tuple[str, ...] = ()
+    arguments: tuple[Node, ...] = ()
+    place: Place = NOWHERE
+
+
+Node = Number | Name | Call | Add | Multiply | Power | Relation | Sum | Use
+ZERO, ONE, MINUS_ONE = (Number(Fraction(value)) for value in (0, 1, -1))
+PI, EULER = Call("acos", MINUS_ONE), Call("exp", ONE)
+CONSTANTS = {"pi": PI, "π": PI, "e": EULER, "E": EULER}
+
+
+def negative(node: Node) -> Node:
+    return Multiply((MINUS_ONE, node))
+
+
+def difference(left: Node, right: Node) -> Node:
+    return Add((left, negative(right)))
+
+
+def is_partial(node: Node) -> bool:
+    """Whether this is a root, logarithm or the like, which is real only for some real arguments."""
+    if isinstance(node, Call):
+        return node.function in PARTIAL
+    return isinstance(node, Power) and not all(
+        isinstance(part, Add | Multiply) or (isinstance(part, Number) and part.value.denominator == 1)
+        for part in walk(node.exponent)
+    )
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    """The nodes just below, without looking into definitions."""
+    match node:
+        case Add(parts) | Multiply(parts) | Use(arguments=parts):
+            return parts
+        case Power(base, exponent):
+            return base, exponent
+        case Call(argument=argument):
+            return (argument,)
+        case Sum(conditions=conditions, body=body):
+            return *conditions, body
+    return ()
+
+
+def walk(*roots: Node) -> Iterator[Node]:
+    """Each node once, those inside definitions included."""
+    seen: set[Node] = set()
+    waiting = list(reversed(roots))
+    while waiting:
+        node = waiting.pop()
+        if node not in seen:
+            seen.add(node)
+            yield node
+            waiting += reversed(children(node))
+            if isinstance(node, Use):
+                waiting.append(node.definition.body)
+
+
+def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
+    """The formula with each name replaced by its meaning, inside definitions too."""
+    nodes: dict[tuple[Node, tuple[str, ...]], Node] = {}
+    definitions: dict[Definition, Definition] = {}
+
+    def rebuilt(node: Node, arguments: tuple[str, ...]) -> Node:
+        if (node, arguments) not in nodes:
+            nodes[node, arguments] = changed(node, arguments)
+        return nodes[node, arguments]
+
+    def changed(node: Node, arguments: tuple[str, ...]) -> Node:
+        parts = tuple([rebuilt(child, arguments) for child in children(node)])
+        match node:
+            case Name() if node.indices or node.name not in arguments:
+                return meaning(node)
+            case Add() | Multiply():
+                return type(node)(parts)
+            case Power():
+                return Power(parts[0], parts[1], node.place)
+            case Call():
+                return replace(node, argument=parts[0])
+            case Sum():
+                return replace(node, body=parts[-1])
+            case Use(definition=old):
+                if old not in definitions:
+                    definitions[old] = replace(old, body=rebuilt(old.body, old.arguments))
+                return replace(node, definition=definitions[old], arguments=parts)
+        return node
+
+    return rebuilt(root, ())
+
+
+def has_delta(*roots: Node) -> bool:
+    """Whether indices are compared anywhere but in the range of a sum."""
+    nodes = list(walk(*roots))
+    ranges = {condition for node in nodes if isinstance(node, Sum) for condition in node.conditions}
+    return any(isinstance(node, Relation) and node not in ranges for node in nodes)
+
+
+def coincidences(indices: Iterable[str]) -> list[dict[str, str]]:
+    """Each way to make some of the indices equal, starting with none. Different numbers stay different."""
+    ways: list[dict[str, str]] = [{}]
+    for index in dict.fromkeys(indices):
+        ways = [
+            {**way, index: to}
+            for way in ways
+            for to in dict.fromkeys([index, *way.values()])
+            if to == index or not index.isdigit()
+        ]
+    return ways
+
+
+def free_indices(node: Node, bound: frozenset[str] = frozenset()) -> set[str]:
+    """The indices that no sum binds."""
+    if isinstance(node, Sum):
+        bound |= set(node.binds(bound))
+    found = set(node.indices) if isinstance(node, Name | Relation | Use) else set()
+    if isinstance(node, Use):
+        found.update(node.definition.captured)
+    return (found - bound).union(*(free_indices(child, bound) for child in children(node)))
+
+
+def names_in(*roots: Node) -> set[str]:
+    """The quantities, parameters and definitions that are mentioned."""
+    nodes = list(walk(*roots))
+    arguments = {name for node in nodes if isinstance(node, Use) for name in node.definition.arguments}
+    plain = {node.name for node in nodes if isinstance(node, Name)}
+    return (plain - arguments) | {node.definition.name for node in nodes if isinstance(node, Use)}

@@ -1,0 +1,96 @@
+"""Cutting text into tokens, and tokens into statements."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from infogeo.errors import TooLargeError
+from infogeo.verify.language.syntax import Place
+
+MAX_CHARACTERS = 2_000_000
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_TOKEN = re.compile(
+    rf"""(?P<space>[^\S\n]+|\\[^\S\n]*\n)
+    |(?P<newline>\n)
+    |(?P<comment>\#[^\n]*)
+    |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
+    |(?P<superscript>[{_SUPERSCRIPTS}]+)
+    |(?P<name>[^\W\d{_SUPERSCRIPTS}][^\W{_SUPERSCRIPTS}]*'*)
+    |(?P<symbol>\*\*|<=|>=|!=|==|[-+*/^()\[\],<>=;−–·×⋅≠≤≥∑])
+    |(?P<unknown>.)""",
+    re.VERBOSE,
+)
+_PLAIN = {"**": "^", "−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*", "≠": "!=", "≤": "<=", "≥": ">="}
+_WORDS = {"β": "beta", "δ": "delta", "Σ": "sum", "∑": "sum"}
+_DIGITS = str.maketrans(_SUPERSCRIPTS, "0123456789")
+_UNFINISHED = {"+", "-", "*", "/", "^", "=", "==", ",", "where"}
+
+
+@dataclass(frozen=True)
+class Token:
+    """``kind`` is name, number, symbol, comment, newline or end."""
+
+    kind: str
+    text: str
+    place: Place
+
+    def __str__(self) -> str:
+        return "the end of the formula" if self.kind == "end" else repr(self.text[:30])
+
+
+def statements(text: str) -> Iterator[tuple[list[Token], str]]:
+    """The tokens of each statement, closed by an end token, and its comment if it has just one.
+
+    >>> [len(tokens) for tokens, comment in statements("a = 1  # one\\n  + 2\\nb = 3; c")]
+    [6, 4, 2]
+    """
+    if len(text) > MAX_CHARACTERS:
+        raise TooLargeError(f"the text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    current: list[Token] = []
+    comments: list[str] = []
+    depth, new_line = 0, False
+    for token in _tokens("\n".join(text.lstrip("\ufeff").splitlines())):
+        if token.kind == "newline":
+            new_line = True
+        elif token.kind == "comment":
+            comments += [token.text[1:].strip()] * bool(current and not new_line)
+        else:
+            if current and (
+                token.text == ";" or (new_line and depth <= 0 and not _continues(current, token))
+            ):
+                yield _closed(current), "".join(comments) * (len(comments) == 1)
+                current, comments, depth = [], [], 0
+            if token.text != ";":
+                current.append(token)
+            depth += (token.text in "([") - (token.text in ")]")
+            new_line = False
+    if current:
+        yield _closed(current), "".join(comments) * (len(comments) == 1)
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    for match in _TOKEN.finditer(text):
+        kind, word, place = str(match.lastgroup), match.group(), Place(text, match.start())
+        if kind == "unknown":
+            hint = "; write the formula as plain text, as in sum(i<j, J[i,j]^2)" * (word in "\\{}$")
+            raise place.error(f"{word!r} has no meaning in a formula{hint}")
+        if kind == "superscript":
+            yield from (Token("symbol", "^", place), Token("number", word.translate(_DIGITS), place))
+        elif word in _WORDS:
+            yield Token("name", _WORDS[word], place)
+        elif kind != "space":
+            yield Token(kind, _PLAIN.get(word, word), place)
+
+
+def _continues(current: list[Token], token: Token) -> bool:
+    if current[-1].text in _UNFINISHED or token.text in _UNFINISHED - {"-"}:
+        return True
+    # A leading minus may also open a formula that follows the definitions.
+    indented = token.place.column > current[0].place.column
+    return token.text == "-" and (indented or all(other.text != "=" for other in current))
+
+
+def _closed(tokens: list[Token]) -> list[Token]:
+    last = tokens[-1]
+    end = min(last.place.offset + len(last.text), len(last.place.text))
+    return [*tokens, Token("end", "", Place(last.place.text, end))]
