@@ -13,14 +13,14 @@ from infogeo.models.validation import Array
 class Answer:
     """ln Z, the marginals one after another, and a function that gives the covariance.
 
-    ``strain`` is the size of the largest log-weights whose differences mattered. The rounding error of
+    ``energy_scale`` is the size of the largest log-weights whose differences mattered. The rounding error of
     every probability is about that many units in the last place.
     """
 
     log_z: float
     marginals: Array
     covariance: Callable[[], Array]
-    strain: float
+    energy_scale: float
 
 
 def nothing_allowed() -> InputError:

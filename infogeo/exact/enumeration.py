@@ -20,12 +20,11 @@ from infogeo.exact.answer import Answer, nothing_allowed
 from infogeo.memory import require_memory
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
-from infogeo.models.validation import Array, Indices
+from infogeo.models.validation import FORBIDDEN, Array, Indices
 from infogeo.progress import Task, interruptible
 
 LARGEST_BLOCK = 2**36  # Its matrices take 0.7 GB.
 TWO_GROUPS = 2**14  # Up to here one matrix holds every state, and its scale is exact.
-FORBIDDEN = -1e250  # Stands for −inf, which a product with an indicator of 0 would turn into NaN.
 FLOOR = -350.0  # Smaller log-weights are dropped, so that no product is subnormal, and slow.
 SAFE_GAP = 270.0  # With the scale this near a known state, all that is dropped is below e^−50 of Z.
 NEGLIGIBLE = 60.0
@@ -35,7 +34,7 @@ CYCLE = ((0, 1), (1, 2), (2, 0))
 
 def solve(model: Ising | Potts) -> Answer:
     """ln Z, the marginals and the covariance, all in one pass."""
-    energy = _Energy.of(model)
+    energy = _QuadraticForm.of(model)
     joint, scale = np.zeros_like(energy.matrix), -math.inf
     total = 0.0
     for block in _blocks(energy):
@@ -56,7 +55,7 @@ def solve(model: Ising | Potts) -> Answer:
 
 def draw(model: Ising | Potts, count: int, random: np.random.Generator) -> Indices:
     """Independent states, one in each row."""
-    energy = _Energy.of(model)
+    energy = _QuadraticForm.of(model)
     states, log_total = np.zeros((count, model.size), dtype=np.int64), -math.inf
     for block in _blocks(energy):
         pairs = block.pair_weights(0)
@@ -72,7 +71,7 @@ def draw(model: Ising | Potts, count: int, random: np.random.Generator) -> Indic
 
 
 @dataclass(frozen=True)
-class _Energy:
+class _QuadraticForm:
     """ln weight = constant + zᵀ matrix z, where z lists an indicator for each state of each site.
 
     No entry is positive, so sums never cancel, and a huge coupling that is satisfied does not round a
@@ -84,7 +83,7 @@ class _Energy:
     starts: list[int]
 
     @classmethod
-    def of(cls, model: Ising | Potts) -> _Energy:
+    def of(cls, model: Ising | Potts) -> _QuadraticForm:
         starts = [0, *accumulate(model.states.tolist())]
         require_memory(56 * starts[-1] ** 2, f"Enumeration over alphabets of {starts[-1]:,} states in all")
         matrix = np.zeros((starts[-1], starts[-1]))
@@ -97,7 +96,7 @@ class _Energy:
         constant = model.offset
         for scope, table in model.factors():
             constant += float(top := table.max())
-            shifted = np.maximum(table - top, FORBIDDEN)
+            shifted = np.maximum(table - top, FORBIDDEN)  # −inf times an indicator of 0 is NaN.
             rows, columns = (slice(starts[site], starts[site + 1]) for site in (scope[0], scope[-1]))
             matrix[rows, columns] = np.diag(shifted) if len(scope) == 1 else shifted / 2
             matrix[columns, rows] = matrix[rows, columns].T
@@ -111,18 +110,18 @@ class _Energy:
         return np.maximum.reduceat(np.maximum.reduceat(allowed, firsts, axis=0), firsts, axis=1)
 
 
-def _blocks(energy: _Energy) -> Iterator[_Block]:
+def _blocks(energy: _QuadraticForm) -> Iterator[_StateBlock]:
     """Disjoint blocks that are safe to sum, and together hold all but a negligible part of Z."""
     whole = [range(low, high) for low, high in pairwise(energy.starts)]
     if math.prod(map(len, whole)) <= TWO_GROUPS:
-        yield _Block(energy, whole)
+        yield _StateBlock(energy, whole)
         return
     known = -energy.depths.sum()
     strongest = np.argsort(energy.depths.diagonal() - energy.depths.sum(axis=1)).tolist()
     waiting = [whole]
     with Task("Enumerating", math.prod(map(len, whole))) as task:
         while waiting:
-            block = _Block(energy, waiting.pop())
+            block = _StateBlock(energy, waiting.pop())
             if block.count <= LARGEST_BLOCK:
                 if block.scale - known > SAFE_GAP:
                     known = max(known, block.good_log_weight())
@@ -138,10 +137,10 @@ def _blocks(energy: _Energy) -> Iterator[_Block]:
                 waiting.append([*block.allowed[:site], range(column, column + 1), *block.allowed[site + 1 :]])
 
 
-class _Block:
+class _StateBlock:
     """The states in which each site keeps to its ``allowed`` columns of the energy matrix."""
 
-    def __init__(self, energy: _Energy, allowed: list[range]) -> None:
+    def __init__(self, energy: _QuadraticForm, allowed: list[range]) -> None:
         self.energy, self.allowed = energy, allowed
         sizes = tuple(map(len, allowed))
         self.count = math.prod(sizes)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
@@ -28,7 +28,7 @@ WIDTH_MARGIN = 9  # A table entry in elimination takes as long as about 2^8 stat
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExactPlan:
     """An exact algorithm made ready for one model. ``seconds`` is a rough estimate for one core."""
 
     algorithm: str
@@ -50,7 +50,7 @@ def exact_seconds(model: Model) -> float:
         return math.inf
 
 
-def plan(model: Model, algorithm: str = "auto") -> Plan:
+def plan(model: Model, algorithm: str = "auto") -> ExactPlan:
     """The cheapest way to the exact answer, or ``TooLargeError`` with the cost of each."""
     best, refusals = None, []
     for name, prepare in (("enumeration", _enumeration), ("elimination", _elimination)):
@@ -70,7 +70,7 @@ def plan(model: Model, algorithm: str = "auto") -> Plan:
     return best
 
 
-def _is_unbeatable(enumerated: Plan, model: Model) -> bool:
+def _is_unbeatable(enumerated: ExactPlan, model: Model) -> bool:
     """Whether it would be a waste even to load the code that looks for an order of elimination."""
     return enumerated.seconds < QUICK_SECONDS or _least_width(model) > max(model.size - WIDTH_MARGIN, 0)
 
@@ -86,10 +86,10 @@ def _least_width(model: Model) -> int:
     return int(model.size - 0.5 - math.sqrt((model.size - 0.5) ** 2 - links))
 
 
-def _enumeration(model: Model) -> Plan:
+def _enumeration(model: Model) -> ExactPlan:
     states = model.states
     bits = float(np.log2(states).sum())
-    engine: Any = enumeration
+    engine: ModuleType = enumeration
     limit, rate = MAX_STATE_BITS, SECONDS_PER_STATE
     if isinstance(model, BoltzmannMachine):
         engine, limit, rate = walsh, walsh.MAX_SPINS, SECONDS_PER_WALSH_STATE
@@ -98,13 +98,13 @@ def _enumeration(model: Model) -> Plan:
     if states.sum() > MAX_INDICATORS:
         raise TooLargeError(f"Enumeration takes alphabets of up to {MAX_INDICATORS:,} states in all.")
     seconds = rate * 2**bits + SECONDS_PER_STATE * float(states.sum()) ** 3
-    return Plan("enumeration", seconds, partial(engine.solve, model), partial(engine.draw, model))
+    return ExactPlan("enumeration", seconds, partial(engine.solve, model), partial(engine.draw, model))
 
 
-def _elimination(model: Model) -> Plan:
+def _elimination(model: Model) -> ExactPlan:
     if (width := _least_width(model)) > MAX_STATE_BITS:
         raise TooLargeError(f"Elimination would fill a table of more than 2^{width:,} entries.")
     from infogeo.exact.elimination.buckets import Elimination
 
     engine = Elimination(model)
-    return Plan("elimination", engine.seconds, engine.solve, engine.draw)
+    return ExactPlan("elimination", engine.seconds, engine.solve, engine.draw)

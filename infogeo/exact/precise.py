@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 from numbers import Rational
-from typing import Any
 
 import mpmath
 
@@ -23,9 +22,9 @@ _THREAD = threading.local()
 class Precise:
     """An exact answer in mpmath numbers, laid out as in ``Solution``. ``covariance`` is an mpmath matrix."""
 
-    log_z: Any
-    means: list[Any]
-    covariance: Any
+    log_z: mpmath.mpf
+    means: list[mpmath.mpf]
+    covariance: mpmath.matrix
 
     def __repr__(self) -> str:
         return f"Precise(log_z={mpmath.nstr(self.log_z, 20)})"
@@ -61,20 +60,24 @@ def solve_precisely(model: Model, digits: int = 50) -> Precise:
     return _average(mp, energies, [[int(x[i] == state) for i, state in labels] for x in states])
 
 
-def solve_spins(couplings: Mapping[Any, Any], fields: Iterable[Any], digits: int = 50) -> Precise:
+def solve_spins(
+    couplings: Mapping[tuple[int, ...], object], fields: Iterable[object], digits: int = 50
+) -> Precise:
     """The same for ±1 spins whose parameters are not floats.
 
     ``couplings`` is ``{(i, j, ...): J}``. It and ``fields`` may hold Fractions or mpmath numbers.
     """
     mp = context(digits)
-    terms: list[Any] = [((i,), _number(mp, field)) for i, field in enumerate(fields)]
+    terms: list[tuple[Sequence[int], mpmath.mpf]] = [
+        ((i,), _number(mp, field)) for i, field in enumerate(fields)
+    ]
     states = _states([(-1, 1)] * len(terms))
     terms += [(scope, _number(mp, weight)) for scope, weight in couplings.items()]
     energies = [mp.fdot((w, math.prod(s[i] for i in scope)) for scope, w in terms) for s in states]
     return _average(mp, energies, states)
 
 
-def _number(mp: mpmath.MPContext, value: Any) -> Any:
+def _number(mp: mpmath.MPContext, value: object) -> mpmath.mpf:
     if isinstance(value, Rational):
         return mp.mpf(int(value.numerator)) / int(value.denominator)
     return mp.mpf(value)
@@ -90,7 +93,9 @@ def _states(values: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
     return list(product(*values))
 
 
-def _average(mp: mpmath.MPContext, energies: list[Any], statistics: Sequence[Sequence[int]]) -> Precise:
+def _average(
+    mp: mpmath.MPContext, energies: list[mpmath.mpf], statistics: Sequence[Sequence[int]]
+) -> Precise:
     """The answer in mpmath's ordinary numbers, which keep all their digits and can be pickled."""
     weights = [mp.exp(energy) for energy in energies]
     total = mp.fsum(weights)

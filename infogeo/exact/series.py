@@ -26,10 +26,12 @@ from infogeo.errors import InputError, TooLargeError
 
 MAX_STATES = 2**18
 
-Couplings = Mapping[Any, Any]
+Fractions = NDArray[np.object_]
+Couplings = Mapping[Any, object]
+Tables = Mapping[tuple[int, ...], Fractions]
 
 
-def ising_series(means: Iterable[Any], couplings: Couplings, order: int) -> list[Fraction]:
+def ising_series(means: Iterable[object], couplings: Couplings, order: int) -> list[Fraction]:
     """Return [A_1, ..., A_order] for ±1 spins.
 
     Parameters
@@ -51,7 +53,7 @@ def ising_series(means: Iterable[Any], couplings: Couplings, order: int) -> list
 
 
 def site_series(
-    values: Iterable[Any], probabilities: Iterable[Iterable[Any]], couplings: Couplings, order: int
+    values: Iterable[object], probabilities: Iterable[Iterable[object]], couplings: Couplings, order: int
 ) -> list[Fraction]:
     """Return [A_1, ..., A_order] for variables that take the given values.
 
@@ -78,7 +80,7 @@ def site_series(
     return _series(marginals, [[statistic]] * len(marginals), tables, order)
 
 
-def potts_series(marginals: Iterable[Iterable[Any]], tables: Couplings, order: int) -> list[Fraction]:
+def potts_series(marginals: Iterable[Iterable[object]], tables: Couplings, order: int) -> list[Fraction]:
     """Return [A_1, ..., A_order] for Potts sites, whose whole marginals are held fixed.
 
     Parameters
@@ -97,7 +99,7 @@ def potts_series(marginals: Iterable[Iterable[Any]], tables: Couplings, order: i
 
 
 def entropy_series(
-    values: Iterable[Any], probabilities: Iterable[Iterable[Any]], covariances: Couplings, order: int
+    values: Iterable[object], probabilities: Iterable[Iterable[object]], covariances: Couplings, order: int
 ) -> list[Fraction]:
     """Return [S_1, ..., S_order], the largest entropy's series in the covariances of two-valued sites.
 
@@ -141,14 +143,15 @@ def entropy_series(
 class _Function:
     """A rational function of the state, with one denominator: far quicker than Fractions."""
 
-    numerators: NDArray[Any]
+    numerators: NDArray[np.object_]
     denominator: int
 
     @classmethod
-    def on(cls, scope: Sequence[int], table: NDArray[Any], size: int) -> _Function:
+    def on(cls, scope: Sequence[int], table: Fractions, size: int) -> _Function:
         """Lay a table of Fractions along the axes `scope` of `size` axes."""
-        denominator = math.lcm(*(entry.denominator for entry in table.flat))
-        whole = np.array([int(entry * denominator) for entry in table.flat], dtype=object)
+        entries: list[Fraction] = table.ravel().tolist()
+        denominator = math.lcm(*(entry.denominator for entry in entries))
+        whole = np.array([int(entry * denominator) for entry in entries], dtype=object)
         padded = whole.reshape(table.shape + (1,) * (size - len(scope)))
         return cls(np.moveaxis(padded, range(len(scope)), scope), denominator)
 
@@ -167,14 +170,14 @@ class _Function:
         common = math.gcd(self.denominator, *self.numerators.flat)
         return _Function(self.numerators // common, self.denominator // common)
 
-    def summed_to(self, site: int) -> NDArray[Any]:
+    def summed_to(self, site: int) -> Fractions:
         """Sum over every site but one, giving a vector of Fractions."""
         rows = np.moveaxis(self.numerators, site, 0).reshape(self.numerators.shape[site], -1)
         return np.array([Fraction(total, self.denominator) for total in rows.sum(axis=1)])
 
 
 def _series(
-    marginals: list[NDArray[Any]], statistics: list[list[NDArray[Any]]], tables: Couplings, order: int
+    marginals: list[Fractions], statistics: list[list[Fractions]], tables: Tables, order: int
 ) -> list[Fraction]:
     """Expand at fixed means of `statistics`, which lists functions of each site's state."""
     shape = tuple(map(len, marginals))
@@ -201,7 +204,7 @@ def _series(
     return _logarithm(averages)
 
 
-def _product(marginals: list[NDArray[Any]]) -> _Function:
+def _product(marginals: list[Fractions]) -> _Function:
     return reduce(_Function.__mul__, (_Function.on([i], p, len(marginals)) for i, p in enumerate(marginals)))
 
 
@@ -211,11 +214,9 @@ def _lower_terms(exponents: list[_Function], weights: list[_Function]) -> Iterat
     return (exponents[j - 1].scaled(Fraction(j, k)) * weights[k - j - 1] for j in range(1, k))
 
 
-def _centred_basis(
-    statistics: list[NDArray[Any]], marginal: NDArray[Any]
-) -> list[tuple[NDArray[Any], Fraction]]:
+def _centred_basis(statistics: list[Fractions], marginal: Fractions) -> list[tuple[Fractions, Fraction]]:
     """Orthogonalise the centred statistics of one site; pair each with its variance."""
-    basis: list[tuple[NDArray[Any], Fraction]] = []
+    basis: list[tuple[Fractions, Fraction]] = []
     for statistic in statistics:
         centred = statistic - marginal @ statistic - _projection(marginal * statistic, basis)
         if variance := marginal @ (centred * centred):
@@ -223,7 +224,7 @@ def _centred_basis(
     return basis
 
 
-def _projection(measure: NDArray[Any], basis: list[tuple[NDArray[Any], Fraction]]) -> NDArray[Any]:
+def _projection(measure: Fractions, basis: list[tuple[Fractions, Fraction]]) -> Fractions:
     """Project a function of one site, given multiplied by its marginal, on the basis."""
     return sum((vector * (measure @ vector / variance) for vector, variance in basis), 0 * measure)
 
@@ -237,21 +238,21 @@ def _logarithm(coefficients: list[Fraction]) -> list[Fraction]:
     return logarithm
 
 
-def _rational(number: Any) -> Fraction:
+def _rational(number: object) -> Fraction:
     try:
-        fraction = Fraction(number)
+        fraction = Fraction(number)  # type: ignore[call-overload]
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"The exact series needs rational numbers, not {number!r}.") from error
     # A Fraction made from a NumPy integer keeps that type inside, and would overflow.
     return Fraction(int(fraction.numerator), int(fraction.denominator))
 
 
-def _rationals(numbers: Any) -> NDArray[Any]:
+def _rationals(numbers: object) -> Fractions:
     array = np.array(numbers, dtype=object)
     return np.array([_rational(number) for number in array.flat], dtype=object).reshape(array.shape)
 
 
-def _distributions(rows: Iterable[Iterable[Any]]) -> list[NDArray[Any]]:
+def _distributions(rows: Iterable[Iterable[object]]) -> list[Fractions]:
     distributions = [_rationals(list(row)) for row in rows]
     for site, row in enumerate(distributions):
         if row.sum() != 1 or min(row) < 0:
@@ -262,7 +263,7 @@ def _distributions(rows: Iterable[Iterable[Any]]) -> list[NDArray[Any]]:
     return distributions
 
 
-def _check(shape: tuple[int, ...], tables: Couplings, order: int) -> None:
+def _check(shape: tuple[int, ...], tables: Tables, order: int) -> None:
     if order < 1 or not shape:
         raise InputError("The exact series needs at least one site and an order of at least 1.")
     if math.prod(shape) > MAX_STATES:

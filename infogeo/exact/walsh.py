@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from infogeo.errors import TooLargeError
 from infogeo.exact.answer import Answer
+from infogeo.families.transform import SPIN_FUNCTIONS, grouped, transform
 from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, Indices
@@ -22,21 +23,13 @@ from infogeo.progress import track
 
 MAX_SPINS = 32
 BLOCK_BITS = 18
-RADIX_BITS = 4
+RADIX = 16  # The size of one block of the transform.
 
 
-def transform(values: Array) -> Array:
-    """Σ_x values[x] (−1)^|x ∩ S| for every mask S. The length must be a power of two.
-
-    >>> transform(np.array([1.0, 0.0, 0.0, 2.0]))
-    array([ 3., -1., -1.,  3.])
-    """
-    bits = len(values).bit_length() - 1
-    for done in range(0, bits, RADIX_BITS):
-        size = 1 << min(RADIX_BITS, bits - done)
-        # Each product transforms the top bits and moves them to the bottom.
-        values = values.reshape(size, -1).T @ _HADAMARD[:size, :size]
-    return values.ravel()
+@cache
+def hadamard_blocks(bits: int) -> tuple[Array, ...]:
+    """The blocks whose transform is Σ_x values[x] (−1)^|x ∩ S|, for every mask S of so many bits."""
+    return grouped([SPIN_FUNCTIONS[:, ::-1]] * bits, RADIX)
 
 
 def masks(scopes: Iterable[Iterable[int]]) -> Indices:
@@ -55,7 +48,7 @@ def moments(model: SpinModel, wanted: Indices) -> tuple[float, Array]:
     """
     sums, total, scale = np.zeros(wanted.shape), 0.0, -math.inf
     for high, top, weights in _blocks(model):
-        part, peak = transform(weights), max(scale, top)
+        part, peak = transform(weights, hadamard_blocks(min(model.size, BLOCK_BITS))), max(scale, top)
         old, new = math.exp(scale - peak), math.exp(top - peak)
         sums = old * sums + new * _signs(wanted, high) * part[wanted % len(part)]
         total, scale = old * total + new * part[0], peak
@@ -94,9 +87,11 @@ def _blocks(model: SpinModel) -> Iterator[tuple[int, float, Array]]:
     """For each run of states: the first, the top log-weight, and the weights in that unit."""
     _require_few_spins(model)
     sets, couplings = _terms(model)
-    length = 1 << min(model.size, BLOCK_BITS)
+    bits = min(model.size, BLOCK_BITS)
+    length = 1 << bits
     for high in track(range(0, 1 << model.size, length), "Enumerating"):
-        energies = transform(np.bincount(sets % length, couplings * _signs(sets, high), length).astype(float))
+        low_couplings = np.bincount(sets % length, couplings * _signs(sets, high), length).astype(float)
+        energies = transform(low_couplings, hadamard_blocks(bits))
         energies -= (top := float(energies.max()))
         with np.errstate(under="ignore"):
             np.exp(energies, out=energies)
@@ -119,6 +114,3 @@ def _terms(model: SpinModel) -> tuple[Indices, Array]:
 
 def _signs(sets: Indices, states: Indices | int) -> Array:
     return 1.0 - 2.0 * (np.bitwise_count(sets & states) & 1)
-
-
-_HADAMARD = _signs(np.arange(1 << RADIX_BITS)[:, None], np.arange(1 << RADIX_BITS))

@@ -16,12 +16,12 @@ def solve_exact(model: Model, method: Exact, settings: Settings) -> Solution:
     """Enumerate or eliminate, whichever costs less. Nothing iterates, so ``settings`` has no effect."""
     chosen = plan(model, method.algorithm)
     answer = chosen.solve()
-    rounding = answer.strain * sys.float_info.epsilon
+    rounding = answer.energy_scale * sys.float_info.epsilon
     message = f"By {chosen.algorithm}."
     if rounding > MAX_ROUNDING:
         message = (
-            f"Log-weights of size {answer.strain:.1e} compete in this model, so rounding may change its "
-            "probabilities. Scale the couplings down, or use infogeo.exact.precise.solve_precisely."
+            f"Log-weights of size {answer.energy_scale:.1e} compete in this model, so rounding may change "
+            "its probabilities. Scale the couplings down, or use infogeo.exact.precise.solve_precisely."
         )
     spins = isinstance(model, SpinModel)
     solution = Solution(

@@ -10,7 +10,7 @@ import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError, InputError, TooLargeError
-from infogeo.exact.planning import Plan, plan
+from infogeo.exact.planning import ExactPlan, plan
 from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ensembles import Seed, generator
@@ -91,7 +91,7 @@ def sample(
     return draws
 
 
-def _exact(chosen: Plan, model: Model, count: int, random: np.random.Generator) -> Indices:
+def _exact(chosen: ExactPlan, model: Model, count: int, random: np.random.Generator) -> Indices:
     rows = math.ceil(BATCH_VALUES / model.size)
     # Elimination batches its own draws, and would repeat its sums for each of ours.
     if count <= rows or chosen.algorithm == "elimination":

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy
@@ -72,11 +71,11 @@ class Chart:
             [self.metric.diff(x).tolist() for x in track(self.coordinates, "Differentiating")]
         )
 
-    def connection(self, alpha: Any = 0) -> sympy.Array:
+    def connection(self, alpha: float | sympy.Expr = 0) -> sympy.Array:
         """Γ_ab,c of the α-connection. ``alpha`` is a number or a symbol."""
         return (self.flat_for - _exact(alpha)) / 2 * self.amari_chentsov
 
-    def curvature(self, a: int, b: int, c: int, d: int, alpha: Any = 0) -> sympy.Expr:
+    def curvature(self, a: int, b: int, c: int, d: int, alpha: float | sympy.Expr = 0) -> sympy.Expr:
         """The component R_abcd of the α-connection's Riemann tensor, not simplified."""
         if any(index not in range(len(self.coordinates)) for index in (a, b, c, d)):
             raise InputError(f"The indices run from 0 to {len(self.coordinates) - 1}, not {(a, b, c, d)}.")
@@ -87,7 +86,7 @@ class Chart:
         ac_bd, ad_bc = ((row(a, k) * self.inverse_metric * row(b, n).T)[0] for k, n in ((c, d), (d, c)))
         return riemann(ac_bd, ad_bc, _exact(alpha))
 
-    def kl(self, p: Any, q: Any) -> sympy.Expr:
+    def kl(self, p: object, q: object) -> sympy.Expr:
         """D(p‖q) between two lists of coordinates, as the Bregman divergence of the potential."""
         far, near = (q, p) if self.flat_for == 1 else (p, q)
         at_far, at_near = self.at(far), self.at(near)
@@ -95,12 +94,12 @@ class Chart:
         tangent = self.potential.xreplace(at_near) + self.dual.xreplace(at_near).dot(step)
         return self.potential.xreplace(at_far) - tangent
 
-    def at(self, values: Any) -> dict[sympy.Symbol, sympy.Expr]:
+    def at(self, values: object) -> dict[sympy.Symbol, sympy.Expr]:
         """A substitution for ``subs`` that gives the coordinates these values."""
-        values = labels.vector(values, [symbol.name for symbol in self.coordinates], "The point")
-        if not hasattr(values, "__len__") or len(values) != len(self.coordinates):
+        given = labels.vector(values, [symbol.name for symbol in self.coordinates], "The point")
+        if not hasattr(given, "__len__") or len(given) != len(self.coordinates):
             raise InputError(f"A point needs a list with one value for each of {self.coordinates}.")
-        return dict(zip(self.coordinates, map(_exact, values), strict=True))
+        return dict(zip(self.coordinates, map(_exact, given), strict=True))
 
     def __repr__(self) -> str:
         return f"Chart({'psi' if self.flat_for == 1 else 'phi'}{self.coordinates})"
@@ -163,7 +162,9 @@ def _exact_family(given: FamilyLike) -> tuple[ExponentialFamily, sympy.Matrix, s
     return family, table, base
 
 
-def _symbols(family: ExponentialFamily, letter: str, for_spins: Callable[[int], str]) -> tuple[Any, ...]:
+def _symbols(
+    family: ExponentialFamily, letter: str, for_spins: Callable[[int], str]
+) -> tuple[sympy.Symbol, ...]:
     if isinstance(family, SpinFamily):
         names = ["_".join([for_spins(len(scope)), *map(str, scope)]) for scope in family.scopes]
     else:
@@ -171,7 +172,7 @@ def _symbols(family: ExponentialFamily, letter: str, for_spins: Callable[[int], 
     return tuple(map(sympy.Symbol, names))
 
 
-def _exact(value: Any) -> sympy.Expr:
+def _exact(value: object) -> sympy.Expr:
     try:
         return sympy.sympify(value, strict=True)
     except sympy.SympifyError:

@@ -19,6 +19,7 @@ from infogeo.errors import ConvergenceError, TooLargeError
 from infogeo.geometry.manifold.family import ExponentialFamily, Point
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array
+from infogeo.numerics.continuation import Continuation
 from infogeo.progress import interruptible, track
 
 DEGREES = (12, 18, 26, 40, 60, 90, 140, 220, 340, 512)
@@ -27,6 +28,7 @@ MAX_DIMENSION = 136
 MAX_STATES = 2**16
 ACCURACY, ROUGH_ACCURACY = 1e-9, 1e-3
 MAX_STAGES, MAX_STEPS = 60, 12
+SHORTEST_STAGE = 1 / 64  # If a stage this short fails, the nodes are too few.
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +62,21 @@ def connect(p: Point, q: Point, alpha: float) -> Path:
             f"{MAX_DIMENSION} statistics (16 spins), and {family!r} has more. Use alpha=1 or alpha=-1."
         )
     degrees = [degree for degree in DEGREES if degree * family.dimension <= MAX_UNKNOWNS]
-    path, done, stride = Path(family, np.array([q.theta + p.theta, q.theta - p.theta]) / 2), 0.0, 1.0
+    path, bending = Path(family, np.array([q.theta + p.theta, q.theta - p.theta]) / 2), Continuation()
     for _ in track(range(MAX_STAGES), "Finding the geodesic"):
-        share = min(1.0, done + stride)
         unknowns = degrees[0] * family.dimension
         require_memory(24 * unknowns**2 + 16 * degrees[0] * family.states, "This geodesic")
-        stage = partial(_solved, path, degrees[0], share * (1 - alpha) / 2)
+        stage = partial(_solved, path, degrees[0], bending.target * (1 - alpha) / 2)
         trial = interruptible(
             "Bending the curve", stage, 1e-9 * unknowns**3 + 1e-6 * family.states * degrees[0]
         )
-        if trial is None and share - done > 1 / 64:
-            stride = (share - done) / 2
+        if trial is None and bending.length > SHORTEST_STAGE:
+            bending.reject()
             continue
         if trial is not None and trial.error() < ROUGH_ACCURACY:
-            path, done = trial, share
-            if done < 1:
+            path = trial
+            bending.accept()
+            if not bending.is_done:
                 continue
             if trial.error() < ACCURACY:
                 return path

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.geometry.manifold import by_exact_solver as large
-from infogeo.geometry.manifold.family import ExponentialFamily, Point
+from infogeo.geometry.manifold import by_exact_solver
+from infogeo.geometry.manifold.family import ExponentialFamily, Labelled, Point
 from infogeo.geometry.manifold.model_families import (
     STATE_BYTES,
     family_of,
@@ -55,12 +55,12 @@ def phi(p: Distribution) -> float:
     return point(p).phi
 
 
-def from_theta(theta: Any, like: Distribution | None = None) -> Any:
+def from_theta(theta: Labelled, like: Distribution | None = None) -> Any:
     """The Ising model with these natural parameters, or the member of the family of ``like``."""
     return in_kind(_family_for(theta, like, "theta").from_theta(theta), like)
 
 
-def from_eta(eta: Any, like: Distribution | None = None) -> Any:
+def from_eta(eta: Labelled, like: Distribution | None = None) -> Any:
     """The Ising model with these expectations, or the member of the family of ``like``.
 
     Raises
@@ -84,9 +84,9 @@ def kl(p: Distribution, q: Distribution) -> float:
     >>> round(kl(Ising({(0, 1): 1.0}), Ising({(0, 1): 0.0})), 6)
     0.327813
     """
-    if isinstance(p, Ising) and isinstance(q, Ising) and p.size > large.LARGE:
+    if isinstance(p, Ising) and isinstance(q, Ising) and p.size > by_exact_solver.LARGE:
         require_same_variables(p, q)
-        return large.divergence(p, q)
+        return by_exact_solver.divergence(p, q)
     if isinstance(p, Potts) and isinstance(q, Potts):
         require_same_variables(p, q)
         return divergence(log_probabilities(p), log_probabilities(q))
@@ -125,7 +125,7 @@ def log_probabilities(model: Model) -> Array:
     return logs - np.log(np.exp(logs).sum())
 
 
-def points(*given: Any, sparse: bool = False) -> list[Point]:
+def points(*given: Distribution, sparse: bool = False) -> list[Point]:
     """Models and points as points of one family. ``sparse`` allows it to leave out unused statistics."""
     for p in given:
         if not isinstance(p, Model | Point):
@@ -133,7 +133,10 @@ def points(*given: Any, sparse: bool = False) -> list[Point]:
                 f"Expected a model or a Point, not {type(p).__name__}. Build one with Ising(couplings, "
                 "fields), or with a family's from_theta, from_eta or from_probabilities."
             )
-    family = next((p.family for p in given if isinstance(p, Point)), None) or family_of(*given, sparse=sparse)
+    models = [p for p in given if isinstance(p, Model)]
+    family = next((p.family for p in given if isinstance(p, Point)), None) or family_of(
+        *models, sparse=sparse
+    )
     for p in given:
         if isinstance(p, Point) and not family.same_as(p.family):
             raise InputError(f"The points belong to different families: {family!r} and {p.family!r}.")
@@ -145,7 +148,7 @@ def in_kind(result: Point, given: Distribution | None) -> Any:
     return result if isinstance(given, Point) else result.model
 
 
-def _family_for(values: Any, like: Distribution | None, what: str) -> ExponentialFamily:
+def _family_for(values: object, like: Distribution | None, what: str) -> ExponentialFamily:
     if like is not None:
         return point(like).family
     count = len(values) if isinstance(values, Mapping) else real_array(values, what).size

@@ -16,7 +16,7 @@ import numpy as np
 from infogeo.checks import require_count
 from infogeo.errors import InputError
 from infogeo.geometry.coordinates import log_probabilities
-from infogeo.geometry.manifold.family import MAX_CELLS, Point
+from infogeo.geometry.manifold.family import MAX_CELLS
 from infogeo.geometry.manifold.matching import Slice
 from infogeo.geometry.manifold.model_families import (
     ProductFamily,
@@ -105,7 +105,7 @@ class Decomposition:
         return self.table().html()
 
 
-def decompose(data: Any, order: int | None = None, **reading: Any) -> Decomposition:
+def decompose(data: object, order: int | None = None, **reading: Any) -> Decomposition:
     """How much of the structure in data is independent, pairwise, of third order and so on.
 
     Patterns that never occur need no pseudocount: the entropies are then limits at the boundary.
@@ -144,7 +144,7 @@ def decompose(data: Any, order: int | None = None, **reading: Any) -> Decomposit
     return Decomposition(tuple(entropies), entropy, parameters, count)
 
 
-def _distribution(data: Any, reading: dict[str, Any]) -> tuple[Array, list[int], float | None]:
+def _distribution(data: object, reading: dict[str, Any]) -> tuple[Array, list[int], float | None]:
     """The probability of every state, the sizes of the variables that vary, and the number of samples."""
     if isinstance(data, Model):
         if reading:
@@ -173,5 +173,5 @@ def _family(sizes: list[int], order: int) -> ProductFamily:
 
 
 def _largest_entropy(family: ProductFamily, probabilities: Array) -> float:
-    whole = Slice.of(Point(family, np.zeros(family.dimension)), np.arange(family.dimension))
+    whole = Slice(family, family.origin.theta, np.arange(family.dimension))
     return float(whole.search(family.sums.first(probabilities)).entropy[0])

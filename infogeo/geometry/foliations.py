@@ -16,8 +16,15 @@ import numpy as np
 from infogeo.checks import listed
 from infogeo.errors import DomainError, InputError
 from infogeo.geometry.coordinates import Distribution, point, points
-from infogeo.geometry.manifold import by_exact_solver as large
-from infogeo.geometry.manifold.family import ExponentialFamily, Point, inverse_metric, named_vector, vector
+from infogeo.geometry.manifold import by_exact_solver
+from infogeo.geometry.manifold.family import (
+    ExponentialFamily,
+    Labelled,
+    Point,
+    inverse_metric,
+    named_vector,
+    vector,
+)
 from infogeo.geometry.manifold.matching import matched
 from infogeo.geometry.manifold.model_families import family_of
 from infogeo.models.base import Model
@@ -54,11 +61,11 @@ class Foliation:
         at = self.member(p)
         return at.eta[self.first], at.theta[self.second]
 
-    def from_mixed(self, m: Any, w: Any) -> Any:
+    def from_mixed(self, m: Labelled, w: Labelled) -> Any:
         """The distribution with these mixed coordinates."""
         return self.A(m) & self.F(w)
 
-    def A(self, m: Any) -> Leaf:
+    def A(self, m: Labelled | Distribution) -> Leaf:
         """The m-flat leaf with the expectations m: a vector, one number for all, or a distribution on it."""
         if isinstance(m, Model | Point):
             return Leaf(self, "A", self.member(m).eta[self.first])
@@ -66,7 +73,7 @@ class Foliation:
         leaf.at(np.zeros(len(self.second)))  # Refuses a leaf that is empty.
         return leaf
 
-    def F(self, w: Any) -> Leaf:
+    def F(self, w: Labelled | Distribution) -> Leaf:
         """The e-flat leaf with the parameters w: a vector, one number for all, or a distribution on it."""
         if isinstance(w, Model | Point):
             return Leaf(self, "F", self.member(w).theta[self.second])
@@ -96,7 +103,7 @@ class Foliation:
         """A point as the kind of object that this foliation was made from."""
         return at.model if self.gives_models else at
 
-    def _label(self, values: Any, part: Indices, what: str) -> Array:
+    def _label(self, values: object, part: Indices, what: str) -> Array:
         if not np.iterable(values):
             values = np.full(len(part), real_array(values, what))
         return named_vector(values, [self.family.names[a] for a in part], what)
@@ -143,7 +150,7 @@ class Leaf:
             theta[split.first], theta[split.second] = parameters, self.label
             return Point(split.family, theta)
         theta[split.second] = parameters
-        return matched(Point(split.family, theta), split.first, self.label, strict=strict)
+        return Point(split.family, matched(split.family, theta, split.first, self.label, strict=strict))
 
     def __contains__(self, p: Distribution) -> bool:
         through = self.foliation.A if self.kind == "A" else self.foliation.F
@@ -176,7 +183,7 @@ def foliation(of: Distribution | ExponentialFamily, split: Split = None) -> Foli
     return Foliation(family, first, second, isinstance(of, Model))
 
 
-def from_mixed(means: Any, couplings: Any = None) -> Any:
+def from_mixed(means: object, couplings: object = None) -> Any:
     """The one model with these means and these couplings: the point where A(m) meets F(w).
 
     Parameters
@@ -211,22 +218,22 @@ def from_mixed(means: Any, couplings: Any = None) -> Any:
             f"The mean of spin {model.names[spin]} is {m[spin]:g}, which is outside the manifold: a mean "
             "lies strictly between -1 and 1. To fix a spin, use model.condition."
         )
-    if isinstance(model, Ising) and model.size > large.LARGE:
-        return large.with_means(model, m)
+    if isinstance(model, Ising) and model.size > by_exact_solver.LARGE:
+        return by_exact_solver.with_means(model, m)
     family = family_of(model, sparse=True)
     theta = np.concatenate([np.arctanh(m), family.point(model).theta[len(m) :]])
-    at = Point(family, theta)
-    fields = (matched(at, np.arange(len(m)), m) if theta[len(m) :].any() else at).theta[: len(m)]
-    return type(model)(model.couplings, fields, names=model.given_names)
+    if theta[len(m) :].any():
+        theta = matched(family, theta, np.arange(len(m)), m)
+    return type(model)(model.couplings, theta[: len(m)], names=model.given_names)
 
 
-def _are_marginals(means: Any) -> bool:
+def _are_marginals(means: object) -> bool:
     if isinstance(means, Mapping):
         return any(map(np.iterable, means.values()))
     return np.iterable(means) and (getattr(means, "ndim", 1) > 1 or any(map(np.iterable, means)))
 
 
-def _spin_model(size: int, couplings: Any, names: Names | None) -> Ising | BoltzmannMachine:
+def _spin_model(size: int, couplings: object, names: Names | None) -> Ising | BoltzmannMachine:
     if isinstance(couplings, Ising | BoltzmannMachine):
         return couplings
     if not isinstance(couplings, Mapping):
@@ -237,7 +244,7 @@ def _spin_model(size: int, couplings: Any, names: Names | None) -> Ising | Boltz
     return (Ising if pairwise else BoltzmannMachine)(couplings, np.zeros(size), names=names)
 
 
-def _potts_from_mixed(marginals: Any, couplings: Any, names: Names | None) -> Potts:
+def _potts_from_mixed(marginals: Iterable[object], couplings: object, names: Names | None) -> Potts:
     parts = [np.atleast_1d(real_array(part, "means")) for part in marginals]
     model = (
         couplings
@@ -268,7 +275,7 @@ def _positions(family: ExponentialFamily, split: Split) -> Indices:
             f"split must say which of the {family.dimension} statistics are given by their expectations: "
             f"how many from the first, or a list of positions or names. It is {split!r}."
         )
-    known: dict[Any, int] = {key: a for a, name in enumerate(family.names) for key in (a, name)}
+    known: dict[object, int] = {key: a for a, name in enumerate(family.names) for key in (a, name)}
     chosen = [split] if isinstance(split, str) else list(split)
     for key in chosen:
         if not isinstance(key, Integral | str) or isinstance(key, bool) or key not in known:

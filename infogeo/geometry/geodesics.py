@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.errors import InputError
 from infogeo.geometry.collocation import connect
@@ -16,7 +17,7 @@ from infogeo.models.validation import real_array, real_number
 from infogeo.progress import track
 
 
-def geodesic(p: Distribution, q: Distribution, t: Any, alpha: float = 1) -> Any:
+def geodesic(p: Distribution, q: Distribution, t: ArrayLike, alpha: float = 1) -> Any:
     """The distribution at ``t`` on the α-geodesic from p (t = 0) to q (t = 1), or a list for several ``t``.
 
     Parameters

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,15 @@ from infogeo.errors import ConvergenceError, InputError
 from infogeo.geometry.coordinates import Distribution, in_kind, kl, points
 from infogeo.geometry.foliations import Leaf, Split, foliation
 from infogeo.geometry.manifold.family import Point
-from infogeo.models.validation import Array
+from infogeo.models.validation import Array, Indices
+from infogeo.numerics.line_search import backtrack
 from infogeo.progress import track
 from infogeo.table import Table
 
 RANDOM_STARTS = 6
 MAX_STEPS = 300
-FLAT = 1e-13
+FLAT = 1e-13  # The rounding error of a divergence.
+HALVINGS = 30
 
 
 def m_projection(q: Distribution, leaf: Leaf, start: Distribution | None = None) -> Any:
@@ -64,9 +68,9 @@ class Triangle:
         sum of the other two.
     """
 
-    p0: Any
-    p: Any
-    q: Any
+    p0: Distribution
+    p: Distribution
+    q: Distribution
     total: float
     along_a: float
     along_f: float
@@ -110,7 +114,7 @@ def _projection(q: Distribution, leaf: Leaf, unique_on: str, start: Distribution
     leaves, target = leaf.foliation, leaf.foliation.member(q)
     if leaf.kind == unique_on or not leaf.dimension:
         return leaf & (leaves.A(target) if leaf.kind == "F" else leaves.F(target))
-    descent = _Descent(leaf, target)
+    descent = _LeafSearch(leaf, target)
     starts = list(descent.starts()) if start is None else [leaves.member(start).theta[descent.free]]
     found = [descent.run(parameters) for parameters in track(starts, "Projecting")]
     minima = [at for at in found if at is not None]
@@ -124,14 +128,14 @@ def _projection(q: Distribution, leaf: Leaf, unique_on: str, start: Distribution
 
 
 @dataclass(frozen=True, eq=False)
-class _Descent:
+class _LeafSearch:
     """Minimises D(p‖q) over p in F(w), or D(q‖p) over p in A(m). Neither need be convex."""
 
     leaf: Leaf
     q: Point
 
     @property
-    def free(self) -> Any:
+    def free(self) -> Indices:
         return self.leaf.foliation.first if self.leaf.kind == "F" else self.leaf.foliation.second
 
     def starts(self) -> Iterator[Array]:
@@ -139,8 +143,8 @@ class _Descent:
         scales = self.q.family.scales[self.free]
         yield from (self.q.theta[self.free], 0 * scales)
         if self.leaf.kind == "F":
-            sums, mode = self.q.family.sums, self.q.probabilities.argmax()
-            likeliest = sums.first(1.0 * (np.arange(self.q.family.states) == mode))
+            sums, mode = self.q.family.sums, int(self.q.probabilities.argmax())
+            likeliest = sums.first(np.eye(1, self.q.family.states, mode)[0])
             towards = np.sign(likeliest - self.q.family.origin.eta)[self.free]
             random = np.random.default_rng(0).standard_normal((RANDOM_STARTS // 2, len(scales)))
             yield from (sign * direction / scales for direction in (towards, *random) for sign in (1, -1))
@@ -174,14 +178,18 @@ class _Descent:
             length = np.abs(step * scales).max()
             if length < 1e-9:
                 return self.leaf.at(p.theta[self.free] + step, p, strict=False)
-            for share in 0.5 ** np.arange(30) / max(1, length / 2):
-                trial = self.leaf.at(p.theta[self.free] + share * step, p, strict=False)
-                if (lower := self.divergence(trial)) <= value + FLAT * (1 + value):
-                    break
+            move, ceiling = partial(self._moved, p, step / max(1, length / 2)), value + FLAT * (1 + value)
+            # Where rounding hides every descent, the shortest step is taken all the same.
+            shortest = 2.0 ** (1 - HALVINGS)
+            trial, lower = backtrack(move, itemgetter(1), ceiling, 0.0, halvings=HALVINGS) or move(shortest)
             if abs(slope) < 1e-22 and lower >= value:
                 return p
             p, value = trial, lower
         return None
+
+    def _moved(self, p: Point, step: Array, share: float) -> tuple[Point, float]:
+        moved = self.leaf.at(p.theta[self.free] + share * step, p, strict=False)
+        return moved, self.divergence(moved)
 
 
 def _downhill(gradient: Array, hessian: Array, metric: Array) -> tuple[Array, float]:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from infogeo.errors import TooLargeError
 from infogeo.exact import walsh
+from infogeo.families.basis import MOMENT_NOISE
 from infogeo.geometry.coordinates import Distribution, point
 from infogeo.geometry.manifold.by_exact_solver import LARGE
 from infogeo.geometry.manifold.family import Point, inverse_metric
 from infogeo.geometry.manifold.model_families import SpinFamily
-from infogeo.geometry.manifold.sums import MOMENT_NOISE
 from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, real_number
@@ -70,7 +68,7 @@ def curvature(p: Distribution, alpha: float = 0.0) -> Array:
     return riemann(pairs.transpose(0, 2, 1, 3), pairs.transpose(0, 2, 3, 1), alpha)
 
 
-def riemann(ac_bd: Any, ad_bc: Any, alpha: Any) -> Any:
+def riemann(ac_bd: Array, ad_bc: Array, alpha: float) -> Array:
     """R_abcd from T_acm g^mn T_bdn and T_adm g^mn T_bcn. The fourth cumulants in ∂Γ cancel."""
     return (1 - alpha**2) * (ac_bd - ad_bc) / 4
 

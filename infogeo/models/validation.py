@@ -17,6 +17,8 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
 MAX_VARIABLES = 10**8
 MAX_MAGNITUDE = 1e100  # Sums and squares of parameters must stay finite.
+# Stands for a log-weight of −inf where that would give NaN. It is far below any sum of parameters.
+FORBIDDEN = -1e200
 
 
 def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Array:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infogeo.models.base import Model
 from infogeo.models.factors import FactorGraph
 from infogeo.models.ising import Ising
-from infogeo.models.validation import Indices
+from infogeo.models.validation import FORBIDDEN, Indices
 from infogeo.progress import track
 from infogeo.sampling import gibbs_loops
 from infogeo.sampling.gibbs_loops import CHAINS
@@ -24,7 +24,6 @@ ORDERED_CHAINS = 12  # At most so many start from ordered states, which random s
 # outweigh the disordered one long before that becomes unstable.
 QUENCH, QUENCH_SWEEPS = 4.0, 8
 PIECE_SECONDS = 0.2  # A compiled loop cannot hear Ctrl-C, so it runs for about this long at a time.
-FORBIDDEN = -1e200  # Finite, so that a chain that starts in a forbidden state can find its way out.
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class Chains(ABC):
         """The model's state in each chain, one in each row."""
 
     @abstractmethod
-    def _indicators(self) -> Any:
+    def _indicators(self) -> NDArray[np.bool_]:
         """Which indicators are on, with a column for each chain."""
 
     def mix(self, max_sweeps: int) -> Mixing:
@@ -150,9 +149,9 @@ class _SpinChains(Chains):
         gibbs_loops.sweep_spins(*arrays, count, self.random, self.energies)
 
     def states(self) -> Indices:
-        return self._indicators().T
+        return self._indicators().T.view(np.int8)
 
-    def _indicators(self) -> Any:
+    def _indicators(self) -> NDArray[np.bool_]:
         return self._spins > 0
 
 
@@ -164,7 +163,7 @@ class _FactorChains(Chains):
         owners = np.arange(len(factors.starts) - 1).repeat(np.diff(factors.starts))
         by_site = np.argsort(factors.sites, kind="stable")
         members = np.searchsorted(factors.sites[by_site], np.arange(model.size + 1)), owners[by_site]
-        tables = np.maximum(factors.tables, FORBIDDEN)
+        tables = np.maximum(factors.tables, FORBIDDEN)  # So that a chain can leave a forbidden start.
         self._graph = (factors.states, factors.starts, factors.sites, factors.offsets, tables, *members)
         # The factors leave forbidden states out, and number the others afresh.
         places = np.cumsum(factors.kept)[np.cumsum(model.states) - model.states + ordered] - 1
@@ -185,7 +184,7 @@ class _FactorChains(Chains):
     def states(self) -> Indices:
         return self._factors.model_states(self._draws, self._alphabets)
 
-    def _indicators(self) -> Any:
+    def _indicators(self) -> NDArray[np.bool_]:
         return self._draws.T[self._owners] == self._labels
 
 

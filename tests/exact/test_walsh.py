@@ -7,13 +7,14 @@ from scipy.linalg import hadamard
 
 from infogeo import TooLargeError, ensembles
 from infogeo.exact import walsh
+from infogeo.families.transform import transform
 from tests.exact.strategies import random_machine
 
 
 @pytest.mark.parametrize("bits", [0, 1, 4, 5, 9])
 def test_transform_is_the_hadamard_matrix(bits):
     values = np.random.default_rng(bits).normal(size=2**bits)
-    assert_allclose(walsh.transform(values), hadamard(2**bits) @ values, atol=1e-12)
+    assert_allclose(transform(values, walsh.hadamard_blocks(bits)), hadamard(2**bits) @ values, atol=1e-12)
 
 
 @pytest.mark.parametrize("block_bits", [3, 18])

@@ -17,7 +17,9 @@ from infogeo import (
     geometry,
     solve,
 )
-from infogeo.geometry.manifold.sums import TableSums, TransformSums
+from infogeo.families.basis import ProductBasis
+from infogeo.families.newton import solve_metric
+from infogeo.geometry.manifold.sums import TableSums
 from tests.geometry.helpers import derivative, enumerated, points
 
 RANDOM = np.random.default_rng(0)
@@ -71,6 +73,22 @@ def test_a_point_off_the_manifold_is_refused(eta, words):
         geometry.from_eta(eta)
 
 
+@pytest.mark.parametrize("size", [3, 4, 5, 6, 7])
+def test_the_most_frustrated_correlations_are_refused_as_a_boundary(size):
+    """The spins' sum is as small as it can be, so the metric is singular in many directions at once."""
+    correlation = (size % 2 - size) / (size * (size - 1))
+    with pytest.raises(DomainError, match="boundary"):
+        geometry.from_eta([0] * size + [correlation] * (size * (size - 1) // 2))
+
+
+def test_a_singular_metric_is_the_librarys_own_error():
+    with pytest.raises(DomainError, match="singular"):
+        solve_metric(np.ones((3, 2, 2)), np.ones((3, 2)))
+    twins = geometry.ExponentialFamily([[0, 0], [1, 1], [-1, -1 + 2.0**-30]])
+    with pytest.raises(DomainError, match="singular"):
+        twins.from_probabilities([1, 2, 3])
+
+
 @pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
 def test_the_unit_of_a_statistic_does_not_matter(unit):
     die = geometry.ExponentialFamily(unit * np.arange(1001, 1007))
@@ -105,7 +123,7 @@ def test_the_coordinates_are_the_fields_and_then_the_pairs():
 )
 def test_the_transform_agrees_with_the_table(family):
     fast, table = family.sums, TableSums(family.statistics)
-    assert isinstance(fast, TransformSums)
+    assert isinstance(fast, ProductBasis)
     weights, vector = RANDOM.normal(size=family.states), RANDOM.normal(size=family.dimension)
     assert_allclose(fast.values(vector), table.values(vector), atol=1e-10)
     assert_allclose(fast.first(weights), table.first(weights), atol=1e-10)

@@ -45,8 +45,8 @@ class Elimination:
         values, tops = _marginals(self.factors, self.tree)
         marginals = np.zeros(len(self.factors.kept))
         marginals[self.factors.kept] = np.minimum(values[: self.factors.states.sum()], 1)
-        log_z, strain = self.factors.constant + tops.sum(), float(abs(tops).max(initial=0))
-        return Answer(log_z, marginals, partial(_covariance, self.model), strain)
+        log_z, energy_scale = self.factors.constant + tops.sum(), float(abs(tops).max(initial=0))
+        return Answer(log_z, marginals, partial(_covariance, self.model), energy_scale)
 
     def draw(self, count: int, random: np.random.Generator) -> Indices:
         """Independent states, one in each row."""

@@ -5,7 +5,6 @@ neighbour, and ``after[link]`` the next link. So an edge is added or dropped in 
 """
 
 import heapq
-from typing import Any
 
 import numpy as np
 
@@ -55,7 +54,9 @@ def sweep(
 
 
 @jit
-def _neighbours(vertex: int, head: Indices, after: Indices, target: Indices, fill: Indices, out: Any) -> int:
+def _neighbours(
+    vertex: int, head: Indices, after: Indices, target: Indices, fill: Indices, out: Indices
+) -> int:
     """List the neighbours that remain, and unlink the others."""
     count, previous, index = 0, -1, head[vertex]
     while index >= 0:

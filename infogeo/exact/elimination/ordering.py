@@ -50,7 +50,7 @@ def bucket_tree(factors: FactorGraph) -> BucketTree:
 
 
 def _cheapest(factors: FactorGraph) -> BucketTree:
-    graph = _Graph(factors.size, *factors.pairs())
+    graph = _Adjacency(factors.size, *factors.pairs())
     tree = _search(factors, graph, 1 + min(MAX_TRIES, TRIED_SITES // (1 + factors.size)))
     if tree is None:
         bits = graph.frontier() * np.log2(factors.states).mean()
@@ -62,12 +62,12 @@ def _cheapest(factors: FactorGraph) -> BucketTree:
     return tree
 
 
-def _search(factors: FactorGraph, graph: _Graph, tries: int) -> BucketTree | None:
+def _search(factors: FactorGraph, graph: _Adjacency, tries: int) -> BucketTree | None:
     best, least = _measure(factors, graph.breadth_first, MAX_ENTRIES)
     if least > 8 * factors.size:
         tree, entries = _measure(factors, np.arange(factors.size), min(least, MAX_ENTRIES))
         best, least = (tree, entries) if entries < least else (best, least)
-    if best is None and factors.size > 2 * COARSE_SITES and graph.is_hopeless():
+    if best is None and factors.size > 2 * COARSE_SITES and graph.is_too_wide():
         return None
     for attempt in track(range(tries), "Trying orders"):
         if least < ENTRIES_PER_TRY * factors.size * 2 ** (attempt ** (2 / 3)):
@@ -96,7 +96,7 @@ def _measure(factors: FactorGraph, order: Indices, budget: float) -> tuple[Bucke
     return tree._replace(sites=tree.sites[: tree.starts[-1]]), entries
 
 
-class _Graph:
+class _Adjacency:
     """Each site's neighbours as a linked list, those of least degree first."""
 
     def __init__(self, size: int, first: Indices, second: Indices) -> None:
@@ -123,7 +123,7 @@ class _Graph:
         np.minimum.at(reached, self.second, position[self.first])
         return int((np.bincount(reached, minlength=self.size).cumsum() - np.arange(self.size)).max())
 
-    def is_hopeless(self) -> bool:
+    def is_too_wide(self) -> bool:
         """Whether the graph stays too wide even when contracted to a few thousand sites.
 
         Contraction never raises the treewidth, and searching the small graph is quick.
@@ -136,7 +136,7 @@ class _Graph:
         if len(first) > MAX_WIDTH * COARSE_SITES:
             return True
         coarse = FactorGraph.of_spins(first, second, np.zeros(len(first)), np.zeros(COARSE_SITES))
-        return _search(coarse, _Graph(COARSE_SITES, first, second), tries=1) is None
+        return _search(coarse, _Adjacency(COARSE_SITES, first, second), tries=1) is None
 
     def least_fill(self, states: Indices, budget: float, seed: int) -> Indices | None:
         """A greedy order, with ties broken at random after the first seed, or ``None`` if over budget."""
@@ -144,15 +144,19 @@ class _Graph:
         source, target = np.concatenate([first, second]), np.concatenate([second, first])
         ranked = np.random.default_rng(seed).permutation(self.size) if seed else self.breadth_first
         work = np.empty((5, self.size), dtype=np.int64)
-        room, outcome = 1 << (len(source) + 4096).bit_length(), -1
+        capacity, outcome = 1 << (len(source) + 4096).bit_length(), -1
         while outcome < 0:
-            require_memory(24 * room, "The search for an order of elimination")
-            head, after, edges = np.full(self.size, -1), np.empty(room, np.int64), np.zeros(room, np.int64)
+            require_memory(24 * capacity, "The search for an order of elimination")
+            head, after, edges = (
+                np.full(self.size, -1),
+                np.empty(capacity, np.int64),
+                np.zeros(capacity, np.int64),
+            )
             graph_loops.link(source, head, after)
-            lists = (head, after, _extended(target, room - len(target)), len(source), edges)
+            lists = (head, after, _extended(target, capacity - len(target)), len(source), edges)
             degree = np.bincount(source, minlength=self.size)
             outcome = graph_loops.least_fill(*lists, degree, ranked, work, states, float(budget))
-            room *= 4
+            capacity *= 4
         return work[0].copy() if outcome else None
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from infogeo.families.newton import finished, match_one
 from infogeo.forward.solve import solve
-from infogeo.geometry.manifold.matching import SMALLEST_MIXED_VARIANCE, finished, newton, undetermined
+from infogeo.geometry.manifold.matching import SMALLEST_MIXED_VARIANCE, undetermined
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
 
-LARGE = 20
+LARGE = 20  # Spins. Beyond this a list of all the states costs more than the exact solver.
 
 
 def divergence(p: Ising, q: Ising) -> float:
@@ -28,10 +28,9 @@ def divergence(p: Ising, q: Ising) -> float:
 
 def with_means(model: Ising, means: Array) -> Ising:
     """The model with the same couplings and these means."""
-    leaf = _Fields(model.couplings, float(np.abs(model.edges.weights).sum()))
-    fields, settled = finished(
-        leaf, newton(leaf, means, np.zeros(model.size)), means, SMALLEST_MIXED_VARIANCE
-    )
+    leaf = _Fields(model, float(np.abs(model.edges.weights).sum()))
+    match = match_one(leaf, means, np.zeros(model.size))
+    fields, settled = finished(leaf, match, means, SMALLEST_MIXED_VARIANCE)
     if not settled:
         raise undetermined(leaf, fields, model.names)
     return Ising(model.couplings, fields, names=model.given_names)
@@ -41,9 +40,9 @@ def with_means(model: Ising, means: Array) -> Ising:
 class _Fields:
     """The leaf F(w). With this offset no weight is below 1 at zero field, as Newton's method expects."""
 
-    couplings: Any
+    model: Ising
     offset: float
 
     def evaluate(self, fields: Array) -> tuple[Array, Array, Array]:
-        exact = solve(Ising(self.couplings, fields[0], self.offset))
+        exact = solve(Ising(self.model.couplings, fields[0], self.offset))
         return np.array([exact.log_z]), exact.means[None], exact.covariance[None]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.errors import DomainError, InputError, TooLargeError
-from infogeo.geometry.manifold.matching import METRIC_BYTES, decomposing_seconds, matched
+from infogeo.families.basis import SMALLEST_EXPONENT
+from infogeo.families.newton import METRIC_BYTES, decomposing_seconds, solve_metric
+from infogeo.geometry.manifold.matching import matched
 from infogeo.geometry.manifold.sums import Sums, TableSums
 from infogeo.memory import require_memory
 from infogeo.models import labels
@@ -21,9 +24,9 @@ from infogeo.table import Table
 
 MAX_DIMENSION = 4000
 MAX_CELLS = 2**26
-SMALLEST_EXPONENT = -600.0  # Below it lie subnormal numbers, which are slow.
-WELL_INSIDE = 1e-4
+WELL_INSIDE = 1e-4  # Times uniform. A probability found by subtraction keeps 12 digits down to here.
 SHOWN = 30
+Labelled = ArrayLike | Mapping[str, SupportsFloat]  # Numbers in order, or by name.
 
 
 class ExponentialFamily:
@@ -54,7 +57,9 @@ class ExponentialFamily:
     # How many statistics, from the first, concern one variable each. They are the default split.
     single_site: int | None = None
 
-    def __init__(self, statistics: Any, names: Iterable[Any] | None = None, log_base: Any = None) -> None:
+    def __init__(
+        self, statistics: Labelled, names: Iterable[object] | None = None, log_base: Labelled | None = None
+    ) -> None:
         if (rows := labels.labels_of(statistics)) is not None:
             self.state_names = labels.arranged(rows, None)[0]
             columns = getattr(statistics, "columns", None)
@@ -94,25 +99,25 @@ class ExponentialFamily:
         """Half the range of each statistic, the unit in which a step in θ is judged."""
         return np.ptp(self.statistics, axis=0) / 2
 
-    def from_theta(self, theta: Any) -> Point:
+    def from_theta(self, theta: Labelled) -> Point:
         """The point with these natural parameters."""
         return Point(self, named_vector(theta, self.names, "theta"))
 
-    def from_eta(self, eta: Any) -> Point:
+    def from_eta(self, eta: Labelled) -> Point:
         """The point with these expectations. ``DomainError`` is raised if there is none."""
-        eta = named_vector(eta, self.names, "eta")
+        targets = named_vector(eta, self.names, "eta")
         if self.is_saturated:
             # Here p is linear in η. Newton's method is left the points near the boundary, and beyond it.
             mean, covariance = self._uniform_moments
-            slopes = np.linalg.solve(covariance, eta - mean)
+            slopes = solve_metric(covariance, targets - mean)
             weights = 1 + self.sums.values(slopes) - slopes @ mean
             if weights.min() > WELL_INSIDE:
                 return self.from_log_weights(np.log(weights))
-        return matched(self.origin, np.arange(self.dimension), eta)
+        return Point(self, matched(self, self.origin.theta, np.arange(self.dimension), targets))
 
-    def from_probabilities(self, probabilities: Any) -> Point:
+    def from_probabilities(self, probabilities: Labelled) -> Point:
         """The m-projection of any distribution, or of counts, on the family: the point with the same η."""
-        if labels.labels_of(probabilities) is None or np.ndim(probabilities) > 1:
+        if labels.labels_of(probabilities) is None or getattr(probabilities, "ndim", 1) > 1:
             probabilities = real_array(probabilities, "probabilities").ravel()
         weights = self._by_state(probabilities, "probabilities", absent=0.0)
         if weights.min() < 0 or weights.sum() == 0:
@@ -151,9 +156,9 @@ class ExponentialFamily:
         """The point whose ln p is nearest by least squares: exact for a member, however small its p."""
         energies = log_weights - self.log_base
         slopes = self.sums.first(energies - energies.mean()) / self.states
-        return self.from_theta(np.linalg.solve(self._uniform_moments[1], slopes))
+        return self.from_theta(solve_metric(self._uniform_moments[1], slopes))
 
-    def _by_state(self, values: Any, what: str, absent: Any = ...) -> Array:
+    def _by_state(self, values: object, what: str, absent: object = ...) -> Array:
         if labels.labels_of(values) is not None:
             names = self.state_names or labels.numbered(self.states)
             values = labels.vector(values, names, what, absent=absent)
@@ -237,7 +242,7 @@ class Point:
             f"ψ = {self.psi:z.6f}, φ = {self.phi:z.6f}", ("statistic", "θ", "η"), rows, (1, 2), notes
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"family": self.family, "theta": self.theta}
 
     def __repr__(self) -> str:
@@ -247,7 +252,7 @@ class Point:
         return self.table().html()
 
 
-def vector(values: Any, length: int, what: str, of: str = "statistics") -> Array:
+def vector(values: object, length: int, what: str, of: str = "statistics") -> Array:
     """A finite vector of this length."""
     array = np.atleast_1d(real_array(values, what))
     if array.shape != (length,):
@@ -257,7 +262,7 @@ def vector(values: Any, length: int, what: str, of: str = "statistics") -> Array
     return array
 
 
-def named_vector(values: Any, names: Sequence[str], what: str) -> Array:
+def named_vector(values: object, names: Sequence[str], what: str) -> Array:
     """A finite vector with an entry for each of these statistics, by label if it has labels."""
     return vector(labels.vector(values, names, what), len(names), what)
 
@@ -291,9 +296,9 @@ def require_table(states: int, dimension: int) -> None:
     require_memory(32 * states * dimension, f"A table of {states:,} states by {dimension:,} statistics")
 
 
-def _checked_table(statistics: Any) -> Array:
-    if len(getattr(statistics, "shape", ())) == 2:
-        require_table(*statistics.shape)
+def _checked_table(statistics: object) -> Array:
+    if len(shape := getattr(statistics, "shape", ())) == 2:
+        require_table(*shape)
     table = real_array(statistics, "statistics")
     table = table[:, None] if table.ndim == 1 else table
     if table.ndim != 2 or not 0 < table.shape[1] < table.shape[0]:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property, lru_cache, reduce
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import combinations, islice, product
 from math import log2, prod
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact import walsh
-from infogeo.families import basis as families
+from infogeo.families.basis import MAX_STATES, ProductBasis, potts_basis, spin_basis
+from infogeo.families.newton import METRIC_BYTES
 from infogeo.geometry.manifold.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
-from infogeo.geometry.manifold.matching import METRIC_BYTES
-from infogeo.geometry.manifold.sums import Sums, TableSums, TransformSums
+from infogeo.geometry.manifold.sums import Sums, TableSums
 from infogeo.memory import require_memory
 from infogeo.models import validation
 from infogeo.models.base import Model, SpinModel
@@ -70,7 +69,7 @@ class ProductFamily(ExponentialFamily):
         size = STATE_BYTES * self.states + METRIC_BYTES * self.dimension**2
         require_memory(size, f"A family of {self.states:,} states and {self.dimension:,} statistics")
         basis = self._basis() if self.states * self.dimension > SMALL_TABLE else None
-        return TableSums(self.statistics) if basis is None else TransformSums(basis)
+        return basis or TableSums(self.statistics)
 
     def same_as(self, other: ExponentialFamily) -> bool:
         if not isinstance(other, type(self)) or (self.sizes, self.scopes) != (other.sizes, other.scopes):
@@ -84,7 +83,7 @@ class ProductFamily(ExponentialFamily):
     def _function(self, states: Array, level: int) -> Array:
         raise NotImplementedError
 
-    def _basis(self) -> families.Family | None:
+    def _basis(self) -> ProductBasis | None:
         raise NotImplementedError
 
     def _outside(self, model: Model, reason: str) -> InputError:
@@ -131,12 +130,8 @@ class SpinFamily(ProductFamily):
     def _function(self, states: Array, level: int) -> Array:
         return 2.0 * states - 1
 
-    def _basis(self) -> families.Family:
-        size, none = len(self.sizes), np.zeros(0, dtype=int)
-        masks = np.array([sum(1 << (size - 1 - site) for site in scope) for scope in self.scopes])
-        return replace(
-            families.spin_family(size, none, none), statistics=masks, products=masks[:, None] ^ masks
-        )
+    def _basis(self) -> ProductBasis:
+        return spin_basis(len(self.sizes), self.scopes[len(self.sizes) :])
 
     def __repr__(self) -> str:
         return f"spin_family({len(self.sizes)} spins, {self.dimension:,} statistics)"
@@ -158,16 +153,15 @@ class PottsFamily(ProductFamily):
                 f"{model!r} forbids some states, so it lies on the boundary, where θ is infinite. Build an "
                 "ExponentialFamily on the allowed states alone."
             )
-        parts = {(site,): field[1:] - field[0] for site, field in enumerate(model.fields)}
+        parts: dict[Scope, Array] = {(site,): field[1:] - field[0] for site, field in enumerate(model.fields)}
         for (i, j), table in model.couplings.items():
             parts[i,] = parts[i,] + table[1:, 0] - table[0, 0]
             parts[j,] = parts[j,] + table[0, 1:] - table[0, 0]
-            parts[i, j] = table[1:, 1:] - table[1:, :1] - table[:1, 1:] + table[0, 0]  # type: ignore[index]
+            parts[i, j] = table[1:, 1:] - table[1:, :1] - table[:1, 1:] + table[0, 0]
         for scope in parts.keys() - set(self.scopes):
             if np.abs(parts[scope]).max(initial=0) > 1e-12:
                 raise self._outside(model, f"it has the coupling {scope}")
-        found: dict[Any, Array] = parts
-        theta = [found[scope][tuple(np.array(at) - 1)] if scope in found else 0.0 for scope, at in self.terms]
+        theta = [parts[scope][tuple(np.array(at) - 1)] if scope in parts else 0.0 for scope, at in self.terms]
         return Point(self, np.array(theta))
 
     def model(self, theta: Array) -> Model:
@@ -183,25 +177,25 @@ class PottsFamily(ProductFamily):
         return f"{self.variables[site] if self.variables else f'x{site}'}={level}"
 
     def _function(self, states: Array, level: int) -> Array:
-        return 1.0 * (states == level)
+        return (states == level).astype(float)
 
-    def _basis(self) -> families.Family | None:
+    def _basis(self) -> ProductBasis | None:
         pairs = self.scopes[len(self.sizes) :]
-        if any(len(scope) > 2 for scope in pairs):
-            return None
-        first, second = np.array(pairs, dtype=int).reshape(-1, 2).T
-        return families.potts_family(self.sizes, first, second)
+        return None if any(len(scope) > 2 for scope in pairs) else potts_basis(self.sizes, pairs)
 
     def __repr__(self) -> str:
         return f"potts_family({len(self.sizes)} sites, {self.dimension:,} statistics)"
+
+
+Kind = TypeVar("Kind", bound=ProductFamily)
 
 
 def spin_family(
     size: int,
     order: int = 2,
     *,
-    interactions: Iterable[Any] | None = None,
-    names: Iterable[Any] | None = None,
+    interactions: Iterable[Iterable[int | str]] | None = None,
+    names: Iterable[object] | None = None,
 ) -> SpinFamily:
     """The family of ±1 spins with every interaction of up to ``order`` spins, or only those listed.
 
@@ -221,8 +215,8 @@ def potts_family(
     states: Sequence[int],
     order: int = 2,
     *,
-    interactions: Iterable[Any] | None = None,
-    names: Iterable[Any] | None = None,
+    interactions: Iterable[Iterable[int | str]] | None = None,
+    names: Iterable[object] | None = None,
 ) -> PottsFamily:
     """The like of ``spin_family`` for sites with these numbers of states.
 
@@ -277,10 +271,10 @@ def _require_same_names(ours: tuple[str, ...] | None, theirs: tuple[str, ...] | 
 
 def require_enumerable(sizes: Sequence[int]) -> None:
     """Refuse more states than can be held at once."""
-    if (bits := sum(map(log2, sizes))) > log2(families.MAX_STATES):
+    if (bits := sum(map(log2, sizes))) > log2(MAX_STATES):
         raise TooLargeError(
             f"This needs all 2^{bits:.4g} states of {len(sizes):,} variables at once; the limit is "
-            f"2^{log2(families.MAX_STATES):.0f}. Condition the model, or use fewer variables."
+            f"2^{log2(MAX_STATES):.0f}. Condition the model, or use fewer variables."
         )
 
 
@@ -289,18 +283,21 @@ def has_forbidden_states(model: Model) -> bool:
     return isinstance(model, Potts) and any(np.isinf(table).any() for _, table in model.factors())
 
 
-def _shared(kind: Any, sizes: tuple[int, ...], *definition: Any) -> Any:
+def _shared(
+    kind: Callable[..., Kind],
+    sizes: tuple[int, ...],
+    scopes: tuple[Scope, ...],
+    names: tuple[str, ...] | None,
+) -> Kind:
     """Small families are kept, since sweeps ask for them again and again. Large ones would hoard memory."""
-    return _kept(kind, sizes, *definition) if prod(sizes) <= KEPT_STATES else kind(sizes, *definition)
+    return (_kept(kind) if prod(sizes) <= KEPT_STATES else kind)(sizes, scopes, names)
 
 
-@lru_cache(maxsize=16)
-def _kept(kind: type[ProductFamily], *definition: Any) -> Any:
-    return kind(*definition)
+_kept = cache(lru_cache(maxsize=16))  # For each kind of family, its constructor with a memory.
 
 
 def _scopes(
-    size: int, order: int, interactions: Iterable[Any] | None, names: tuple[str, ...] | None
+    size: int, order: int, interactions: Iterable[Iterable[int | str]] | None, names: tuple[str, ...] | None
 ) -> tuple[Scope, ...]:
     if interactions is None:
         orders = range(1, min(require_count(order, "order"), size) + 1)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infogeo.families.basis import Family, transform
+from infogeo.families.basis import ProductBasis
 from infogeo.models.validation import Array
 from infogeo.progress import interruptible
 
 EPSILON = float(np.finfo(float).eps)
-MOMENT_NOISE = 4 * EPSILON  # The error of a variance that is a difference of moments.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,31 +40,4 @@ class TableSums:
         return (products + products.T) / 2
 
 
-@dataclass(frozen=True, eq=False)
-class TransformSums:
-    """The same sums for statistics that are products over sites, with no table."""
-
-    basis: Family
-
-    @property
-    def noise(self) -> Array:
-        return np.full(len(self.basis.statistics), MOMENT_NOISE)
-
-    def values(self, direction: Array) -> Array:
-        coefficients = np.zeros((1, self.basis.states))
-        coefficients[0, self.basis.statistics] = direction
-        return transform(coefficients, self.basis.blocks)[0]
-
-    def first(self, weights: Array) -> Array:
-        return self._moments(weights)[self.basis.statistics]
-
-    def second(self, weights: Array, centre: Array) -> Array:
-        moments = self._moments(weights)
-        cross = np.outer(moments[self.basis.statistics] - moments[0] * centre / 2, centre)
-        return moments[self.basis.products] * self.basis.compatible - (cross + cross.T)
-
-    def _moments(self, weights: Array) -> Array:
-        return transform(weights[None], [block.T for block in self.basis.blocks])[0]
-
-
-Sums = TableSums | TransformSums
+Sums = TableSums | ProductBasis

@@ -11,7 +11,7 @@ import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact.planning import exact_seconds, plan
-from infogeo.families.basis import MAX_PARAMETERS, spin_family
+from infogeo.families.basis import MAX_PARAMETERS, spin_basis
 from infogeo.families.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.forward.solve import solve
 from infogeo.inverse.kernels import free_fields, variances
@@ -111,7 +111,7 @@ def _model(problem: Problem, parameters: Array) -> Ising:
 def _by_newton(problem: Problem, method: Exact) -> Search:
     """The fit, the direction in which it diverges if it does, and a function that gives its curvature."""
     targets, prior = _targets(problem), _prior(problem)
-    family = spin_family(problem.pairs.size, *problem.pairs.ends)
+    family = spin_basis(problem.pairs.size, problem.pairs.where(slice(None)))
     match = match_moments(family, targets[None], _start(problem)[None], prior)
     require_possible(match.impossible)
     found = match.parameters[0]

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import TooLargeError
-from infogeo.families.basis import complete_family
+from infogeo.families.basis import complete_basis
 from infogeo.families.newton import match_moments
 from infogeo.inverse.kernels import derived, free_fields, tree_fields
 from infogeo.inverse.likelihood.exact import require_possible
@@ -124,7 +124,7 @@ def _fit_batch(problem: Problem, members: Indices, tally: Clusters) -> Array:
     products = problem.moments.covariance[first, second] + means[first] * means[second]
     targets = np.hstack([means[members], products])
     start = np.hstack([free_fields(means[members]), np.zeros_like(products)])
-    family = complete_family(size)
+    family = complete_basis(size)
     match = match_moments(family, targets, start, LinearPrior(problem.prior, size) if problem.prior else None)
     parameters, lost = match.parameters, ~match.converged
     if lost.any() and not problem.prior:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.families.basis import potts_family
+from infogeo.families.basis import potts_basis, require_small
 from infogeo.families.newton import match_moments
 from infogeo.inverse.indicators import Indicators, indicator_encoder
 from infogeo.inverse.kernels import derived
@@ -134,7 +134,9 @@ def _model(couplings: Array, fields: Array, problem: Problem) -> Potts:
 
 def _likelihood(problem: Problem, method: Exact) -> Fit:
     moments, pairs = problem.moments, problem.pairs
-    family = potts_family(moments.states.tolist(), *pairs.ends)
+    free, (first, second) = moments.states - 1, pairs.ends
+    require_small(moments.states.tolist(), int(free.sum() + free[first] @ free[second]))
+    family = potts_basis(moments.states.tolist(), pairs.where(slice(None)))
     tables = _tables(moments.products, moments, pairs).values()
     empty = _empty_cells(problem)
     free = _free(moments)

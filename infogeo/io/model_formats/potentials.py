@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.families.transform import SPIN_FUNCTIONS, transform
 from infogeo.io.files import OversizedFileError
 from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
@@ -113,10 +114,8 @@ def _spin_model(network: Network, offset: float) -> Model:
 
 def _spin_coefficients(tables: Array) -> Array:
     """Write each table as a polynomial in its spins: index 1 on an axis means that spin is a factor."""
-    for axis in range(1, tables.ndim):
-        down, up = np.moveaxis(tables, axis, 0)
-        tables = np.stack([up + down, up - down], axis=axis) / 2
-    return tables
+    blocks = [SPIN_FUNCTIONS.T / 2] * (tables.ndim - 1)
+    return transform(tables.reshape(len(tables), -1), blocks).reshape(tables.shape)
 
 
 def _potts_model(network: Network, offset: float) -> Model:
