@@ -157,7 +157,7 @@ def _outside_effect(means: Array, whole: Any, cluster: Array) -> Array:
     for row, mean in enumerate(means):
         with np.errstate(invalid="ignore", divide="ignore"):
             inverses = np.stack([whole[row], cluster[row]])
-            couplings, *_, least_cell = derived("pair", "Bethe")(mean, means, None, inverses, 1.0)
+            couplings, *_, least_cell = derived("pair", "bethe")(mean, means, None, inverses, 1.0)
             effect[row] = np.where(least_cell.min(axis=0) > EMPTY, couplings[0] - couplings[1], 0)
     return effect
 

@@ -68,7 +68,7 @@ def _naive(problem: Problem, method: Method) -> Fit:
     inverse *= pairs.matrix(~undetermined)[np.ix_(sites[free], sites[free])]
     means = moments.means[free]
     couplings, fields = np.zeros_like(moments.products), _free_fields(moments)
-    couplings[np.ix_(free, free)], shares, *_ = derived("pair", "Naive")(
+    couplings[np.ix_(free, free)], shares, *_ = derived("pair", "naive")(
         means[:, None], means, None, inverse, 1.0
     )
     fields[free] += shares.sum(axis=1)

@@ -11,8 +11,16 @@ from infogeo.inverse.kernels import derived
 from infogeo.inverse.problem import EMPTY, OTHER_METHODS, Problem, inverse_covariance, singular
 from infogeo.inverse.response.rho import optimal_rho
 from infogeo.inverse.result import Fit
-from infogeo.methods import TRW, IndependentPair, Method
+from infogeo.methods import TRW, Bethe, IndependentPair, Method, Plefka, SessakMonasson
 from infogeo.models.validation import Array
+
+
+def formula_name(method: Method) -> str:
+    """The name of a method's closed form in ``symbolic.inverse.closed_forms``."""
+    if isinstance(method, Plefka):
+        return "naive" if method.order == 1 else "tap"
+    names = {Bethe: "bethe", TRW: "trw", IndependentPair: "pair", SessakMonasson: "sessak-monasson"}
+    return next(name for kind, name in names.items() if isinstance(method, kind))
 
 
 def fit_closed_form(problem: Problem, method: Method) -> Fit:
@@ -46,8 +54,8 @@ def _appearances(problem: Problem, rho: Any, inverse: Array) -> Any:
 def _evaluate(problem: Problem, method: Method, inverse: Array, dependent: Any, rho: Any) -> Fit:
     means, covariance, pairs = problem.moments.means, problem.moments.covariance, problem.pairs
     undetermined, failure = singular(problem, dependent)
-    formula = derived("pair", method.label)
-    fields = derived("site", method.label)(means, inverse.diagonal())
+    formula = derived("pair", formula_name(method))
+    fields = derived("site", formula_name(method))(means, inverse.diagonal())
     couplings, failed = np.empty(len(pairs)), np.empty(len(pairs), dtype=bool)
     for part, i, j in pairs.blocks():
         entries = i * pairs.size + j

@@ -13,6 +13,7 @@ from sympy.codegen.cfunctions import log1p
 
 from infogeo.errors import InputError
 from infogeo.expansion import expand
+from infogeo.inverse.response.closed_forms import formula_name
 from infogeo.inverse.response.correlation_series import require_series_order
 from infogeo.methods import TRW, Bethe, CorrelationSeries, IndependentPair, Method, Plefka, SessakMonasson
 from infogeo.symbolic.bethe import free_energy as bethe
@@ -69,7 +70,7 @@ def inverse_formula(method: Method) -> Formulas:
 
 
 def _closed_form(method: Method) -> InverseFormula:
-    form, given = inverse.closed_form(method.label), getattr(method, "rho", None)
+    form, given = inverse.closed_form(formula_name(method)), getattr(method, "rho", None)
     known = (
         {bethe.rho: sympy.Rational(float(given)).limit_denominator(10**9)} if isinstance(given, Real) else {}
     )

@@ -150,14 +150,14 @@ def sessak_monasson() -> ClosedForm:
 
 @cache
 def closed_form(name: str) -> ClosedForm:
-    """The closed form of the method with this label."""
+    """The closed form of the method with this name, as the commands spell it."""
     derivations: dict[str, Callable[[], ClosedForm]] = {
-        "Naive": lambda: plefka(1),
-        "TAP": lambda: plefka(2),
-        "IndependentPair": independent_pair,
-        "SessakMonasson": sessak_monasson,
-        "Bethe": lambda: _unweighted(response_covariance().subs(rho, 1)),
-        "TRW": trw,
+        "naive": lambda: plefka(1),
+        "tap": lambda: plefka(2),
+        "pair": independent_pair,
+        "sessak-monasson": sessak_monasson,
+        "bethe": lambda: _unweighted(response_covariance().subs(rho, 1)),
+        "trw": trw,
     }
     return derivations[name]()
 
