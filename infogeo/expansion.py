@@ -14,7 +14,7 @@ import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import DomainError, InputError
-from infogeo.models.graphs import edge_list
+from infogeo.models.indexing import edge_list
 from infogeo.series.binding import Bound, bind
 from infogeo.series.compiled import Family
 from infogeo.series.restriction import outside, require_graph

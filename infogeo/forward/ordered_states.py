@@ -91,7 +91,7 @@ def _table_strength(table: Array) -> float:
 def _satisfying_spins(model: Model) -> Array:
     """Rows of ±1."""
     if isinstance(model, Ising):
-        from infogeo.forward.graph import Graph
+        from infogeo.graphs.graph import Graph
 
         first, second, weights = model.edges
         return Graph.of(model.size, first, second).aligned_spins(weights, model.fields)[None]
@@ -153,7 +153,7 @@ def _leading_pattern(size: int, interactions: dict[tuple[int, ...], float]) -> A
 
 def _along_forest(model: Potts) -> Indices:
     """For each state of the roots, the best state of every other site given its parent in a forest."""
-    from infogeo.forward.graph import Graph
+    from infogeo.graphs.graph import Graph
 
     pairs, sizes = list(model.couplings), model.states
     graph = Graph.of(model.size, *np.array(pairs).reshape(-1, 2).T)

@@ -14,8 +14,8 @@ from infogeo.checks import require_count
 from infogeo.exact.planning import exact_seconds
 from infogeo.forward.sampling import sample
 from infogeo.forward.solve import solve
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.indicators import Indicators
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import RESOLVED_COUNT
 from infogeo.inverse.sampled.units import Units
 from infogeo.inverse.summary import Glimpse

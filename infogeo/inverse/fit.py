@@ -10,10 +10,10 @@ import numpy as np
 from infogeo import methods
 from infogeo.checks import listed
 from infogeo.errors import ConvergenceError, InputError
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.dispatch import FITTERS, constant_variables, run
 from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.kernels import variances
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
 from infogeo.inverse.summary import Glimpse
@@ -21,7 +21,7 @@ from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.data.moments import Moments
 from infogeo.models.data.samples import as_samples
-from infogeo.models.graphs import by_edge
+from infogeo.models.indexing import by_edge
 from infogeo.models.validation import real_number
 
 WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from infogeo.inverse.pairs import Pairs
+from infogeo.graphs.pairs import Pairs
 from infogeo.models.data.moments import raw_moments
 from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array, Indices

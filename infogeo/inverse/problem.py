@@ -10,8 +10,8 @@ import numpy as np
 
 from infogeo.checks import listed
 from infogeo.errors import DomainError, InputError
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import variances
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import Prior
 from infogeo.inverse.result import Fit
 from infogeo.methods import Method

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.indicators import Indicators
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.problem import Problem
 from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array

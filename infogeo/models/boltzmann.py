@@ -10,7 +10,7 @@ from typing import Any
 
 from infogeo.errors import InputError
 from infogeo.models.base import SpinModel
-from infogeo.models.graphs import indexed
+from infogeo.models.indexing import indexed
 from infogeo.models.labels import Names
 from infogeo.models.validation import (
     Array,

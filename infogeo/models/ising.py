@@ -11,7 +11,7 @@ import numpy as np
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
-from infogeo.models.graphs import indexed
+from infogeo.models.indexing import indexed
 from infogeo.models.validation import (
     Array,
     Indices,

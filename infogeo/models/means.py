@@ -6,7 +6,7 @@ from typing import Any
 from infogeo.errors import InputError
 from infogeo.models import labels
 from infogeo.models.base import Model
-from infogeo.models.graphs import indexed
+from infogeo.models.indexing import indexed
 from infogeo.models.labels import Names
 from infogeo.models.potts import Potts
 

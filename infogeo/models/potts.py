@@ -10,7 +10,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.models import labels
 from infogeo.models.base import Factor, Model
-from infogeo.models.graphs import indexed
+from infogeo.models.indexing import indexed
 from infogeo.models.labels import Names
 from infogeo.models.validation import Array, Indices, checked_names, real_array, real_number, scopes
 

@@ -18,8 +18,8 @@ from infogeo import (
     sample,
     solve,
 )
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.indicators import Indicators
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.sampled import metric
 from infogeo.inverse.sampled.trial import fresh_chains, run_trial
 from infogeo.inverse.sampled.units import Units

@@ -14,8 +14,8 @@ from infogeo.errors import InputError
 from infogeo.forward.bethe.spins.cavity import Spins, newton
 from infogeo.forward.bethe.spins.propagation import propagate
 from infogeo.forward.bethe.tables import polytope
-from infogeo.forward.graph import Graph
 from infogeo.forward.solution import Solution, pure_marginals, spin_marginals
+from infogeo.graphs.graph import Graph
 from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ising import Ising

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from infogeo.forward.bethe.pairwise import Pairwise, pairwise
-from infogeo.forward.bethe.rho.appearance import appearance
 from infogeo.forward.bethe.solve import Minimum, as_solution, minimise
-from infogeo.forward.graph import Graph
 from infogeo.forward.solution import Settings, Solution
+from infogeo.graphs.appearance import appearance
+from infogeo.graphs.graph import Graph
 from infogeo.methods import TRW
 from infogeo.models.base import Model
 from infogeo.models.validation import Array

@@ -52,7 +52,7 @@ def estimate(terms: Array) -> Estimate:
 
 def shortfall_from_bethe(model: Ising, means: Array, log_z: float) -> float:
     """How far ``log_z`` is below Bethe's, where that is a lower bound: without frustration (Ruozzi 2012)."""
-    from infogeo.forward.graph import Graph
+    from infogeo.graphs.graph import Graph
 
     first, second, couplings = model.edges
     if (

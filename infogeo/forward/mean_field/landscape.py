@@ -151,7 +151,7 @@ class Spins(Landscape):
         )
 
     def ordered(self) -> Array:
-        from infogeo.forward.graph import Graph
+        from infogeo.graphs.graph import Graph
 
         edges = (
             self.model if isinstance(self.model, Ising) else Ising(dict(self.model.interactions()))

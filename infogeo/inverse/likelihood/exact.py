@@ -14,9 +14,9 @@ from infogeo.exact.planning import exact_seconds, plan
 from infogeo.families.basis import MAX_PARAMETERS, spin_basis
 from infogeo.families.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.forward.solve import solve
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import free_fields, variances
 from infogeo.inverse.likelihood.standard_errors import parameter_errors
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import TYPICAL_COUPLING, LinearPrior
 from infogeo.inverse.problem import (
     EMPTY,

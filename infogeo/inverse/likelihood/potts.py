@@ -10,11 +10,11 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.families.basis import potts_basis, require_small
 from infogeo.families.newton import match_moments
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.indicators import Indicators, indicator_encoder
 from infogeo.inverse.kernels import derived
 from infogeo.inverse.likelihood.pseudolikelihood import Regression, outcome, require_width, slack
 from infogeo.inverse.likelihood.standard_errors import parameter_errors
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import LinearPrior
 from infogeo.inverse.problem import EMPTY, Problem, inverse_covariance, largest, not_converged, singular
 from infogeo.inverse.result import Fit, StandardErrors

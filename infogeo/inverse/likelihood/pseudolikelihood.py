@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError, TooLargeError
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import derived, free_fields
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import TYPICAL_COUPLING, Prior
 from infogeo.inverse.problem import EMPTY, Problem, cell_probabilities, largest, not_converged
 from infogeo.inverse.result import Fit

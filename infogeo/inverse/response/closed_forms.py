@@ -40,7 +40,7 @@ def fit_trw(problem: Problem, method: TRW) -> Fit:
 
 def _appearances(problem: Problem, rho: Any, inverse: Array) -> Any:
     """One number, or one for each pair. A vector follows the order in which the edges were given."""
-    from infogeo.forward.bethe.rho.appearance import edge_appearance
+    from infogeo.graphs.appearance import edge_appearance
 
     pairs = problem.pairs
     if isinstance(rho, str) and rho == "optimal":

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.indicators import Indicators, indicator_encoder
-from infogeo.inverse.pairs import Pairs
 from infogeo.inverse.prior import Prior
 from infogeo.models.data.moments import Moments
 from infogeo.models.ising import Ising

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from infogeo.codegen.kernels import Kernel, kernel
-from infogeo.forward.graph import Graph
+from infogeo.graphs.graph import Graph
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array
 from infogeo.numerics import linear

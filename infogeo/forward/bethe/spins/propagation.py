@@ -8,8 +8,8 @@ import numpy as np
 
 from infogeo.cache.jit import jit
 from infogeo.codegen.kernels import kernel
-from infogeo.forward import forests
 from infogeo.forward.bethe.spins.cavity import Cavities, Spins
+from infogeo.graphs import forests
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import Task
 

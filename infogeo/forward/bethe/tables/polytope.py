@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from infogeo.forward.graph import Graph
+from infogeo.graphs.graph import Graph
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.support import allowed_states

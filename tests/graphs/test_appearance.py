@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from infogeo import TRW, InputError, Ising, ensembles, solve
-from infogeo.forward.bethe.rho.appearance import edge_appearance
+from infogeo.graphs.appearance import edge_appearance
 from tests.strategies import isings
 
 TRIANGLE = Ising({(0, 1): 1.0, (0, 2): 0.5, (1, 2): -0.3}, names="abc")

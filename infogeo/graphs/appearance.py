@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.forward import forests
-from infogeo.forward.bethe.rho import validity as loads
-from infogeo.forward.graph import Graph
+from infogeo.graphs import forests
+from infogeo.graphs import validity as loads
+from infogeo.graphs.graph import Graph
 from infogeo.models import labels
-from infogeo.models.graphs import by_edge, pair_indices
+from infogeo.models.indexing import by_edge, pair_indices
 from infogeo.models.validation import Array, real_array
 from infogeo.numerics import linear
 

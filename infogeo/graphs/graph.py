@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infogeo.forward import forests
+from infogeo.graphs import forests
 from infogeo.models.validation import Array, Indices
 
 SAMPLE = 5000

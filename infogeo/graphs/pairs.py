@@ -12,7 +12,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.models import labels
 from infogeo.models.base import Model
-from infogeo.models.graphs import adjacency, by_edge, pair_indices
+from infogeo.models.indexing import adjacency, by_edge, pair_indices
 from infogeo.models.ising import Edges
 from infogeo.models.validation import Array, Indices, scopes
 

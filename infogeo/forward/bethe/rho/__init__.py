@@ -1,1 +1,0 @@
-"""The edge appearances ρ of the tree-reweighted approximation."""
