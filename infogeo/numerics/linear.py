@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
+from infogeo.numerics.conjugate_gradients import conjugate_gradients
 from infogeo.progress import Task, interruptible, track
 
 DENSE_SIZE = 150
@@ -151,11 +152,7 @@ def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
 
 
 def is_definite(matrix: Any) -> bool:
-    """Whether a symmetric matrix is positive definite.
-
-    Conjugate gradients cannot shrink a residual's part along a negative eigenvector without meeting
-    negative curvature. So on a large matrix it is enough that they solve for a random right side.
-    """
+    """Whether a symmetric matrix is positive definite. A large one is probed with a random right side."""
     if isinstance(matrix, np.ndarray):
         return _cholesky(matrix) is not None
     probe = np.random.default_rng(0).standard_normal(matrix.shape[0])
@@ -170,23 +167,12 @@ def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array |
     diagonal = matrix.diagonal()
     if diagonal.min() <= 0:
         return None, True
-    solution, residual = np.zeros_like(right), right.copy()
-    direction = residual / diagonal
-    norm = residual @ direction
-    goal = 1e-8 * norm / len(right)
-    for _ in track(range(steps), "Conjugate gradients"):
-        if norm <= goal:
-            return solution, True
-        image = matrix @ direction
-        curvature = direction @ image
-        if curvature <= 0:
-            return None, True
-        solution += norm / curvature * direction
-        residual -= norm / curvature * image
-        scaled = residual / diagonal
-        previous, norm = norm, residual @ scaled
-        direction = scaled + norm / previous * direction
-    return solution, False
+    # A random right side has about 1/N of its squared norm along each eigenvector. This is far below that.
+    goal = 1e-8 * right @ (right / diagonal) / len(right)
+    solution, unstable, decided = conjugate_gradients(
+        matrix.dot, right, steps, lambda _, norm: norm <= goal, lambda residual: residual / diagonal
+    )
+    return solution if unstable is None else None, decided
 
 
 def inverse(matrix: Any, size: int | None = None) -> Array:

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from infogeo import ensembles
 from infogeo.numerics import linear
+from infogeo.numerics.conjugate_gradients import conjugate_gradients
 
 
 def matrix_with_least_eigenvalue(model, least):
@@ -47,3 +48,19 @@ def test_a_zero_pivot_is_not_taken_for_positive(rows):
 
     matrix = csr_array(np.array(rows, dtype=float))
     assert linear.solve_definite(matrix, np.ones((len(rows), 1)), factorise=True) is None
+
+
+@pytest.mark.parametrize("least", [0.1, -0.1])
+def test_conjugate_gradients_work_in_any_metric(least):
+    random = np.random.default_rng(0)
+    hessian, metric = matrix_with_least_eigenvalue(ensembles.grid(5), least), random.uniform(0.1, 1, 25)
+    right = random.normal(size=25)
+    solution, unstable, decided = conjugate_gradients(
+        lambda v: hessian @ (metric * v), right, 100, lambda _, norm: norm < 1e-20, metric=metric.__mul__
+    )
+    assert decided
+    if least > 0:
+        assert unstable is None
+        assert_allclose(hessian @ (metric * solution), right, atol=1e-8)
+    else:
+        assert (metric * unstable) @ hessian @ (metric * unstable) < 0
