@@ -1,6 +1,7 @@
 """Checking a file of claims, such as all the formulas of a paper."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -10,13 +11,14 @@ from typing import Any, overload
 from infogeo.errors import InputError, TooLargeError
 from infogeo.progress import track
 from infogeo.verify.claims_file import KINDS, Claim, read_claims
-from infogeo.verify.convention import Request, option, require_site
+from infogeo.verify.codings import coding_of
+from infogeo.verify.convention import Request, option
 from infogeo.verify.free_energy.entropy import entropy_verdict
 from infogeo.verify.identity import range_end, stated_identity
 from infogeo.verify.inverse import InverseVerdict, inverse_field_verdict, inverse_verdict
 from infogeo.verify.language.syntax import ONE, Definition, Node
 from infogeo.verify.terms import field_verdict, term_verdict
-from infogeo.verify.verdict import Verdict
+from infogeo.verify.verdict import STATUSES, Verdict, counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,13 +35,9 @@ class Report(Sequence[Verdict]):
     @property
     def summary(self) -> str:
         """How many claims have each status."""
-        statuses = [verdict.status for verdict in self.verdicts]
-        counts = [
-            f"{statuses.count(status)} {status}"
-            for status in ("proved", "consistent", "refuted")
-            if status in statuses
-        ]
-        return f"{len(self)} claim{'s' * (len(self) > 1)}: {', '.join(counts)}."
+        found = Counter(verdict.status for verdict in self.verdicts)
+        counts = [f"{found[status]} {status}" for status in reversed(STATUSES) if found[status]]
+        return f"{counted(len(self), 'claim')}: {', '.join(counts)}."
 
     def __bool__(self) -> bool:
         return self.holds
@@ -91,7 +89,7 @@ def check_claims(claims: str | PathLike[str], site: str = "ising") -> Report:
     text = claims if isinstance(claims, str) and "=" in claims else _read_file(Path(claims))
     verdicts: list[Verdict] = []
     couplings = None
-    found = read_claims(text, require_site(site))
+    found = read_claims(text, coding_of(site).name)
     for claim in track(found, "Checking"):
         verdicts.append(verdict := _located_verdict(claim, couplings))
         if claim.kind == "inverse" and isinstance(verdict, InverseVerdict):

@@ -5,24 +5,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from infogeo.errors import InputError
-from infogeo.verify.convention import is_temperature, option, require_site
-from infogeo.verify.identity import identity_verdict
+from infogeo.verify.codings import coding_of
+from infogeo.verify.convention import is_temperature, option
+from infogeo.verify.identities.cases import identity_verdict
 from infogeo.verify.inverse import is_coupling
-from infogeo.verify.language.parser import Statement, parse
+from infogeo.verify.language import syntax
+from infogeo.verify.language.parser import Sentence, parse
 from infogeo.verify.language.reading import Definitions
-from infogeo.verify.language.size_limits import spelled, survey
-from infogeo.verify.language.syntax import (
-    MINUS_ONE,
-    Definition,
-    Name,
-    Node,
-    Power,
-    Use,
-    free_indices,
-    names_in,
-    walk,
-    with_names,
-)
+from infogeo.verify.language.size_limits import measure
+from infogeo.verify.language.syntax import MINUS_ONE, Definition, Name, Node, Raise, Use
 from infogeo.verify.pointwise.domain import Domain
 
 KINDS = (
@@ -50,7 +41,7 @@ class Claim:
 
     kind: str
     order: int
-    statement: Statement
+    statement: Sentence
     definitions: Definitions
     settings: Mapping[str, Node]
 
@@ -87,7 +78,7 @@ class _Lines:
 
     def __init__(self, text: str, site: str, single: bool = False) -> None:
         self.others: list[Claim] = []
-        self.setters: dict[Node, Statement] = {}
+        self.setters: dict[Node, Sentence] = {}
         definitions: Definitions = {}
         settings: dict[str, Node] = {"site": Name(site)}
         temperature = None
@@ -103,8 +94,8 @@ class _Lines:
             _require_known_options(statement, "")
             name, body = definition.name, definitions.pop(definition.name).body
             if name == "T":
-                name, body, temperature = "beta", Power(body, MINUS_ONE), body
-            elif name == "beta" and temperature and "T" in names_in(body):
+                name, body, temperature = "beta", Raise(body, MINUS_ONE), body
+            elif name == "beta" and temperature and "T" in syntax.names_in(body):
                 body = _with_temperature(body, temperature)
                 self.setters.pop(settings["beta"], None)
             # A copy, by which to tell whether this very line is used.
@@ -130,14 +121,14 @@ class _Lines:
 
 
 def _is_one(node: Node) -> bool:
-    return not names_in(node) and survey(node, None).constant == 1
+    return not syntax.names_in(node) and measure(node, None).constant == 1
 
 
 def _with_temperature(formula: Node, temperature: Node) -> Node:
-    return with_names(formula, lambda name: temperature if name.name == "T" else name)
+    return syntax.with_names(formula, lambda name: temperature if name.name == "T" else name)
 
 
-def _unused(statement: Statement, setters: Iterable[Statement]) -> InputError:
+def _unused(statement: Sentence, setters: Iterable[Sentence]) -> InputError:
     name = statement.definition.name if statement.definition else ""
     if any(statement is setter for setter in setters):
         return statement.place.error(f"{name} applies to no claim; put it before the claims that it is for")
@@ -147,8 +138,7 @@ def _unused(statement: Statement, setters: Iterable[Statement]) -> InputError:
 
 
 def _is_setting(definition: Definition) -> bool:
-    is_plain = not definition.indices and not definition.arguments
-    return is_plain and (definition.name in _SETTINGS or is_temperature(definition))
+    return definition.is_plain and (definition.name in _SETTINGS or is_temperature(definition))
 
 
 def _is_variance(line: Claim) -> bool:
@@ -156,7 +146,7 @@ def _is_variance(line: Claim) -> bool:
     definition = line.statement.definition
     if not definition or definition.name != "L" or len(definition.indices) != 1:
         return False
-    domain = Domain(require_site(option("site", line.settings["site"])))
+    domain = Domain(coding_of(option("site", line.settings["site"])))
     return identity_verdict(definition.body, Name("C", definition.indices * 2), domain).holds
 
 
@@ -166,17 +156,19 @@ def _used(claims: list[Claim]) -> set[Definition]:
         line = claim.statement
         roots += [line.left, line.right, *claim.settings.values(), *line.options.values()]
         roots += [end for ends in line.ranges.values() for end in ends]
-    return {node.definition for node in walk(*roots) if isinstance(node, Use)}
+    return {node.definition for node in syntax.walk(*roots) if isinstance(node, Use)}
 
 
-def _kind(statement: Statement) -> tuple[str, int]:
+def _kind(statement: Sentence) -> tuple[str, int]:
     """What a statement claims, and at which order if its name tells. Definitions claim nothing."""
     if definition := statement.definition:
         named = _NAMED_CLAIM.fullmatch(definition.name)
         if not named:
             return "", 0
         if definition.arguments or len(definition.indices) != len(_INDICES[named[1]]):
-            raise statement.place.error(f"write this claim as {spelled(named[0], _INDICES[named[1]])} = ...")
+            raise statement.place.error(
+                f"write this claim as {syntax.spelled(named[0], _INDICES[named[1]])} = ..."
+            )
         if not int(named[2]):
             raise InputError(f"line {statement.place.line}: the order of a claim is at least 1")
         return named[1], int(named[2])
@@ -188,7 +180,7 @@ def _kind(statement: Statement) -> tuple[str, int]:
         return "inverse", 0
     left = statement.left
     gives_field = isinstance(left, Name) and left.name == "h" and len(left.indices) == 1
-    return "field" if gives_field and names_in(statement.right) & {"C", "Cinv"} else "equation", 0
+    return "field" if gives_field and syntax.names_in(statement.right) & {"C", "Cinv"} else "equation", 0
 
 
 def _implied(line: Claim, after_inverse: bool) -> Claim:
@@ -210,7 +202,7 @@ def _applied(claim: Claim) -> Claim:
     return replace(claim, settings={**settings, **claim.statement.options})
 
 
-def _require_known_options(statement: Statement, kind: str) -> None:
+def _require_known_options(statement: Sentence, kind: str) -> None:
     allowed = _OPTIONS.get(kind, ())
     unknown = [*statement.options.keys() - allowed, *(() if kind == "identity" else statement.ranges)]
     if unknown:
@@ -218,9 +210,9 @@ def _require_known_options(statement: Statement, kind: str) -> None:
         if kind == "identity":
             known += " and ranges such as 0 < x < 1"
         raise statement.place.error(f"{unknown[0]} is not an option of this line; its options are: {known}")
-    names = names_in(statement.left, statement.right)
-    indices = free_indices(statement.left) | free_indices(statement.right)
+    names = syntax.names_in(statement.left, statement.right)
+    indices = syntax.free_indices(statement.left, statement.right)
     for variable in statement.ranges:
-        name, *at = re.findall(r"[^\[\],]+", variable)
+        name, *at = syntax.unspelled(variable)
         if name not in names or not indices.issuperset(at):
             raise statement.place.error(f"{variable} has a range, but is no free variable here")

@@ -1,27 +1,59 @@
-"""One unit of each coding, from its two states. Nothing here comes from the code that is being judged."""
+"""The two-valued units that the checker knows. Nothing here comes from the code that is being judged."""
+
+from fractions import Fraction
+from typing import NamedTuple
 
 import sympy
+from sympy import Expr
 
-STATES = {"ising": (-1, 1), "binary": (0, 1)}
-UNITS = {"ising": "±1 spins", "binary": "0/1 units"}
-
-
-def probabilities(site: str, mean: sympy.Expr) -> list[sympy.Expr]:
-    """Those of the lower and the upper state."""
-    low, high = STATES[site]
-    return [(high - mean) / (high - low), (mean - low) / (high - low)]
+from infogeo.errors import InputError
 
 
-def entropy(site: str, mean: sympy.Expr) -> sympy.Expr:
-    return -sum(chance * sympy.log(chance) for chance in probabilities(site, mean))
+class Coding(NamedTuple):
+    """A unit with two ``states``, and how its ``response`` and the factors of its variance are written."""
+
+    name: str
+    states: tuple[int, int]
+    units: str
+    response_name: str
+    variance_factors: tuple[str, ...]
+
+    @property
+    def half_width(self) -> Fraction:
+        """The unit is its centre plus this times a spin."""
+        return Fraction(self.states[1] - self.states[0], 2)
+
+    def probabilities(self, mean: Expr) -> list[Expr]:
+        """Those of the lower and the upper state."""
+        low, high = self.states
+        return [(high - mean) / (high - low), (mean - low) / (high - low)]
+
+    def entropy(self, mean: Expr) -> Expr:
+        return -sum(chance * sympy.log(chance) for chance in self.probabilities(mean))
+
+    def variance(self, mean: Expr) -> Expr:
+        low, high = self.states
+        return -low * high + (low + high) * mean - mean**2
+
+    def response(self, field: Expr) -> Expr:
+        """The mean in a field."""
+        weights = {state: sympy.exp(state * field) for state in self.states}
+        return sum(state * weight for state, weight in weights.items()) / sum(weights.values())
 
 
-def variance(site: str, mean: sympy.Expr) -> sympy.Expr:
-    low, high = STATES[site]
-    return -low * high + (low + high) * mean - mean**2
+ISING = Coding("ising", (-1, 1), "±1 spins", "tanh", ("(1 - {m}^2)",))
+CODINGS = (ISING, Coding("binary", (0, 1), "0/1 units", "sigmoid", ("{m}", "(1 - {m})")))
 
 
-def response(site: str, field: sympy.Expr) -> sympy.Expr:
-    """The mean in a field."""
-    weights = {state: sympy.exp(state * field) for state in STATES[site]}
-    return sum(state * weight for state, weight in weights.items()) / sum(weights.values())
+def coding_of(site: object) -> Coding:
+    """The coding with this name, or with the name of this site."""
+    name = getattr(site, "name", site)
+    for coding in CODINGS:
+        if isinstance(name, str) and name.lower() == coding.name:
+            return coding
+    raise InputError(f"the checker knows the sites 'ising' (±1) and 'binary' (0/1), not {site!r:.40}")
+
+
+def starting_with(first: Coding) -> list[Coding]:
+    """All the codings, with this one first."""
+    return [first, *(coding for coding in CODINGS if coding != first)]

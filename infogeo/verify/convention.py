@@ -1,5 +1,6 @@
 """The units, temperature and signs in which a claim is written."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,49 +11,25 @@ from infogeo.verify.algebra import coefficients, sums
 from infogeo.verify.algebra.coefficients import Coefficient
 from infogeo.verify.algebra.expander import Budget, Expander, coupling
 from infogeo.verify.algebra.sums import NO_SUM, DiagramSum
-from infogeo.verify.codings import STATES, UNITS
+from infogeo.verify.codings import ISING, Coding, coding_of
 from infogeo.verify.evaluation.to_sympy import as_text, symbol
-from infogeo.verify.language.parser import Statement
+from infogeo.verify.language import syntax
+from infogeo.verify.language.parser import Sentence
 from infogeo.verify.language.reading import Definitions, read, read_definitions, read_expression
-from infogeo.verify.language.size_limits import constant, survey
-from infogeo.verify.language.syntax import (
-    MINUS_ONE,
-    ONE,
-    Definition,
-    Name,
-    Node,
-    Power,
-    Relation,
-    Sum,
-    Use,
-    names_in,
-    walk,
-    with_names,
-)
+from infogeo.verify.language.size_limits import constant, measure
+from infogeo.verify.language.syntax import Definition, Name, Node, Raise, Relation, SiteSum, Use
 from infogeo.verify.pointwise.domain import Domain
 
-_GRAPHS = {
-    "any": None,
-    "bipartite": "bipartite",
-    "triangle_free": "triangle-free",
-    "triangle-free": "triangle-free",
-}
+_GRAPHS = {"any": None, "bipartite": "bipartite"}
+_GRAPHS |= dict.fromkeys(("triangle_free", "triangle-free"), "triangle-free")
 _QUANTITIES = {"m": 1, "h": 1, "J": 2, "beta": 0, "T": 0}
-
-
-def require_site(site: Any) -> str:
-    """The name of a coding that the checker knows."""
-    name = getattr(site, "name", site)
-    if not isinstance(name, str) or name.lower() not in STATES:
-        raise InputError(f"the checker knows the sites 'ising' (±1) and 'binary' (0/1), not {site!r:.40}")
-    return name.lower()
 
 
 def option(name: str, node: Node) -> Any:
     """The value of a setting or option: a word, true or false, or a number."""
     if isinstance(node, Name):
         return {"true": True, "false": False}.get(node.name.lower(), node.name)
-    if name == "graphs" and names_in(node) == {"triangle", "free"}:
+    if name == "graphs" and syntax.names_in(node) == {"triangle", "free"}:
         return "triangle-free"
     number = constant(node, name)
     return number.numerator if number.denominator == 1 else number
@@ -70,7 +47,7 @@ class Convention:
     ``bodies`` are the sizes of the interactions. The claim may be only for some ``graphs``, or for m = 0.
     """
 
-    site: str
+    coding: Coding
     beta: Coefficient
     scale: Coefficient
     coupling_sign: int
@@ -80,7 +57,7 @@ class Convention:
 
     @property
     def domain(self) -> Domain:
-        return Domain(self.site, {}, self.zero_means)
+        return Domain(self.coding, {}, self.zero_means)
 
     @property
     def is_scaled(self) -> bool:
@@ -95,30 +72,30 @@ class Convention:
 
     def __str__(self) -> str:
         beta, scale = (coefficients.to_sympy(each, symbol) for each in (self.beta, self.scale))
-        remarks = [
-            f"inverse temperature {as_text(beta)}" * (beta != 1),
-            f"scale {as_text(scale)}" * (scale != 1),
-            "coupling sign -1" * (self.coupling_sign < 0),
-            f"interactions of {' and '.join(map(str, self.bodies))} sites" * (self.bodies != (2,)),
-            f"on {self.graphs} graphs" * bool(self.graphs),
-            "at m = 0" * self.zero_means,
-        ]
-        return ", ".join([UNITS[self.site], *filter(None, remarks)])
+        remarks = {
+            f"inverse temperature {as_text(beta)}": beta != 1,
+            f"scale {as_text(scale)}": scale != 1,
+            "coupling sign -1": self.coupling_sign < 0,
+            f"interactions of {' and '.join(map(str, self.bodies))} sites": self.bodies != (2,),
+            f"on {self.graphs} graphs": bool(self.graphs),
+            "at m = 0": self.zero_means,
+        }
+        return ", ".join([self.coding.units, *(remark for remark, applies in remarks.items() if applies)])
 
 
 @dataclass(frozen=True)
 class Request:
     """What a formula is claimed to be, and in which convention, as the user stated it."""
 
-    order: Any = None
-    through: Any = None
-    site: Any = "ising"
-    scale: Node = ONE
-    coupling_sign: Any = 1
-    graphs: Any = "any"
-    zero_means: Any = False
-    error_order: Any = None
-    exact_on_trees: Any = None
+    order: int | None = None
+    through: int | None = None
+    site: str = "ising"
+    scale: Node = syntax.ONE
+    coupling_sign: int = 1
+    graphs: str = "any"
+    zero_means: bool = False
+    error_order: float | None = None
+    exact_on_trees: bool | None = None
     needs_entropy: bool = False
 
     def __post_init__(self) -> None:
@@ -126,7 +103,7 @@ class Request:
             raise InputError(f"coupling_sign must be 1 or -1, not {self.coupling_sign!r:.40}")
         if not isinstance(self.graphs, str) or self.graphs not in _GRAPHS:
             raise InputError(f"graphs must be any, bipartite or triangle_free, not {self.graphs!r:.40}")
-        if not isinstance(self.zero_means, bool) or (require_site(self.site) != "ising" and self.zero_means):
+        if not isinstance(self.zero_means, bool) or (coding_of(self.site) != ISING and self.zero_means):
             raise InputError("zero_means must be true or false, and can be true only for ±1 spins")
 
 
@@ -134,24 +111,19 @@ class Setting:
     """Expands the formulas of one claim about the free energy, and holds their convention."""
 
     def __init__(self, formulas: list[Node], definitions: Definitions, request: Request) -> None:
-        beta = self.beta = _inverse_temperature(definitions, names_in(request.scale, *formulas))
-        parameters = {node.name: 0 for node in walk(beta) if isinstance(node, Name)}
-        self.vocabulary = parameters | _QUANTITIES
+        beta = self.beta = _inverse_temperature(definitions, syntax.names_in(request.scale, *formulas))
+        self.vocabulary = dict.fromkeys(parameters_of(beta), 0) | _QUANTITIES
         self.budget = Budget(*formulas)
-        derived = {"beta": beta, "T": Power(beta, MINUS_ONE)}
         supplied = {
-            name: lambda node=node: self.expander.value(node, {})
-            for name, node in derived.items()
-            if name not in parameters
+            name: lambda node=node: self.expander.value(node, {}) for name, node in _meanings(beta).items()
         }
         means = {"m": lambda site: sums.number(0)} if request.zero_means else {}
         self.expander: Expander = Expander(self.budget, {"J": coupling, **means, **supplied})
-        couplings = [node for node in walk(*formulas) if isinstance(node, Name) and node.name == "J"]
+        couplings = [node for node in syntax.walk(*formulas) if isinstance(node, Name) and node.name == "J"]
         bodies = tuple(sorted({max(len(node.indices), 2) for node in couplings})) or (2,)
-        if bodies != (2,) and _GRAPHS[request.graphs]:
-            raise InputError("only a formula with pair couplings can be restricted to a class of graphs")
+        require_pairs(bodies, _GRAPHS[request.graphs])
         self.convention = Convention(
-            require_site(request.site),
+            coding_of(request.site),
             self.factor(beta, "beta"),
             self.factor(request.scale, "scale"),
             int(request.coupling_sign),
@@ -161,7 +133,7 @@ class Setting:
         )
 
     def expand(self, formula: Node, scope: dict[str, int]) -> DiagramSum:
-        survey(formula, self.vocabulary, list(scope))
+        measure(formula, self.vocabulary, list(scope))
         return self.expander.value(formula, scope)
 
     def factor(self, node: Node, name: str) -> Coefficient:
@@ -171,33 +143,47 @@ class Setting:
         return value[NO_SUM]
 
 
+def require_pairs(bodies: Iterable[int], graphs: str | None) -> None:
+    if graphs and set(bodies) - {2}:
+        raise InputError("only a formula with pair couplings can be restricted to a class of graphs")
+
+
 def at_temperature(formula: Node, beta: Node) -> Node:
     """The formula with ``beta`` and ``T`` replaced, unless the inverse temperature is written in them."""
-    meanings = {"beta": beta, "T": Power(beta, MINUS_ONE)}
-    for node in walk(beta):
-        if isinstance(node, Name):
-            meanings.pop(node.name, None)
-    if not meanings.keys() & names_in(formula):
+    meanings = _meanings(beta)
+    if not meanings.keys() & syntax.names_in(formula):
         return formula
-    return with_names(formula, lambda name: name if name.indices else meanings.get(name.name, name))
+    return syntax.with_names(formula, lambda name: name if name.indices else meanings.get(name.name, name))
+
+
+def parameters_of(beta: Node) -> list[str]:
+    """The names in which the inverse temperature is written."""
+    return [*dict.fromkeys(node.name for node in syntax.walk(beta) if isinstance(node, Name))]
+
+
+def _meanings(beta: Node) -> dict[str, Node]:
+    meanings = {"beta": beta, "T": Raise(beta, syntax.MINUS_ONE)}
+    return {name: node for name, node in meanings.items() if name not in parameters_of(beta)}
 
 
 def is_temperature(definition: Definition) -> bool:
     """Whether this is a line such as ``T = 2``."""
-    is_number = not any(isinstance(node, Name | Relation | Sum) for node in walk(definition.body))
-    return definition.name == "T" and not definition.indices and not definition.arguments and is_number
+    is_number = not syntax.contains(Name | Relation | SiteSum, definition.body)
+    return definition.name == "T" and definition.is_plain and is_number
 
 
 def _inverse_temperature(definitions: Definitions, mentioned: set[str]) -> Node:
     beta = definitions.get("beta")
-    if beta and not beta.indices and not beta.arguments:
+    if beta and beta.is_plain:
         return Use(beta)
     if "T" in definitions and is_temperature(definitions["T"]):
-        return Power(Use(definitions["T"]), MINUS_ONE)
-    return Name("beta") if mentioned & ({"beta", "T"} - set(definitions)) else ONE
+        return Raise(Use(definitions["T"]), syntax.MINUS_ONE)
+    return Name("beta") if mentioned & ({"beta", "T"} - set(definitions)) else syntax.ONE
 
 
-def read_request(formula: Any, definitions: str, **arguments: Any) -> tuple[Statement, Definitions, Request]:
+def read_request(
+    formula: object, definitions: str, **arguments: Any
+) -> tuple[Sentence, Definitions, Request]:
     """A formula with the arguments of a check. A line such as ``site = binary`` in the text replaces one."""
     known: Definitions = {}
     if (beta := arguments.pop("beta")) is not None:

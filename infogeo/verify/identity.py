@@ -1,55 +1,38 @@
 """Checking a general identity."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy
+from sympy import Expr
 
-from infogeo.errors import InputError, TooLargeError
-from infogeo.verify.codings import UNITS
+from infogeo.errors import InputError
+from infogeo.verify.codings import ISING
 from infogeo.verify.convention import Request, Setting, at_temperature, stated
-from infogeo.verify.evaluation.numeric import Numeric
-from infogeo.verify.identities.with_sums import SumIdentity
+from infogeo.verify.evaluation.numeric import Numeric, no_variables
+from infogeo.verify.identities.cases import identity_verdict
+from infogeo.verify.language import syntax
 from infogeo.verify.language.from_sympy import name_of
-from infogeo.verify.language.reading import Definitions, read, read_definitions, read_expression
-from infogeo.verify.language.size_limits import constant, survey
-from infogeo.verify.language.syntax import (
-    CONSTANTS,
-    MINUS_ONE,
-    ONE,
-    ZERO,
-    Definition,
-    Name,
-    Node,
-    NoValue,
-    Power,
-    Relation,
-    Sum,
-    coincidences,
-    free_indices,
-    has_delta,
-    names_in,
-    walk,
-    with_names,
-)
-from infogeo.verify.pointwise.domain import Domain, Ranges
-from infogeo.verify.pointwise.equality import compare_formulas
+from infogeo.verify.language.reading import Definitions, FormulaLike, read, read_definitions, read_expression
+from infogeo.verify.language.size_limits import constant, measure
+from infogeo.verify.language.syntax import Definition, Name, Node, Raise, Relation, SiteSum
+from infogeo.verify.pointwise.domain import Ranges
 from infogeo.verify.verdict import Verdict, weakest
 
-_MAX_QUOTED_OPERATIONS = 200
-_MAX_COINCIDING = 6
 _TERM = re.compile(r"(A|dA|d2A|d3A|logZ)_[0-9]+")
+Sides: TypeAlias = FormulaLike | Sequence["Sides"] | sympy.MatrixBase
+End: TypeAlias = FormulaLike | None
 _SEQUENCES = (list, tuple, sympy.MatrixBase)
 
 
 def check_identity(
-    left: Any,
-    right: Any = None,
+    left: Sides,
+    right: Sides | None = None,
     *,
-    domain: Mapping[Any, tuple[Any, Any]] | None = None,
+    domain: Mapping[Any, tuple[End, End]] | None = None,
     site: str = "ising",
     definitions: str = "",
 ) -> Verdict:
@@ -84,7 +67,7 @@ def check_identity(
         )
     ranges = _assumed(left) | _assumed(right) | _stated({} if domain is None else domain)
     # A constant such as e is a variable if it has a range.
-    known = {name: Definition(name, (), (), Name(name)) for name in ranges.keys() & CONSTANTS.keys()}
+    known = {name: Definition(name, (), (), Name(name)) for name in ranges.keys() & syntax.CONSTANTS.keys()}
     sides = _sides(left, right, read_definitions(definitions, known))
     defaults = {"site": site, "graphs": "any", "zero_means": False}
     request = Request(**{name: stated(known, name, value) for name, value in defaults.items()})
@@ -101,74 +84,34 @@ def stated_identity(
 ) -> Verdict:
     """The verdict on a user's identity, in which the library's names have their meaning."""
     for side in (left, right):
-        survey(side, None, sorted(free_indices(left) | free_indices(right)))
-    for node in walk(left, right):
+        measure(side, None, sorted(syntax.free_indices(left, right)))
+    for node in syntax.walk(left, right):
         if isinstance(node, Name) and node.place.text and _TERM.fullmatch(node.name):
             raise node.place.error(f"{node.name} is not defined; to claim it, write one = and not two")
     for name, (low, high) in ranges.items():
         if not low < high:
             raise InputError(f"the range of {name}, from {low} to {high}, is empty")
     setting = Setting([], definitions, request)
-    convention, names = setting.convention, names_in(left, right)
-    if setting.beta is not ONE:
+    convention, names = setting.convention, syntax.names_in(left, right)
+    if setting.beta is not syntax.ONE:
         left, right = (at_temperature(side, setting.beta) for side in (left, right))
     elif names >= {"beta", "T"} and not {"beta", "T"} <= ranges.keys():
-        beta = Power(Name("T"), MINUS_ONE) if "T" in ranges else Name("beta")
+        beta = Raise(Name("T"), syntax.MINUS_ONE) if "T" in ranges else Name("beta")
         left, right = (at_temperature(side, beta) for side in (left, right))
     if convention.zero_means:
         left, right = (
-            with_names(side, lambda name: ZERO if name.name == "m" else name) for side in (left, right)
+            syntax.with_names(side, lambda name: syntax.ZERO if name.name == "m" else name)
+            for side in (left, right)
         )
     verdict = identity_verdict(
         left, right, replace(convention.domain, stated=ranges, whole=whole), convention.graphs
     )
-    if str(convention) == UNITS["ising"]:
+    if str(convention) == ISING.units:
         return verdict
     return replace(verdict, claim=f"{verdict.claim} ({convention})")
 
 
-def identity_verdict(left: Node, right: Node, domain: Domain, graphs: str | None = None) -> Verdict:
-    """The verdict on ``left = right``.
-
-    Different free indices are different sites, unless it has a delta, or a sum with Cinv, which may be one.
-    """
-    indices = sorted(free_indices(left) | free_indices(right))
-    length = sum(survey(side, None, indices).operations for side in (left, right))
-    nodes = list(walk(left, right))
-    has_sums = any(isinstance(node, Sum) for node in nodes)
-    is_ordered = any(isinstance(node, Relation) and node.kind.startswith("<") for node in nodes)
-    by_diagrams = has_sums or is_ordered or bool(graphs and len(indices) > 2)
-    if by_diagrams and (entry := next((name for name in domain.stated if "[" in name), None)):
-        raise InputError(
-            f"with sums, a range holds at every site: state it for {entry.split('[')[0]}, not {entry}"
-        )
-
-    def verdict(equal: Mapping[str, str]) -> Verdict:
-        if by_diagrams:
-            return replace(SumIdentity(left, right, equal, domain, graphs).verdict(), claim="The identity")
-        return compare_formulas(left, right, equal, domain.merged(equal), length <= _MAX_QUOTED_OPERATIONS)
-
-    apart = verdict({index: index for index in indices})
-    may_coincide = has_delta(left, right) or (has_sums and "Cinv" in names_in(left, right))
-    if len(indices) < 2 or not (may_coincide or by_diagrams):
-        return apart
-    if may_coincide and len(indices) > _MAX_COINCIDING:
-        raise TooLargeError(
-            f"an identity with a delta may have {_MAX_COINCIDING} free indices, not {len(indices)}"
-        )
-    verdicts, ways = [apart], coincidences(indices) if may_coincide else []
-    for equal in ways[1:] if apart else ():
-        with suppress(NoValue):
-            verdicts.append(verdict(equal))
-        if not verdicts[-1]:
-            at = ", ".join(f"{to} = {index}" for index, to in equal.items() if index != to)
-            return replace(verdicts[-1], claim=f"The identity at {at}")
-    everywhere = len(verdicts) == len(ways)
-    scope = "for all sites" if everywhere else "for different sites"
-    return replace(weakest(verdicts), claim=f"The identity {scope} {', '.join(indices)}")
-
-
-def _sides(left: Any, right: Any, definitions: Definitions) -> tuple[Node, Node]:
+def _sides(left: object, right: object, definitions: Definitions) -> tuple[Node, Node]:
     if right is not None:
         return read_expression(left, definitions), read_expression(right, definitions)
     equation = read(left, definitions)
@@ -177,7 +120,7 @@ def _sides(left: Any, right: Any, definitions: Definitions) -> tuple[Node, Node]
     return equation.left, equation.right
 
 
-def _entries(left: Any, right: Any) -> list[tuple[Any, Any]]:
+def _entries(left: Sides, right: Sides | None) -> list[tuple[Sides, Sides]]:
     if isinstance(left, _SEQUENCES) and not isinstance(right, _SEQUENCES) and right == 0:
         right = [0] * len(left)
     shapes = [getattr(side, "shape", None) for side in (left, right)]
@@ -196,7 +139,7 @@ def _all_of(verdicts: list[Verdict]) -> Verdict:
     return replace(least, claim=claim)
 
 
-def _assumed(formula: Any) -> dict[str, tuple[Any, Any]]:
+def _assumed(formula: object) -> dict[str, tuple[Expr, Expr]]:
     ranges = {}
     for symbol in getattr(formula, "free_symbols", ()):
         if symbol.is_nonnegative or symbol.is_nonpositive:
@@ -205,7 +148,7 @@ def _assumed(formula: Any) -> dict[str, tuple[Any, Any]]:
     return ranges
 
 
-def _whole(formula: Any) -> dict[str, tuple[int, int]]:
+def _whole(formula: object) -> dict[str, tuple[int, int]]:
     return {
         name_of(symbol): (2, int(bool(symbol.is_odd))) if symbol.is_odd or symbol.is_even else (1, 0)
         for symbol in getattr(formula, "free_symbols", ())
@@ -213,7 +156,7 @@ def _whole(formula: Any) -> dict[str, tuple[int, int]]:
     }
 
 
-def _stated(domain: Mapping[Any, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]:
+def _stated(domain: Mapping[Any, tuple[End, End]]) -> dict[str, tuple[Expr, Expr]]:
     if not isinstance(domain, Mapping):
         raise InputError(f'domain must be a mapping such as {{"x": (0, 1)}}, not {domain!r:.40}')
     ranges = {}
@@ -224,7 +167,7 @@ def _stated(domain: Mapping[Any, tuple[Any, Any]]) -> dict[str, tuple[Any, Any]]
     return ranges
 
 
-def _end(end: Any, unbounded: Any) -> Any:
+def _end(end: End, unbounded: Expr) -> Expr:
     if end is None or end == unbounded:
         return unbounded
     return range_end(read_expression(end, {}))
@@ -232,13 +175,13 @@ def _end(end: Any, unbounded: Any) -> Any:
 
 def range_end(node: Node) -> sympy.Expr:
     """A number, or ``inf`` with its sign. One such as pi is rounded, far below the prover's precision."""
-    if names_in(node) & {"inf", "oo"}:
-        return sympy.oo * constant(with_names(node, lambda name: ONE), "each end of a range")
-    if names_in(node) or any(isinstance(part, Sum | Relation) for part in walk(node)):
+    if syntax.names_in(node) & {"inf", "oo"}:
+        return sympy.oo * constant(syntax.with_names(node, lambda name: syntax.ONE), "each end of a range")
+    if syntax.names_in(node) or syntax.contains(SiteSum | Relation, node):
         raise InputError("each end of a range must be a number")
-    if (rational := survey(node, None).constant) is not None:
+    if (rational := measure(node, None).constant) is not None:
         return sympy.S(rational)
     with suppress(ArithmeticError):
-        if not (value := Numeric(lambda name, sites: None).value(node, {})).imag:
+        if not (value := Numeric(no_variables).value(node, {})).imag:
             return sympy.Rational(str(value))
     raise InputError("each end of a range must be a real number")

@@ -1,26 +1,24 @@
 """Checking a formula for the couplings in terms of the means and covariances."""
 
 import math
-import re
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from numbers import Real
-from typing import Any
 
 import sympy
 
 from infogeo.errors import InputError
 from infogeo.verify.convention import Request, read_request
 from infogeo.verify.couplings import trials
-from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimate
+from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimator
 from infogeo.verify.couplings.leading_error import leading_error
-from infogeo.verify.evaluation.numeric import Numeric, is_real
+from infogeo.verify.evaluation.numeric import Numeric, Scalar, is_real
 from infogeo.verify.evaluation.to_sympy import Symbolic, as_text
 from infogeo.verify.language.from_sympy import from_sympy
-from infogeo.verify.language.parser import Statement
-from infogeo.verify.language.reading import Definitions, expression_of
-from infogeo.verify.language.size_limits import spelled, survey
-from infogeo.verify.language.syntax import Name, Node, Sum, is_partial, walk
+from infogeo.verify.language.parser import Sentence
+from infogeo.verify.language.reading import Definitions, FormulaLike, expression_of
+from infogeo.verify.language.size_limits import measure
+from infogeo.verify.language.syntax import Name, Node, SiteSum, contains, is_partial, spelled, unspelled, walk
 from infogeo.verify.verdict import Counterexample, Status, Verdict
 
 FIRST_ORDER = 2
@@ -72,12 +70,12 @@ class InverseVerdict(Verdict):
 
 
 def check_inverse(
-    formula: Any,
+    formula: FormulaLike,
     site: str = "ising",
     *,
     error_order: int | None = None,
     exact_on_trees: bool | None = None,
-    beta: Any = None,
+    beta: FormulaLike | None = None,
     coupling_sign: int = 1,
     zero_means: bool = False,
     definitions: str = "",
@@ -115,16 +113,16 @@ def is_coupling(node: Node) -> bool:
     return isinstance(node, Name) and node.name == "J" and sorted(node.indices) == ["i", "j"]
 
 
-def inverse_verdict(statement: Statement, definitions: Definitions, request: Request) -> InverseVerdict:
+def inverse_verdict(statement: Sentence, definitions: Definitions, request: Request) -> InverseVerdict:
     """The verdict on a statement that gives J[i,j]."""
     formula = (
         statement.right if is_coupling(statement.left) and statement.relation else expression_of(statement)
     )
-    return _verdict(Estimate.of(formula, ("i", "j"), definitions, request), request)
+    return _verdict(Estimator.of(formula, ("i", "j"), definitions, request), request)
 
 
 def inverse_field_verdict(
-    statement: Statement, definitions: Definitions, request: Request, couplings: tuple[Node, float] | None
+    statement: Sentence, definitions: Definitions, request: Request, couplings: tuple[Node, float] | None
 ) -> InverseVerdict:
     """The verdict on a statement that gives h[i] from the moments.
 
@@ -136,33 +134,32 @@ def inverse_field_verdict(
         request = replace(request, error_order=max(order, FIRST_ORDER))
     assert isinstance(statement.left, Name)
     return _verdict(
-        Estimate.of(statement.right, statement.left.indices, definitions, request, formula), request
+        Estimator.of(statement.right, statement.left.indices, definitions, request, formula), request
     )
 
 
-def _verdict(estimate: Estimate, request: Request) -> InverseVerdict:
+def _verdict(estimator: Estimator, request: Request) -> InverseVerdict:
     claimed_order = FIRST_ORDER if request.error_order is None else request.error_order
-    exact_on_trees, is_field = request.exact_on_trees, len(estimate.indices) == 1
+    exact_on_trees, is_field = request.exact_on_trees, len(estimator.indices) == 1
     _validate(claimed_order, exact_on_trees)
-    measured = trials.weak_coupling(estimate)
-    error = None if is_field else leading_error(estimate, measured)
+    measured = trials.weak_coupling(estimator)
+    error = None if is_field else leading_error(estimator, measured)
     order, proved = (error.order, error.exact) if error else (measured.order, False)
-    on_edge, off_edge = trials.on_trees(estimate)
+    on_edge, off_edge = trials.on_trees(estimator)
     tree = on_edge or off_edge
-    conditions = _conditions(estimate)
-    domain, breakdown = _domain(estimate, conditions)
+    conditions = _conditions(estimator)
+    domain, breakdown = _domain(estimator, conditions)
 
     status: Status = "proved" if proved else "consistent"
     method = "for every N, by its series in J" if proved else f"with models of up to {LARGEST_SIZE} sites"
     findings = [("error", f"O(J^{order}), {status} {method}")]
     findings += zip_longest(["leading error"], error.lines, fillvalue="") if error else []
     findings += [("on trees", _on_trees(on_edge, off_edge)), ("real", domain)]
-    claim = f"{spelled('h' if is_field else 'J', estimate.indices)} with an error O(J^{order})"
+    claim = f"{spelled('h' if is_field else 'J', estimator.indices)} with an error O(J^{order})"
     if order < claimed_order or request.error_order not in (None, order):
         claim += f", claimed to be O(J^{claimed_order})"
-    claim += {None: "", True: ", claimed exact on trees", False: ", claimed not exact on trees"}[
-        exact_on_trees
-    ]
+    if exact_on_trees is not None:
+        claim += ", claimed exact on trees" if exact_on_trees else ", claimed not exact on trees"
     counterexample = None
     if order < claimed_order:
         status, method = "refuted", f"by an error of order {order}"
@@ -174,7 +171,7 @@ def _verdict(estimate: Estimate, request: Request) -> InverseVerdict:
     elif exact_on_trees:
         status, method = "consistent", f"on {trials.TREES} trees to {trials.TREE_DIGITS} digits"
     return InverseVerdict(
-        f"{claim} ({estimate.convention})",
+        f"{claim} ({estimator.convention})",
         status,
         method,
         counterexample=counterexample,
@@ -189,7 +186,7 @@ def _verdict(estimate: Estimate, request: Request) -> InverseVerdict:
     )
 
 
-def _validate(error_order: Any, exact_on_trees: Any) -> None:
+def _validate(error_order: object, exact_on_trees: object) -> None:
     if isinstance(error_order, bool) or not isinstance(error_order, Real) or math.isnan(error_order):
         raise InputError(f"error_order must be a number, not {error_order!r:.40}")
     if exact_on_trees is not None and not isinstance(exact_on_trees, bool):
@@ -203,12 +200,12 @@ def _on_trees(on_edge: Counterexample | None, off_edge: Counterexample | None) -
     return f"exact on the edges ({digits}), but not 0 between other sites" if off_edge else f"exact: {digits}"
 
 
-def _conditions(estimate: Estimate) -> dict[str, sympy.Expr]:
+def _conditions(estimator: Estimator) -> dict[str, sympy.Expr]:
     """The condition for each root and logarithm to be real, with that root or logarithm."""
-    formula, scope = estimate.formula, {index: index for index in estimate.indices}
-    if any(isinstance(node, Sum) for node in walk(formula)):
+    formula, scope = estimator.formula, {index: index for index in estimator.indices}
+    if contains(SiteSum, formula):
         return {}
-    if survey(formula, None, estimate.indices).operations > _MAX_QUOTED_OPERATIONS:
+    if measure(formula, None, estimator.indices).operations > _MAX_QUOTED_OPERATIONS:
         return {}
     found = {}
     for part in sympy.postorder_traversal(Symbolic().value(formula, scope)):
@@ -219,26 +216,21 @@ def _conditions(estimate: Estimate) -> dict[str, sympy.Expr]:
     return found
 
 
-def _domain(estimate: Estimate, conditions: dict[str, sympy.Expr]) -> tuple[str, Counterexample | None]:
-    formulas = [estimate.formula, estimate.couplings or estimate.formula]
+def _domain(estimator: Estimator, conditions: dict[str, sympy.Expr]) -> tuple[str, Counterexample | None]:
+    formulas = [estimator.formula, estimator.couplings or estimator.formula]
     if not any(map(is_partial, walk(*formulas))):
         return "everywhere: it has no root or logarithm", None
-    found = trials.breakdown(estimate)
+    found = trials.breakdown(estimator)
     if not found:
-        count = len(trials.STRENGTHS) * len(trials.directions(estimate))
-        return (
-            f"on all {count} models tried, of up to 4 sites with couplings up to {trials.STRENGTHS[-1]}",
-            None,
-        )
+        count, strongest = len(trials.STRENGTHS) * len(trials.directions(estimator)), trials.STRENGTHS[-1]
+        return f"on all {count} models tried, of up to 4 sites with couplings up to {strongest}", None
     model, example = found
     moments = model.moments(trials.TREE_DIGITS)
 
-    def lookup(variable: str, _: tuple[()]) -> Any:
-        name, *indices = re.findall(r"[^\[\],]+", variable)
-        return moments(name, tuple(example.point[index] for index in indices))
+    def lookup(variable: str, _: tuple[int, ...]) -> Scalar:
+        name, *indices = unspelled(variable)
+        return moments(name, tuple(int(example.point[index]) for index in indices))
 
     numeric = Numeric(lookup, digits=trials.TREE_DIGITS)
-    failing = (
-        text for text, part in conditions.items() if not is_real(numeric.value(from_sympy(part, {}), {}))
-    )
+    failing = (text for text, part in conditions.items() if not is_real(numeric.value(from_sympy(part), {})))
     return f"only while {next(failing, 'its roots and logarithms are')}", example

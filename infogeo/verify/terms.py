@@ -3,27 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import reduced, root
-from infogeo.verify.algebra.sums import NO_SUM, DiagramSum
+from infogeo.verify.algebra.basis import reduced
+from infogeo.verify.algebra.sums import NO_SUM, DiagramSum, root
 from infogeo.verify.convention import Request, Setting, read_request
 from infogeo.verify.free_energy.comparison import compare_with_target
 from infogeo.verify.free_energy.equations import effective_field, entropy_factor, has_field_in_function
 from infogeo.verify.free_energy.target import MAX_ORDER, Target
-from infogeo.verify.language.parser import Statement
-from infogeo.verify.language.reading import Definitions, expression_of
-from infogeo.verify.language.syntax import (
-    NOWHERE,
-    Name,
-    coincidences,
-    difference,
-    free_indices,
-    has_delta,
-    names_in,
-)
+from infogeo.verify.language import syntax
+from infogeo.verify.language.parser import Sentence
+from infogeo.verify.language.reading import Definitions, FormulaLike, expression_of
+from infogeo.verify.language.syntax import NOWHERE, Name
 from infogeo.verify.verdict import Verdict, weakest
 
 _NO_FREE_INDEX = (
@@ -33,13 +25,13 @@ _NO_FREE_INDEX = (
 
 
 def check_term(
-    formula: Any,
+    formula: FormulaLike,
     order: int | None = None,
     site: str = "ising",
     *,
     through: int | None = None,
-    beta: Any = None,
-    scale: Any = 1,
+    beta: FormulaLike | None = None,
+    scale: FormulaLike = 1,
     coupling_sign: int = 1,
     graphs: str | None = None,
     zero_means: bool = False,
@@ -79,22 +71,19 @@ def check_term(
     >>> check_term("sum(i<j, J[i,j]^2*(1-m[i]^2)*(1-m[j]^2))/2", order=2)
     A_2 (±1 spins): proved for every N, diagram by diagram.
     """
+    claimed = {"order": order, "through": through, "site": site, "graphs": graphs}
     convention = {"beta": beta, "scale": scale, "coupling_sign": coupling_sign, "zero_means": zero_means}
-    return term_verdict(
-        *read_request(
-            formula, definitions, order=order, through=through, site=site, graphs=graphs, **convention
-        )
-    )
+    return term_verdict(*read_request(formula, definitions, **claimed, **convention))
 
 
 def check_field(
-    formula: Any,
+    formula: FormulaLike,
     order: int | None = None,
     site: str = "ising",
     *,
     through: int | None = None,
-    beta: Any = None,
-    scale: Any = 1,
+    beta: FormulaLike | None = None,
+    scale: FormulaLike = 1,
     coupling_sign: int = 1,
     graphs: str | None = None,
     zero_means: bool = False,
@@ -113,16 +102,13 @@ def check_field(
     >>> check_field("m[i] = tanh(h[i] + sum(j, J[i,j]*m[j]))", order=2).discrepancies[0].kind
     'missing'
     """
+    claimed = {"order": order, "through": through, "site": site, "graphs": graphs}
     convention = {"beta": beta, "scale": scale, "coupling_sign": coupling_sign, "zero_means": zero_means}
-    return field_verdict(
-        *read_request(
-            formula, definitions, order=order, through=through, site=site, graphs=graphs, **convention
-        )
-    )
+    return field_verdict(*read_request(formula, definitions, **claimed, **convention))
 
 
 def term_verdict(
-    statement: Statement, definitions: Definitions, request: Request, by: Sequence[str] = ()
+    statement: Sentence, definitions: Definitions, request: Request, by: Sequence[str] = ()
 ) -> Verdict:
     """The verdict on part of the free energy, or on its derivative ``by`` the means at some indices.
 
@@ -140,33 +126,31 @@ def term_verdict(
         target = _with_site_terms(target, claim, setting, request)
         return compare_with_target(str(target), claim, target, roots, setting.budget)
 
-    ways = coincidences(by) if has_delta(formula) else coincidences(by)[:1]
+    ways = syntax.coincidences(by) if syntax.has_delta(formula) else syntax.coincidences(by)[:1]
     return weakest([verdict([way[index] for index in by]) for way in ways])
 
 
-def field_verdict(statement: Statement, definitions: Definitions, request: Request) -> Verdict:
+def field_verdict(statement: Sentence, definitions: Definitions, request: Request) -> Verdict:
     """The verdict on a statement that gives part of a field, or a mean-field equation."""
-    free = free_indices(statement.left) | free_indices(statement.right)
+    free = syntax.free_indices(statement.left, statement.right)
     index = free.pop() if len(free) == 1 else "i"
     if (statement.relation and not statement.definition) or has_field_in_function(statement.right):
         return _equation_verdict(statement, index, definitions, request)
     verdict = term_verdict(statement, definitions, request, [index])
-    if not verdict and not free and statement.place is NOWHERE and names_in(statement.right):
+    if not verdict and not free and statement.place is NOWHERE and syntax.names_in(statement.right):
         return replace(verdict, slips=(*verdict.slips, _NO_FREE_INDEX))
     return verdict
 
 
-def _equation_verdict(
-    statement: Statement, index: str, definitions: Definitions, request: Request
-) -> Verdict:
+def _equation_verdict(statement: Sentence, index: str, definitions: Definitions, request: Request) -> Verdict:
     is_equation = statement.relation and not statement.definition
-    residual = difference(statement.left if is_equation else Name("m", (index,)), statement.right)
+    residual = syntax.difference(statement.left if is_equation else Name("m", (index,)), statement.right)
     setting, scope = Setting([residual], definitions, request), {index: root(0)}
     convention = replace(setting.convention, scale=coefficients.of_number(1))
     solved_for_mean = has_field_in_function(residual)
     arrangement = None
     if solved_for_mean:
-        field, arrangement = effective_field(residual, index, convention.site, statement.place)
+        field, arrangement = effective_field(residual, index, convention.coding, statement.place)
         claim = setting.expand(field, scope)
     else:
         claim = _normalised(setting.expand(residual, scope), setting, statement)
@@ -174,20 +158,20 @@ def _equation_verdict(
     last = next(order for order in (request.order, request.through, max(degree, 1)) if order is not None)
     orders = _orders(replace(request, order=None, through=last))
     target = Target(convention, orders, (0,), not solved_for_mean, sums.mentions(claim, "h"))
-    name = f"The mean-field equation through order {orders[-1]}" + ", at h = 0" * (not target.zeeman)
+    name = f"The mean-field equation through order {orders[-1]}{'' if target.zeeman else ', at h = 0'}"
     verdict = compare_with_target(name, claim, target, (index,), setting.budget)
     if verdict and arrangement and arrangement.status != "proved":
         return replace(arrangement, claim=verdict.claim)
     return verdict
 
 
-def _normalised(residual: DiagramSum, setting: Setting, statement: Statement) -> DiagramSum:
+def _normalised(residual: DiagramSum, setting: Setting, statement: Sentence) -> DiagramSum:
     """An equation's residual, scaled so that it holds beta h[i], or at zero field -atanh(m[i])."""
     local = residual.get(NO_SUM, {})
     slope = coefficients.derivative(local, ("h", (root(0),)))
     wanted = setting.convention.beta
     if not slope:
-        slope, wanted = entropy_factor(local, setting.convention.site), coefficients.of_number(-1)
+        slope, wanted = entropy_factor(local, setting.convention.coding), coefficients.of_number(-1)
     if not slope and len(local) == 1:
         function = max(coefficients.quantities_of(local), key=lambda each: each[1], default=("m", ()))
         slope = coefficients.derivative(local, function)

@@ -1,12 +1,19 @@
 """What a check returns."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, is_dataclass
 from html import escape
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-Status = Literal["proved", "refuted", "consistent"]
+import mpmath
+from sympy import Expr
+
+from infogeo.verify.evaluation.noisy import Gap
+from infogeo.verify.evaluation.numeric import Arithmetic, Rounded, shown
+
+Status = Literal["refuted", "consistent", "proved"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 
 @dataclass(frozen=True)
@@ -20,8 +27,8 @@ class Discrepancy:
     kind: str
     diagram: str
     monomial: str
-    claimed: Any
-    right: Any
+    claimed: Expr
+    right: Expr
     claimed_text: str
     right_text: str
     remark: str = ""
@@ -30,23 +37,38 @@ class Discrepancy:
         if self.kind == "unbalanced":
             return [("left - right", self.claimed_text)]
         rows = [("claimed", self.claimed_text), ("right", self.right_text)]
-        return rows + [("note", self.remark)] * bool(self.remark)
+        return [*rows, ("note", self.remark)] if self.remark else rows
 
 
 @dataclass(frozen=True)
 class Counterexample:
     """A point where the claim fails. ``size`` is its number of sites, if it is a model."""
 
-    point: dict[str, Any]
-    claimed: Any
-    right: Any
+    point: dict[str, Expr | float]
+    claimed: Expr | Rounded | None
+    right: Expr | Rounded
     size: int | None = None
     heading: str = "Counterexample"
     comparison: tuple[tuple[str, str], ...] = ()
 
+    @classmethod
+    def of(
+        cls,
+        point: Mapping[str, Expr | int],
+        values: Gap,
+        labels: Sequence[str] = ("left", "right"),
+        size: int | None = None,
+    ) -> "Counterexample":
+        """The counterexample at which the two sides and their difference have these values."""
+        left, right, gap = map(Arithmetic().rounded, values)
+        rows = tuple(zip((*labels, "difference"), map(shown, (left, right, gap)), strict=True))
+        heading = "Counterexample" if size is None else f"Counterexample: {counted(size, 'site')}"
+        # The numbers of a private context do not pickle.
+        return cls(dict(point), mpmath.mpmathify(left), mpmath.mpmathify(right), size, heading, rows)
+
     def rows(self) -> list[tuple[str, str]]:
         at = ", ".join(f"{name} = {value}" for name, value in self.point.items())
-        return [("at", at)] * bool(at) + list(self.comparison)
+        return [("at", at), *self.comparison] if at else list(self.comparison)
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,18 +144,21 @@ class Verdict:
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict as plain data, ready for JSON."""
-        return {"holds": self.holds, **_plain(self)}
+        return {"holds": self.holds} | {name: _plain(value) for name, value in vars(self).items()}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}s" if count > 1 else f"{count} {noun}"
 
 
 def weakest(verdicts: Sequence[Verdict]) -> Verdict:
     """The first refutation, or else the verdict that says least."""
-    ranks = ("refuted", "consistent", "proved")
-    return min(verdicts, key=lambda each: (ranks.index(each.status), -len(each.method) if each else 0))
+    return min(verdicts, key=lambda each: (STATUSES.index(each.status), -len(each.method) if each else 0))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if is_dataclass(value):
-        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return _plain(vars(value))
     if isinstance(value, dict):
         return {name: _plain(entry) for name, entry in value.items()}
     if isinstance(value, tuple):

@@ -214,3 +214,19 @@ def test_functions_nested_as_deep_as_the_grammar_allows(function):
 
     assert not check_identity(nested("x"), "x + 1")
     assert check_identity(nested("x^2"), nested("x*x")).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ("log(sqrt((m[i] - 3)/(-1 - h[i]^2)) - 5)", "log(sqrt(m[i] - 3)/sqrt(-1 - h[i]^2) - 5)"),
+        ("log(sqrt(-1/m[i]) - 50)", "log(sqrt(-1)/sqrt(m[i]) - 50)"),
+        ("log(log(-1) - log(-1 - h[i]^2) - 5)", "log(-log(1 + h[i]^2) - 5)"),
+        ("sqrt(log(m[i] - 2) - log(-1) - 5)", "sqrt(log(2 - m[i]) - 5)"),
+    ],
+)
+def test_rounding_does_not_choose_the_side_of_a_branch_cut(left, right):
+    assert check_identity(f"sum(i, j, {left})", f"sum(i, j, {right})").holds
+    wrong = check_identity(f"sum(i, j, {left})", f"sum(i, j, 1 + {right})")
+    assert not wrong.holds
+    assert "report" not in repr(wrong)

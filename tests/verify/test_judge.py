@@ -18,8 +18,8 @@ from infogeo.symbolic.diagrams import Diagram
 from infogeo.symbolic.plefka import rule as plefka
 from infogeo.symbolic.plefka import vertices
 from infogeo.verify.algebra import sums
-from infogeo.verify.algebra.basis import root
 from infogeo.verify.algebra.expander import Budget, Expander, coupling
+from infogeo.verify.algebra.sums import root
 from infogeo.verify.couplings import leading_error
 from infogeo.verify.free_energy import target
 from infogeo.verify.identities import with_sums

@@ -17,16 +17,16 @@ from infogeo.symbolic.labelling import canonical_labelling
 from infogeo.verify.algebra import coefficients, sums
 from infogeo.verify.algebra.coefficients import Coefficient
 from infogeo.verify.algebra.expander import Budget
-from infogeo.verify.algebra.sums import DiagramSum, Edges, Shape
+from infogeo.verify.algebra.sums import DiagramSum, Edges, Shape, root
 
 Order = tuple[int, ...]
 Precedences = frozenset[tuple[int, int]]
-_COST_OF_A_GRAPH = 20
+_COST_OF_A_GRAPH = 20  # In the budget's unit, a product of two monomials.
 _ALWAYS_QUICK_SIZE = 6
 _REMEMBERED = 1 << 14
 
 
-class Graph(NamedTuple):
+class RootedGraph(NamedTuple):
     """A canonically labelled multigraph. Its first ``roots`` sites are not summed over."""
 
     size: int
@@ -35,12 +35,7 @@ class Graph(NamedTuple):
 
 
 # For each graph, its different coefficients, each with an order of the sites in which it occurs.
-Reduced = dict[Graph, list[tuple[Order, Coefficient]]]
-
-
-def root(number: int) -> int:
-    """The site, in a sum of diagrams, that becomes site ``number`` of each graph."""
-    return -1 - number
+Reduced = dict[RootedGraph, list[tuple[Order, Coefficient]]]
 
 
 def has_conditions(total: DiagramSum) -> bool:
@@ -50,13 +45,13 @@ def has_conditions(total: DiagramSum) -> bool:
 
 def reduced(total: DiagramSum, roots: int, budget: Budget, *, free: bool = False) -> Reduced:
     """The coefficient of one copy of each graph. ``free`` keeps sums free; they must have no conditions."""
-    found: dict[Graph, dict[Precedences, Coefficient]] = defaultdict(lambda: defaultdict(dict))
+    found: dict[RootedGraph, dict[Precedences, Coefficient]] = defaultdict(lambda: defaultdict(dict))
     for shape, coefficient in total.items():
         for size, merge in _merges(shape, roots, free, budget, len(coefficient)):
             edges = _relabelled(shape.edges, merge)
             if size > _ALWAYS_QUICK_SIZE:
                 budget.spend(_labelling_cost(size, frozenset(edges)) * size)
-            graph, first = _canonical(Graph(size, edges, roots))
+            graph, first = _canonical(RootedGraph(size, edges, roots))
             to = {site: first[block] for site, block in merge.items()}
             before = frozenset((to[a], to[b]) for kind, a, b in shape.conditions if kind == "<")
             coefficients.accumulate(found[graph][before], coefficients.moved(coefficient, to))
@@ -67,12 +62,12 @@ def reduced(total: DiagramSum, roots: int, budget: Budget, *, free: bool = False
     return {graph: cases for graph, cases in by_order.items() if any(each for _, each in cases)}
 
 
-def symmetry_factor(graph: Graph) -> int:
+def symmetry_factor(graph: RootedGraph) -> int:
     """The number of ways to permute the summed sites without changing the graph."""
     return len(_symmetries(graph))
 
 
-def as_free_sum(graph: Graph, coefficient: Coefficient) -> DiagramSum:
+def as_free_sum(graph: RootedGraph, coefficient: Coefficient) -> DiagramSum:
     """The free sum over a graph's sites, divided by its symmetry factor: the inverse of ``reduced``."""
     to = [*map(root, range(graph.roots)), *range(graph.size - graph.roots)]
     shape = sums.shape_of(graph.size - graph.roots, _relabelled(graph.edges, to), ())
@@ -107,7 +102,7 @@ def _merges(
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _canonical(graph: Graph) -> tuple[Graph, Order]:
+def _canonical(graph: RootedGraph) -> tuple[RootedGraph, Order]:
     """The canonical form, and the relabelling that leads to it."""
     labels = canonical(_marked(graph))[1]
     ranked = sorted(range(graph.size), key=lambda site: (min(site, graph.roots), labels[site]))
@@ -116,13 +111,13 @@ def _canonical(graph: Graph) -> tuple[Graph, Order]:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _symmetries(graph: Graph) -> list[Order]:
+def _symmetries(graph: RootedGraph) -> list[Order]:
     diagram, labels = canonical(_marked(graph))
     sites = {label: site for site, label in labels.items()}
     return [tuple(sites[move[labels[site]]] for site in range(graph.size)) for move in diagram.automorphisms]
 
 
-def _marked(graph: Graph) -> list[tuple[int, ...]]:
+def _marked(graph: RootedGraph) -> list[tuple[int, ...]]:
     """The edges, with loops that keep uncoupled sites in the graph and tell the roots apart."""
     loops = [(site,) for site in range(graph.size) for _ in range(2 + site if site < graph.roots else 1)]
     return [*graph.edges, *loops]

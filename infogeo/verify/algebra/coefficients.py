@@ -10,37 +10,40 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
 
 import sympy
+from sympy import Expr
+from sympy.external.gmpy import MPQ
 
 from infogeo.verify.evaluation.inert import substituted
 from infogeo.verify.evaluation.to_sympy import symbol
 
-Quantity = tuple[Any, tuple[int, ...]]
+Leaf = tuple[str, tuple[int, ...]]
+Quantity = tuple["str | Opaque", tuple[int, ...]]
 Monomial = frozenset[tuple[Quantity, int]]
-Coefficient = dict[Monomial, Any]
+Coefficient = dict[Monomial, MPQ]
 CONSTANT: Monomial = frozenset()
-Lookup = Callable[[str, tuple[int, ...]], Any]
+Lookup = Callable[[str, tuple[int, ...]], Expr]
 
 
 @dataclass(frozen=True)
 class Opaque:
     """An expression in named quantities, its ``leaves``, whose sites are numbered from 0."""
 
-    expression: Any
-    leaves: frozenset[Quantity]
+    expression: Expr
+    leaves: frozenset[Leaf]
 
 
-def of_number(value: Any) -> Coefficient:
+def of_number(value: int | Fraction | sympy.Rational) -> Coefficient:
     return {CONSTANT: sympy.QQ(value.numerator, value.denominator)} if value else {}
 
 
-def of_quantity(name: Any, sites: tuple[int, ...] = ()) -> Coefficient:
+def of_quantity(name: str | Opaque, sites: tuple[int, ...] = ()) -> Coefficient:
     return {frozenset({((name, sites), 1)}): sympy.QQ.one}
 
 
-def of_polynomial(expression: Any, means: Sequence[Any], sites: Sequence[int]) -> Coefficient:
+def of_polynomial(expression: Expr, means: Sequence[Expr], sites: Sequence[int]) -> Coefficient:
     """A SymPy polynomial in symbols that stand for the means of these sites."""
     return {
         frozenset((("m", (site,)), power) for site, power in zip(sites, powers, strict=True) if power): weight
@@ -48,7 +51,7 @@ def of_polynomial(expression: Any, means: Sequence[Any], sites: Sequence[int]) -
     }
 
 
-def of_function(function: Callable[..., Any], *arguments: Coefficient) -> Coefficient:
+def of_function(function: Callable[..., Expr], *arguments: Coefficient) -> Coefficient:
     """The coefficient that a function of SymPy expressions makes of others."""
     leaves = set().union(*map(leaves_of, arguments))
     sites = sorted({site for _, on in leaves for site in on})
@@ -62,9 +65,9 @@ def of_function(function: Callable[..., Any], *arguments: Coefficient) -> Coeffi
     return of_quantity(Opaque(expression, frozenset((name, slots(on)) for name, on in leaves)), tuple(sites))
 
 
-def leaves_of(coefficient: Coefficient) -> set[Quantity]:
+def leaves_of(coefficient: Coefficient) -> set[Leaf]:
     """The named quantities that a coefficient depends on."""
-    leaves: set[Quantity] = set()
+    leaves: set[Leaf] = set()
     for head, sites in quantities_of(coefficient):
         if isinstance(head, Opaque):
             leaves.update((name, tuple(sites[slot] for slot in slots)) for name, slots in head.leaves)
@@ -92,7 +95,7 @@ def is_polynomial(coefficient: Coefficient) -> bool:
     return all(isinstance(head, str) and len(sites) < 2 for head, sites in quantities_of(coefficient))
 
 
-def accumulate(total: Coefficient, terms: Iterable[tuple[Monomial, Any]]) -> Coefficient:
+def accumulate(total: Coefficient, terms: Iterable[tuple[Monomial, MPQ]]) -> Coefficient:
     """Add terms to ``total``, in place."""
     for monomial, weight in terms:
         if monomial in total:
@@ -121,7 +124,7 @@ def _product(*monomials: Iterable[tuple[Quantity, int]]) -> Monomial:
     return frozenset([factor for factor in powers.items() if factor[1]])
 
 
-def moved(coefficient: Coefficient, to: Mapping[int, int] | Sequence[int]) -> list[tuple[Monomial, Any]]:
+def moved(coefficient: Coefficient, to: Mapping[int, int] | Sequence[int]) -> list[tuple[Monomial, MPQ]]:
     """The terms with each site moved to another. ``to`` may send two sites to one."""
     factors = CONSTANT.union(*coefficient)
     images = {old: (old[0], tuple([to[site] for site in old[1]])) for old, _ in factors}
@@ -140,7 +143,7 @@ def derivative(coefficient: Coefficient, quantity: Quantity) -> Coefficient:
     }
 
 
-def to_sympy(coefficient: Coefficient, lookup: Lookup) -> Any:
+def to_sympy(coefficient: Coefficient, lookup: Lookup) -> Expr:
     """The SymPy expression, with the symbol or number that ``lookup`` gives for each named quantity."""
     values = {quantity: _value(quantity, lookup) for quantity in quantities_of(coefficient)}
     if all(value.is_Rational for value in values.values()):
@@ -157,11 +160,11 @@ def to_sympy(coefficient: Coefficient, lookup: Lookup) -> Any:
     return sympy.Add(*(sympy.Mul(sympy.Add(*terms), *_powers(key, values)) for key, terms in groups.items()))
 
 
-def _powers(monomial: Monomial, values: Mapping[Quantity, Any]) -> list[Any]:
+def _powers(monomial: Monomial, values: Mapping[Quantity, Expr]) -> list[Expr]:
     return [values[quantity] ** power for quantity, power in monomial]
 
 
-def _value(quantity: Quantity, lookup: Lookup) -> Any:
+def _value(quantity: Quantity, lookup: Lookup) -> Expr:
     head, sites = quantity
     if not isinstance(head, Opaque):
         return lookup(head, sites)

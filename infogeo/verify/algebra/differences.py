@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import sympy
 
 from infogeo.verify.algebra import coefficients
-from infogeo.verify.algebra.basis import Graph, Order, Reduced
+from infogeo.verify.algebra.basis import Order, Reduced, RootedGraph
 from infogeo.verify.algebra.coefficients import Coefficient
+from infogeo.verify.algebra.sums import SINGULAR
+from infogeo.verify.evaluation.noisy import DIGITS
 from infogeo.verify.language.syntax import NoValue
-from infogeo.verify.pointwise.domain import DIGITS, Domain
+from infogeo.verify.pointwise.domain import Domain
 from infogeo.verify.pointwise.equality import POINTS, compare_with_zero
 from infogeo.verify.verdict import Verdict
-
-SINGULAR = "the formula has no finite value where two indices agree; sum over distinct ones"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Difference:
     ``witness`` is a point at which they differ, if they are not polynomials.
     """
 
-    graph: Graph
+    graph: RootedGraph
     order: Order
     claimed: Coefficient
     right: Coefficient

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial, reduce
 from itertools import count
-from typing import Any
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.algebra import coefficients, sums
@@ -13,9 +12,9 @@ from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient
 from infogeo.verify.algebra.sums import NO_SUM, DiagramSum
 from infogeo.verify.evaluation.to_sympy import Symbolic
 from infogeo.verify.language.interpreter import Interpreter, Scope
-from infogeo.verify.language.syntax import Call, Name, Node, NoValue, Power, Sum, walk
+from infogeo.verify.language.syntax import Call, Name, Node, NoValue, Raise, SiteSum, walk
 
-_FIRST_SUMMED_SITE = -100
+_FIRST_SUMMED_SITE = -100  # Below every root.
 # Work allowed for any formula, and more for each of its nodes, in products of two monomials.
 _ALLOWANCE, _ALLOWANCE_PER_NODE = 250_000, 400
 _MAX_FUNCTION_TERMS = 2000
@@ -52,7 +51,7 @@ def coupling(*sites: int) -> DiagramSum:
     return sums.unit([sites])
 
 
-class Expander(Interpreter[DiagramSum]):
+class Expander(Interpreter[DiagramSum, int]):
     """Expands formulas up to a degree in J. ``supplied`` gives the names that are not mere quantities."""
 
     def __init__(
@@ -65,12 +64,12 @@ class Expander(Interpreter[DiagramSum]):
     def number(self, value: Fraction) -> DiagramSum:
         return sums.number(value)
 
-    def quantity(self, node: Name, sites: tuple[Any, ...]) -> DiagramSum:
+    def quantity(self, node: Name, sites: tuple[int, ...]) -> DiagramSum:
         if node.name in self.supplied:
             return self.supplied[node.name](*sites)
         return sums.plain(coefficients.of_quantity(node.name, sites))
 
-    def relation(self, kind: str, left: Any, right: Any) -> DiagramSum:
+    def relation(self, kind: str, left: int, right: int) -> DiagramSum:
         if kind in ("==", "!=") and min(left, right) > _FIRST_SUMMED_SITE:
             return super().relation(kind, left, right)
         kinds = ("<", "==") if kind == "<=" else (kind,)
@@ -87,10 +86,11 @@ class Expander(Interpreter[DiagramSum]):
         if self.degree == math.inf:
             self.budget.spend(sums.weight(left) * sums.weight(right) + 5 * len(left) * len(right))
         product = sums.multiply(left, right, self.degree)
-        self.budget.spend(sums.weight(product) * (self.degree < math.inf))
+        if self.degree < math.inf:
+            self.budget.spend(sums.weight(product))
         return product
 
-    def power(self, node: Power, base: DiagramSum, exponent: DiagramSum) -> DiagramSum:
+    def power(self, node: Raise, base: DiagramSum, exponent: DiagramSum) -> DiagramSum:
         power = _scalar(exponent, node, "an exponent")
         number = power.get(CONSTANT, 0)
         if set(power) <= {CONSTANT} and number.denominator == 1:
@@ -109,7 +109,7 @@ class Expander(Interpreter[DiagramSum]):
         inside = _scalar(argument, node, f"{node.function}(...)")
         return sums.plain(coefficients.of_function(partial(Symbolic().call, node), inside))
 
-    def sum(self, node: Sum, scope: Scope) -> DiagramSum:
+    def sum(self, node: SiteSum, scope: Scope) -> DiagramSum:
         sites = {index: next(self.fresh) for index in node.binds(scope)}
         inner = {**scope, **sites}
         total = self.multiply([self.value(part, inner) for part in (*node.conditions, node.body)])
@@ -117,7 +117,7 @@ class Expander(Interpreter[DiagramSum]):
         return reduce(sums.summed, sites.values(), total)
 
 
-def _scalar(value: DiagramSum, node: Call | Power, where: str) -> Coefficient:
+def _scalar(value: DiagramSum, node: Call | Raise, where: str) -> Coefficient:
     if set(value) - {NO_SUM}:
         raise NotPolynomial(
             node.place.point(f"J, sums and deltas cannot stand in {where}; expand the formula in powers of J")

@@ -1,6 +1,6 @@
-"""That Cinv is the inverse of C: as a rule for sums of diagrams, and in a model."""
+"""That Cinv is the inverse of C, as a rule for sums of diagrams."""
 
-from functools import cached_property, reduce
+from functools import reduce
 
 import sympy
 
@@ -8,10 +8,9 @@ from infogeo.verify.algebra import sums
 from infogeo.verify.algebra.coefficients import Monomial
 from infogeo.verify.algebra.expander import Budget
 from infogeo.verify.algebra.sums import DiagramSum, Shape
-from infogeo.verify.judge.agreement import RandomModel
 
-_FIRST_OPENED = -1000
-_COST_OF_A_STEP = 50
+_FIRST_OPENED = -1000  # Below every root.
+_COST_OF_A_STEP = 50  # In the budget's unit, a product of two monomials.
 
 
 def contracted(total: DiagramSum, budget: Budget) -> DiagramSum:
@@ -48,8 +47,7 @@ def _step(shape: Shape, monomial: Monomial) -> DiagramSum | None:
         # The sum over k != a is the free sum, less its term at k = a.
         _, a, b = conditions[0]
         free = shape._replace(conditions=shape.conditions - {conditions[0]})
-        left_out = sums.multiply(_with_delta(free, monomial, a, b), sums.number(-1))
-        return sums.add({free: {monomial: sympy.QQ.one}}, left_out)
+        return sums.subtract({free: {monomial: sympy.QQ.one}}, _with_delta(free, monomial, a, b))
     return None
 
 
@@ -59,26 +57,3 @@ def _with_delta(shape: Shape, monomial: Monomial, a: int, b: int, without: int |
     summand = sums.multiply({shape._replace(size=0): {monomial: sympy.QQ.one}}, sums.unit((), [("==", a, b)]))
     kept = (name for site, name in opened.items() if site != without)
     return reduce(sums.summed, kept, sums.renamed(summand, opened))
-
-
-class CovarianceModel(RandomModel):
-    """A random model in which C is positive definite, and Cinv is its inverse."""
-
-    def lookup(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
-        if name not in ("C", "Cinv") or len(sites) != 2:
-            return super().lookup(name, sites)
-        return self.covariance[sites] if name == "C" else self.inverse[sites]
-
-    @cached_property
-    def covariance(self) -> sympy.Matrix:
-        size, drawn = self.layout.size, super().lookup
-        matrix = sympy.diag(*(drawn("C", (i, i)) for i in range(size)))
-        for i in range(size):
-            for j in range(i):
-                matrix[i, j] = matrix[j, i] = drawn("C", (i, j)) * matrix[i, i] * matrix[j, j] / (4 * size)
-                self.values[self.domain.quantity("C", (i, j))] = matrix[i, j]
-        return matrix
-
-    @cached_property
-    def inverse(self) -> sympy.Matrix:
-        return self.covariance.inv()

@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
+from sympy.external.gmpy import MPQ
 
 from infogeo.verify.algebra import coefficients
 from infogeo.verify.algebra.coefficients import Coefficient, Lookup, Monomial
-from infogeo.verify.language.interpreter import compare
+from infogeo.verify.language.interpreter import RELATIONS
 
 Edges = tuple[tuple[int, ...], ...]
 Condition = tuple[str, int, int]
@@ -31,6 +33,7 @@ class Shape(NamedTuple):
 
 DiagramSum = dict[Shape, Coefficient]
 NO_SUM = Shape()
+SINGULAR = "the formula has no finite value where two indices agree; sum over distinct ones"
 
 
 class _Move(dict[int, int]):
@@ -38,6 +41,16 @@ class _Move(dict[int, int]):
 
     def __missing__(self, site: int) -> int:
         return site
+
+
+def root(number: int) -> int:
+    """The site, in a sum of diagrams, that becomes site ``number`` of each graph."""
+    return -1 - number
+
+
+def at_roots(places: Sequence[int]) -> dict[int, int]:
+    """The place of each root in a model."""
+    return {root(number): place for number, place in enumerate(places)}
 
 
 def shape_of(size: int, edges: Iterable[Sequence[int]], conditions: Iterable[Condition]) -> Shape | None:
@@ -60,7 +73,7 @@ def coupled_pairs(edges: Edges) -> set[tuple[int, int]]:
     return {pair for edge in edges for pair in combinations(edge, 2)}
 
 
-def include(total: DiagramSum, shape: Shape | None, terms: Iterable[tuple[Monomial, Any]]) -> DiagramSum:
+def include(total: DiagramSum, shape: Shape | None, terms: Iterable[tuple[Monomial, MPQ]]) -> DiagramSum:
     """Add a shape with the terms of its coefficient to ``total``, in place."""
     if shape is not None and not coefficients.accumulate(total.setdefault(shape, {}), terms):
         del total[shape]
@@ -72,7 +85,7 @@ def plain(coefficient: Coefficient) -> DiagramSum:
     return {NO_SUM: coefficient} if coefficient else {}
 
 
-def number(value: Any) -> DiagramSum:
+def number(value: int | Fraction | MPQ) -> DiagramSum:
     return plain(coefficients.of_number(value))
 
 
@@ -81,12 +94,21 @@ def unit(edges: Iterable[Sequence[int]] = (), conditions: Iterable[Condition] = 
     return include({}, shape_of(0, edges, conditions), coefficients.of_number(1).items())
 
 
+def diagonal(entry: Coefficient, a: int, b: int) -> DiagramSum:
+    """An entry times delta[a,b]."""
+    return include({}, shape_of(0, (), [("==", a, b)]), entry.items())
+
+
 def add(*terms: DiagramSum) -> DiagramSum:
     total: DiagramSum = {}
     for term in terms:
         for shape, coefficient in term.items():
             include(total, shape, coefficient.items())
     return total
+
+
+def subtract(left: DiagramSum, right: DiagramSum) -> DiagramSum:
+    return add(left, multiply(right, number(-1)))
 
 
 def multiply(left: DiagramSum, right: DiagramSum, degree: float = math.inf) -> DiagramSum:
@@ -127,7 +149,7 @@ def summed(summand: DiagramSum, site: int) -> DiagramSum:
     for shape, coefficient in summand.items():
         equal = [a + b - site for kind, a, b in shape.conditions if kind == "==" and site in (a, b)]
         move = _Move({site: equal[0] if equal else shape.size})
-        _include_moved(total, shape.size + (not equal), shape, coefficient, move)
+        _include_moved(total, shape.size if equal else shape.size + 1, shape, coefficient, move)
     return total
 
 
@@ -157,7 +179,7 @@ def mentions(total: DiagramSum, name: str) -> bool:
     return any(leaf == name for each in total.values() for leaf, _ in coefficients.leaves_of(each))
 
 
-def evaluate(total: DiagramSum, size: int, fixed: Mapping[int, int], lookup: Lookup) -> Any:
+def evaluate(total: DiagramSum, size: int, fixed: Mapping[int, int], lookup: Lookup) -> sympy.Expr:
     """The exact value on ``size`` sites, by running through the sums. ``fixed`` places the other sites."""
     known = cache(lookup)
     return sympy.Add(
@@ -169,8 +191,8 @@ def evaluate(total: DiagramSum, size: int, fixed: Mapping[int, int], lookup: Loo
     )
 
 
-def _placed(shape: Shape, coefficient: Coefficient, at: Mapping[int, int], lookup: Lookup) -> Any:
-    def local(name: str, sites: tuple[int, ...]) -> Any:
+def _placed(shape: Shape, coefficient: Coefficient, at: Mapping[int, int], lookup: Lookup) -> sympy.Expr:
+    def local(name: str, sites: tuple[int, ...]) -> sympy.Expr:
         return lookup(name, tuple([at[site] for site in sites]))
 
     return sympy.Mul(coefficients.to_sympy(coefficient, local), *(local("J", edge) for edge in shape.edges))
@@ -181,7 +203,7 @@ def _placements(
 ) -> Iterator[dict[int, int]]:
     """The ways to place the summed sites so that no coupling is zero and the conditions hold."""
     edges = (tuple(map(at.__getitem__, edge)) for edge in shape.edges if edge[-1] < placed)
-    conditions = (compare(kind, at[a], at[b]) for kind, a, b in shape.conditions if max(a, b) < placed)
+    conditions = (RELATIONS[kind](at[a], at[b]) for kind, a, b in shape.conditions if max(a, b) < placed)
     if not (all(conditions) and all(lookup("J", edge) for edge in edges)):
         return
     if placed == shape.size:

@@ -5,17 +5,17 @@ from fractions import Fraction
 from functools import cached_property
 
 from infogeo.errors import InputError
-from infogeo.verify.convention import Convention, Request, Setting, at_temperature
+from infogeo.verify.convention import Convention, Request, Setting, at_temperature, parameters_of
 from infogeo.verify.language.reading import Definitions
-from infogeo.verify.language.size_limits import survey
-from infogeo.verify.language.syntax import Multiply, Name, Node, Number, walk
+from infogeo.verify.language.size_limits import measure
+from infogeo.verify.language.syntax import Multiply, Node, Number
 
-LARGEST_SIZE = 6
+LARGEST_SIZE = 6  # The sites of the largest model on which a formula is tried.
 _VOCABULARY = {"m": 1, "C": 2, "Cinv": 2, "rho": 2, "beta": 0, "T": 0}
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Estimator:
     """``formula`` gives J[i,j], or with one index h[i]. In that, J stands for ``couplings`` if given."""
 
     formula: Node
@@ -32,7 +32,7 @@ class Estimate:
         definitions: Definitions,
         request: Request,
         couplings: Node | None = None,
-    ) -> "Estimate":
+    ) -> "Estimator":
         """Check the names, and put the temperature in."""
         setting = Setting([formula, couplings or formula], definitions, request)
         convention, beta = setting.convention, setting.beta
@@ -40,8 +40,8 @@ class Estimate:
             raise InputError("an inverse formula is checked on all graphs; state graphs = any for it")
         if convention.is_scaled:
             raise InputError("scale multiplies a free energy; state scale = 1 for an inverse formula")
-        vocabulary = _VOCABULARY | dict.fromkeys(_names(beta), 0)
-        survey(formula, vocabulary | ({"J": 2} if len(indices) == 1 else {}), indices, LARGEST_SIZE)
+        vocabulary = _VOCABULARY | dict.fromkeys(sorted(parameters_of(beta)), 0)
+        measure(formula, vocabulary | ({"J": 2} if len(indices) == 1 else {}), indices, LARGEST_SIZE)
         if convention.bodies != (2,):
             raise InputError("an inverse formula is for pair couplings")
         formula = at_temperature(formula, beta)
@@ -55,8 +55,4 @@ class Estimate:
     @cached_property
     def parameters(self) -> list[str]:
         """The names in a symbolic temperature."""
-        return _names(self.beta)
-
-
-def _names(beta: Node) -> list[str]:
-    return sorted({node.name for node in walk(beta) if isinstance(node, Name)})
+        return sorted(parameters_of(self.beta))

@@ -5,34 +5,33 @@ At fixed means, linear response gives Cinv = 1/L − ∂²(A_1 + A_2 + ...), and
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any
 
 import sympy
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import reduced, root
+from infogeo.verify.algebra.basis import reduced
 from infogeo.verify.algebra.differences import Comparer, Difference
 from infogeo.verify.algebra.expander import Budget, Expander, coupling
-from infogeo.verify.algebra.sums import DiagramSum
-from infogeo.verify.codings import variance
+from infogeo.verify.algebra.sums import DiagramSum, root
+from infogeo.verify.codings import Coding
 from infogeo.verify.convention import Convention
-from infogeo.verify.couplings.formula import Estimate
+from infogeo.verify.couplings.formula import Estimator
 from infogeo.verify.couplings.taylor import NoSeries, Taylor
 from infogeo.verify.couplings.trials import WEAK, Measurement
 from infogeo.verify.evaluation.inert import substituted
-from infogeo.verify.evaluation.numeric import Numeric
+from infogeo.verify.evaluation.numeric import Arithmetic
 from infogeo.verify.evaluation.to_sympy import symbol
 from infogeo.verify.explain.wording import Wording
 from infogeo.verify.free_energy.target import diagrams
 from infogeo.verify.judge.contraction import Contraction
 from infogeo.verify.language.interpreter import Scope
-from infogeo.verify.language.syntax import MINUS_ONE, Node, Power, Sum, walk
+from infogeo.verify.language.syntax import MINUS_ONE, Node, Raise, SiteSum, contains
 from infogeo.verify.pointwise.domain import Domain
 
 MAX_ORDER = 5
 _FIRST, _SECOND, _BETWEEN = root(0), root(1), root(2)
-_EXTRA_TERMS = (0, 2, 4)
+_EXTRA_TERMS = (0, 2, 4)  # A formula that is 0/0 loses terms as it divides.
 _DIGITS = 150
 
 
@@ -50,18 +49,18 @@ class LeadingError:
         return [self.terms[0], *(f"+ {term}".replace("+ -", "- ", 1) for term in self.terms[1:])]
 
 
-def leading_error(estimate: Estimate, measured: Measurement) -> LeadingError | None:
+def leading_error(estimator: Estimator, measured: Measurement) -> LeadingError | None:
     """The leading error, if the formula has a Taylor series and enumeration confirms it."""
-    order, convention = measured.order, estimate.convention
+    order, convention = measured.order, estimator.convention
     if not isinstance(order, int) or not 0 <= order <= MAX_ORDER:
         return None
-    comparer, budget = Comparer(_domain(convention)), Budget(estimate.formula)
+    comparer, budget = Comparer(_domain(convention)), Budget(estimator.formula)
     try:
-        expander = _SeriesExpander(budget, convention.site, order)
-        series = expander.value(estimate.formula, {"i": _FIRST, "j": _SECOND})
-        per_coupling = Expander(budget, {}).value(Power(estimate.unit, MINUS_ONE), {})
+        expander = _SeriesExpander(budget, convention.coding, order)
+        series = expander.value(estimator.formula, {"i": _FIRST, "j": _SECOND})
+        per_coupling = Expander(budget, {}).value(Raise(estimator.unit, MINUS_ONE), {})
         true = sums.multiply(coupling(_FIRST, _SECOND), per_coupling)
-        error = sums.add(series, sums.multiply(true, sums.number(-1)))
+        error = sums.subtract(series, true)
         if convention.zero_means:
             error = _at_zero_means(error)
         found = list(comparer.differences(reduced(error, 2, budget), {}))
@@ -90,7 +89,7 @@ def _at_zero_means(total: DiagramSum) -> DiagramSum:
 def _is_confirmed(error: DiagramSum, lowest: int, measured: Measurement) -> bool:
     """Whether the error that enumeration shows is the series from this order on, up to the next order."""
     trial = measured.trial
-    moments, numeric = trial.moments(_DIGITS), Numeric(symbol, digits=_DIGITS)
+    moments, numeric = trial.moments(_DIGITS), Arithmetic(_DIGITS)
 
     @cache
     def lookup(name: str, sites: tuple[int, ...]) -> sympy.Rational:
@@ -109,28 +108,28 @@ def _is_confirmed(error: DiagramSum, lowest: int, measured: Measurement) -> bool
 def _text(found: Difference, convention: Convention) -> str:
     if found.depends_on_order:
         return "(a term that depends on the numbering of the sites)"
-    wording = Wording(convention.site, ("i", "j"))
+    wording = Wording(convention.coding, ("i", "j"))
     in_users_couplings = coefficients.multiply(found.claimed, convention.factor(len(found.graph.edges)))
     summand = wording.summand(found.graph, in_users_couplings)
     if convention.zero_means:
         summand = substituted(summand, {m: sympy.S.Zero for m in summand.free_symbols if m.name[:2] == "m["})
     factor = wording.text(summand, enclosed=True)
-    return wording.term(found.graph, factor * (factor != "1"))
+    return wording.term(found.graph, "" if factor == "1" else factor)
 
 
 class _SeriesExpander(Expander):
     """Expands each part without sums in C and Cinv, and those in J. Inside sums, only polynomials pass."""
 
-    def __init__(self, budget: Budget, site: str, order: int) -> None:
-        entries = {"C": _covariance(site, order), "Cinv": _inverse_covariance(site, order)}
+    def __init__(self, budget: Budget, coding: Coding, order: int) -> None:
+        entries = {"C": _covariance(coding, order), "Cinv": _inverse_covariance(coding, order)}
         super().__init__(budget, {name: partial(_entry, matrix) for name, matrix in entries.items()}, order)
-        self.site, self.order = site, order
-        self.small: dict[Any, DiagramSum] = {}
+        self.coding, self.order = coding, order
+        self.small: dict[sympy.Expr, DiagramSum] = {}
         self.quantities: dict[sympy.Symbol, coefficients.Coefficient] = {}
 
     def value(self, node: Node, scope: Scope) -> DiagramSum:
         outermost = all(site in (_FIRST, _SECOND) for site in scope.values())
-        if not outermost or any(isinstance(part, Sum) for part in walk(node)):
+        if not outermost or contains(SiteSum, node):
             return super().value(node, scope)
         for extra in _EXTRA_TERMS:
             series = Taylor(self.terms_of, self.order + 2 + extra).value(node, scope)
@@ -140,21 +139,21 @@ class _SeriesExpander(Expander):
                 )
         raise NoSeries
 
-    def terms_of(self, name: str, sites: tuple[int, ...]) -> dict[int, Any]:
+    def terms_of(self, name: str, sites: tuple[int, ...]) -> dict[int, sympy.Expr]:
         if name not in ("C", "Cinv"):
             quantity = symbol(name, [-1 - site for site in sites])
             self.quantities[quantity] = coefficients.of_quantity(name, sites)
             return {0: quantity}
         mean = self.terms_of("m", sites[:1])[0]
         if name == "C" and sites[0] == sites[1]:
-            return {0: variance(self.site, mean)}
+            return {0: self.coding.variance(mean)}
         small = symbol(name, sites)
         self.small[small] = {
             shape: each for shape, each in self.supplied[name](*sites).items() if shape.edges
         }
-        return {0: int(sites[0] == sites[1]) / variance(self.site, mean), 1: small}
+        return {0: 1 / self.coding.variance(mean) if sites[0] == sites[1] else 0, 1: small}
 
-    def in_couplings(self, term: Any) -> DiagramSum:
+    def in_couplings(self, term: sympy.Expr) -> DiagramSum:
         """A polynomial in the small entries, with their series in J put in."""
         small = [*self.small] or [sympy.Dummy()]
         if not term.is_polynomial(*small):
@@ -179,31 +178,27 @@ def _entry(matrix: DiagramSum, row: int, column: int) -> DiagramSum:
     return sums.renamed(matrix, {_FIRST: row, _SECOND: column})
 
 
-def _variance(site: str) -> coefficients.Coefficient:
+def _variance(coding: Coding) -> coefficients.Coefficient:
     mean = symbol("m")
-    return coefficients.of_polynomial(variance(site, mean), [mean], [_FIRST])
-
-
-def _diagonal(entry: coefficients.Coefficient) -> DiagramSum:
-    return sums.multiply(sums.plain(entry), sums.unit(conditions=[("==", _FIRST, _SECOND)]))
+    return coefficients.of_polynomial(coding.variance(mean), [mean], [_FIRST])
 
 
 @cache
-def _hessian(site: str, order: int) -> DiagramSum:
-    interaction = sums.add(*(diagrams(site, k, True) for k in range(1, order + 1)))
+def _hessian(coding: Coding, order: int) -> DiagramSum:
+    interaction = sums.add(*(diagrams(coding.name, k, True) for k in range(1, order + 1)))
     return sums.derivative(sums.derivative(interaction, _FIRST), _SECOND)
 
 
-def _inverse_covariance(site: str, order: int) -> DiagramSum:
-    free = _diagonal(coefficients.of_function(lambda value: 1 / value, _variance(site)))
-    return sums.add(free, sums.multiply(_hessian(site, order), sums.number(-1)))
+def _inverse_covariance(coding: Coding, order: int) -> DiagramSum:
+    free = coefficients.of_function(lambda value: 1 / value, _variance(coding))
+    return sums.subtract(sums.diagonal(free, _FIRST, _SECOND), _hessian(coding, order))
 
 
 @cache
-def _covariance(site: str, order: int) -> DiagramSum:
-    free = _diagonal(_variance(site))
+def _covariance(coding: Coding, order: int) -> DiagramSum:
+    free = sums.diagonal(_variance(coding), _FIRST, _SECOND)
     if order == 0:
         return free
-    step = sums.multiply(sums.plain(_variance(site)), _entry(_hessian(site, order), _FIRST, _BETWEEN))
-    rest = _entry(_covariance(site, order - 1), _BETWEEN, _SECOND)
+    step = sums.multiply(sums.plain(_variance(coding)), _entry(_hessian(coding, order), _FIRST, _BETWEEN))
+    rest = _entry(_covariance(coding, order - 1), _BETWEEN, _SECOND)
     return sums.add(free, sums.summed(sums.multiply(step, rest, order), _BETWEEN))

@@ -2,20 +2,19 @@
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, permutations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mpmath
 
 from infogeo.errors import InputError
 from infogeo.exact.precise import context, solve_spins
-from infogeo.verify.codings import STATES
-from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimate
-from infogeo.verify.evaluation.numeric import Numeric, is_real, shown
-from infogeo.verify.language.size_limits import spelled
+from infogeo.verify.codings import ISING
+from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimator
+from infogeo.verify.evaluation.numeric import Numeric, Rounded, Scalar, is_real, shown
+from infogeo.verify.language.syntax import spelled
 from infogeo.verify.verdict import Counterexample
 
 Sites = tuple[int, ...]
@@ -23,59 +22,53 @@ TREE_DIGITS = 50
 TREES = 8
 STRENGTHS = (Fraction(1, 8), Fraction(1, 4), Fraction(1, 2), Fraction(1), Fraction(2), Fraction(3))
 WEAK = Fraction(1, 10**40)
-_WEAK_DIGITS = 700
+_WEAK_DIGITS = 700  # At WEAK couplings these show errors of up to order 14.
 # Pairs in both orders, whose fields have each combination of signs.
 _PAIRS_TRIED = ((0, 1), (1, 0), (2, 4), (5, 3), (1, 3))
 
 
-class Outcome(NamedTuple):
+class Prediction(NamedTuple):
     """The formula's value at some sites, or None if it has none, and the true value."""
 
     sites: Sites
-    value: Any
-    right: Any
+    value: Rounded | None
+    right: Rounded
 
 
-@dataclass(frozen=True)
-class Trial:
+class SmallModel:
     """A formula in a model of ±1 spins at unit temperature. The formula sees it in its own convention."""
 
-    estimate: Estimate
-    couplings: dict[Sites, Fraction]
-    fields: tuple[Fraction, ...]
+    def __init__(
+        self, estimator: Estimator, couplings: dict[Sites, Fraction], fields: Sequence[Fraction]
+    ) -> None:
+        self.estimator, self.coding, self.couplings = estimator, estimator.convention.coding, couplings
+        self.fields = (Fraction(0),) * len(fields) if estimator.convention.zero_means else fields
 
-    def __post_init__(self) -> None:
-        if self.estimate.convention.zero_means:
-            object.__setattr__(self, "fields", (Fraction(0),) * len(self.fields))
-
-    def scaled(self, factor: Fraction) -> "Trial":
-        return replace(self, couplings={pair: factor * weight for pair, weight in self.couplings.items()})
+    def scaled(self, factor: Fraction) -> "SmallModel":
+        return SmallModel(
+            self.estimator, {pair: factor * J for pair, J in self.couplings.items()}, self.fields
+        )
 
     def coupling(self, sites: Sequence[int]) -> Fraction:
         """What multiplies the product of two units in the logarithm of the weight."""
-        return self.couplings.get(tuple(sorted(sites)), Fraction(0)) / self._half_width**2
+        return self.couplings.get(tuple(sorted(sites)), Fraction(0)) / self.coding.half_width**2
 
     def field(self, site: int) -> Fraction:
         """What multiplies one unit there."""
-        centre = Fraction(sum(STATES[self.estimate.convention.site]), 2)
+        centre = Fraction(sum(self.coding.states), 2)
         shift = centre * sum(self.coupling((site, other)) for other in range(len(self.fields)))
-        return self.fields[site] / self._half_width - shift
-
-    @property
-    def _half_width(self) -> Fraction:
-        low, high = STATES[self.estimate.convention.site]
-        return Fraction(high - low, 2)
+        return self.fields[site] / self.coding.half_width - shift
 
     def parameter(self, name: str, sites: Sites) -> Fraction:
         """A symbolic temperature, or the edge appearance ``rho``. Each size of model tries another."""
         if sites:
             return Fraction(3 + sum(sites), 3 + sum(sites) + max(sites) + len(self.fields))
-        return Fraction(2 * len(self.fields) + 1, 10) + Fraction(self.estimate.parameters.index(name), 7)
+        return Fraction(2 * len(self.fields) + 1, 10) + Fraction(self.estimator.parameters.index(name), 7)
 
-    def moments(self, digits: int) -> Callable[[str, Sites], Any]:
+    def moments(self, digits: int) -> Callable[[str, Sites], Scalar]:
         """The lookup for m, C, Cinv and the parameters."""
-        mp, convention = context(digits), self.estimate.convention
-        low, high = STATES[convention.site]
+        mp, convention = context(digits), self.estimator.convention
+        low, high = self.coding.states
         width, exact = mp.mpf(high - low) / 2, solve_spins(self.couplings, self.fields, digits)
         covariance = mp.matrix(exact.covariance.tolist()) * width**2
         means = {(i,): low + width * (1 + mp.convert(mean)) for i, mean in enumerate(exact.means)}
@@ -84,44 +77,44 @@ class Trial:
         known = {"m": means, "C": covariance, "Cinv": covariance**-1}
         return lambda name, sites: known[name][sites] if name in known else self.parameter(name, sites)
 
-    def outcomes(self, tried: Sequence[Sites], digits: int) -> Iterator[Outcome]:
-        estimate, moments = self.estimate, self.moments(digits)
+    def outcomes(self, tried: Sequence[Sites], digits: int) -> Iterator[Prediction]:
+        estimator, moments = self.estimator, self.moments(digits)
 
         @cache
-        def lookup(name: str, sites: Sites) -> Any:
+        def lookup(name: str, sites: Sites) -> Scalar:
             if name != "J":
                 return moments(name, sites)
-            if estimate.couplings and sites[0] != sites[1]:
-                return numeric.value(estimate.couplings, dict(zip("ij", sites, strict=True)))
-            return self.coupling(sites) / numeric.value(estimate.unit, {})
+            if estimator.couplings and sites[0] != sites[1]:
+                return numeric.value(estimator.couplings, dict(zip("ij", sites, strict=True)))
+            return self.coupling(sites) / numeric.value(estimator.unit, {})
 
-        numeric = Numeric(lookup, len(self.fields), digits)
+        numeric: Numeric[int] = Numeric(lookup, len(self.fields), digits)
         for sites in tried:
             try:
-                scope = dict(zip(estimate.indices, sites, strict=True))
-                value = numeric.rounded(numeric.value(estimate.formula, scope))
+                scope = dict(zip(estimator.indices, sites, strict=True))
+                value = numeric.rounded(numeric.value(estimator.formula, scope))
             except ArithmeticError:
                 value = None
             if len(sites) == 1:
-                right, unit = self.field(sites[0]), estimate.beta
+                right, unit = self.field(sites[0]), estimator.beta
             else:
-                right, unit = self.coupling(sites), estimate.unit
-            yield Outcome(sites, value, numeric.rounded(right) / numeric.rounded(numeric.value(unit, {})))
+                right, unit = self.coupling(sites), estimator.unit
+            yield Prediction(sites, value, numeric.rounded(right) / numeric.rounded(numeric.value(unit, {})))
 
-    def example(self, heading: str, outcome: Outcome) -> Counterexample:
-        estimate, (sites, value, right) = self.estimate, outcome
+    def example(self, heading: str, outcome: Prediction) -> Counterexample:
+        estimator, (sites, value, right) = self.estimator, outcome
         numeric = Numeric(self.parameter)
-        beta, unit = (numeric.value(node, {}) for node in (estimate.beta, estimate.unit))
-        point: dict[str, Any] = dict(zip(estimate.indices, sites, strict=True))
+        beta, unit = (numeric.value(node, {}) for node in (estimator.beta, estimator.unit))
+        point: dict[str, float] = dict(zip(estimator.indices, sites, strict=True))
         if beta != 1:
             point["beta"] = float(beta)
         point |= {spelled("h", [i]): float(field / beta) for i, field in enumerate(self.fields)}
         point |= {spelled("J", edge): float(w / unit) for edge, w in self.couplings.items() if abs(w) > WEAK}
         rows = (
             ("formula", "no value" if value is None else shown(value)),
-            (spelled("hJ"[len(sites) - 1], estimate.indices), shown(right.context.chop(right, 1e-40))),
+            (spelled("hJ"[len(sites) - 1], estimator.indices), shown(right.context.chop(right, 1e-40))),
         )
-        if estimate.convention.site != "ising":
+        if self.coding != ISING:
             heading += ", written for ±1 spins"
         # The numbers of a private context do not pickle.
         claimed = None if value is None else mpmath.mpmathify(value)
@@ -137,20 +130,22 @@ class Measurement(NamedTuple):
 
     order: float
     example: Counterexample
-    trial: Trial
-    outcomes: list[Outcome]
+    trial: SmallModel
+    outcomes: list[Prediction]
 
 
-def weak_coupling(estimate: Estimate) -> Measurement:
+def weak_coupling(estimator: Estimator) -> Measurement:
     """The order of the error, from how it grows when very weak couplings double."""
     generator = random.Random(0)
     pairs = combinations(range(LARGEST_SIZE), 2)
     couplings = {pair: _tenths(generator, 9) + Fraction(generator.randrange(100), 1000) for pair in pairs}
-    model = Trial(estimate, dict(couplings.items()), tuple(Fraction(n, 10) for n in (3, -2, 5, -7, 4, 9)))
+    model = SmallModel(
+        estimator, dict(couplings.items()), tuple(Fraction(n, 10) for n in (3, -2, 5, -7, 4, 9))
+    )
     # Another size, and means near the ends of their range, for formulas that have no series.
     triangle: dict[Sites, Fraction] = {pair: couplings[pair] for pair in combinations(range(3), 2)}
-    polarised = Trial(estimate, triangle, tuple(Fraction(n, 10) for n in (-31, 29, 1)))
-    rank = len(estimate.indices)
+    polarised = SmallModel(estimator, triangle, tuple(Fraction(n, 10) for n in (-31, 29, 1)))
+    rank = len(estimator.indices)
     tried: Sequence[Sites] = _PAIRS_TRIED if rank == 2 else [(site,) for site in range(LARGEST_SIZE)]
     runs = [(model.scaled(Fraction(sign)), tried) for sign in (1, -1)]
     runs.append((polarised, list(permutations(range(3), rank))))
@@ -162,7 +157,7 @@ def weak_coupling(estimate: Estimate) -> Measurement:
     return Measurement(int(order) if order.is_integer() else order, example, model.scaled(WEAK), outcomes)
 
 
-def _orders(trial: Trial, tried: Sequence[Sites]) -> Iterator[tuple[float, Outcome]]:
+def _orders(trial: SmallModel, tried: Sequence[Sites]) -> Iterator[tuple[float, Prediction]]:
     mp = context(_WEAK_DIGITS)
     runs = [trial.scaled(factor * WEAK).outcomes(tried, _WEAK_DIGITS) for factor in (1, 2)]
     for single, double in zip(*runs, strict=True):
@@ -173,9 +168,9 @@ def _orders(trial: Trial, tried: Sequence[Sites]) -> Iterator[tuple[float, Outco
         yield round(float(mp.log(growth, 2)), 3), single
 
 
-def on_trees(estimate: Estimate) -> tuple[Counterexample | None, Counterexample | None]:
+def on_trees(estimator: Estimator) -> tuple[Counterexample | None, Counterexample | None]:
     """The smallest trees tried on which the formula misses a parameter, and on which it misses a zero."""
-    generator, rank = random.Random(1), len(estimate.indices)
+    generator, rank = random.Random(1), len(estimator.indices)
     missed: dict[bool, Counterexample] = {}
     # Formulas are often 0/0 between sites that are not neighbours, so those are coupled very weakly.
     faint = Fraction(1, 10 ** (TREE_DIGITS + 20))
@@ -184,7 +179,7 @@ def on_trees(estimate: Estimate) -> tuple[Counterexample | None, Counterexample 
         couplings: dict[Sites, Fraction] = {
             pair: edges.get(pair, faint) for pair in combinations(range(size), 2)
         }
-        tree = Trial(estimate, couplings, tuple(_tenths(generator, 9) for _ in range(size)))
+        tree = SmallModel(estimator, couplings, tuple(_tenths(generator, 9) for _ in range(size)))
         for outcome in tree.outcomes(list(permutations(range(size), rank)), 5 * TREE_DIGITS):
             if outcome.value is None or abs(outcome.value - outcome.right) * 10**TREE_DIGITS > 1:
                 example = tree.example(f"A tree of {size} sites on which it fails", outcome)
@@ -194,7 +189,7 @@ def on_trees(estimate: Estimate) -> tuple[Counterexample | None, Counterexample 
     return missed.get(True), missed.get(False)
 
 
-def directions(estimate: Estimate) -> list[Trial]:
+def directions(estimator: Estimator) -> list[SmallModel]:
     """Complete graphs of up to four sites: attractive, repulsive or mixed, in weak and strong fields."""
     models = []
     for size, field, kind in product(
@@ -203,22 +198,22 @@ def directions(estimate: Estimate) -> list[Trial]:
         pairs = list(combinations(range(size), 2))
         signs = [1 if kind == "attractive" or (kind == "mixed" and sum(pair) % 3) else -1 for pair in pairs]
         fields = tuple(field * (-1 if kind == "mixed" and i == 0 else 1) for i in range(size))
-        models.append(Trial(estimate, dict(zip(pairs, map(Fraction, signs), strict=True)), fields))
+        models.append(SmallModel(estimator, dict(zip(pairs, map(Fraction, signs), strict=True)), fields))
     return models
 
 
-def breakdown(estimate: Estimate) -> tuple[Trial, Counterexample] | None:
+def breakdown(estimator: Estimator) -> tuple[SmallModel, Counterexample] | None:
     """The weakest of the models tried on which the formula is not real, to 0.01 in the couplings."""
 
-    def failure(strength: Fraction, models: list[Trial]) -> tuple[Trial, Counterexample] | None:
+    def failure(strength: Fraction, models: list[SmallModel]) -> tuple[SmallModel, Counterexample] | None:
         for model in (direction.scaled(strength) for direction in models):
-            tried = list(combinations(range(len(model.fields)), len(estimate.indices)))
+            tried = list(combinations(range(len(model.fields)), len(estimator.indices)))
             for outcome in model.outcomes(tried, TREE_DIGITS):
                 if outcome.value is not None and not is_real(outcome.value):
                     return model, model.example("The weakest model tried where it is not real", outcome)
         return None
 
-    models, low = directions(estimate), 0
+    models, low = directions(estimator), 0
     for strength in STRENGTHS:
         if found := failure(strength, models):
             break

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import sympy
 
 from infogeo.symbolic.zero import MAX_NESTING, nesting
-from infogeo.verify.evaluation.numeric import Numeric
+from infogeo.verify.evaluation.numeric import Numeric, no_variables
 from infogeo.verify.language import functions
 from infogeo.verify.language.from_sympy import from_sympy
 
@@ -23,9 +23,9 @@ class Inert(sympy.Function):
         if self.free_symbols:
             return None
         # The digits rise in steps, so that few contexts are made.
-        numeric = Numeric(lambda name, sites: None, digits=100 * (2 + prec // 300))
+        numeric = Numeric(no_variables, digits=100 * (2 + prec // 300))
         try:
-            return sympy.S(numeric.value(from_sympy(self, {}), {})).evalf(prec // 3 + 1)
+            return sympy.S(numeric.value(from_sympy(self), {})).evalf(prec // 3 + 1)
         except ArithmeticError:
             return None
 

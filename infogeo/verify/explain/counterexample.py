@@ -1,27 +1,28 @@
 """The smallest model in which two formulas that differ take different values."""
 
 import random
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import sympy
+from sympy import Expr
 
 from infogeo.errors import InfogeoError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import as_free_sum, reduced, root
-from infogeo.verify.algebra.coefficients import Lookup
-from infogeo.verify.algebra.differences import SINGULAR, Comparer, Difference
+from infogeo.verify.algebra.basis import as_free_sum, reduced
+from infogeo.verify.algebra.differences import Comparer, Difference
 from infogeo.verify.algebra.expander import Budget
-from infogeo.verify.algebra.sums import DiagramSum
-from infogeo.verify.evaluation.to_sympy import as_text, parts_of, symbol
-from infogeo.verify.judge.contraction import value_of_number
+from infogeo.verify.algebra.sums import SINGULAR, DiagramSum
+from infogeo.verify.evaluation.noisy import compare_values, value_of_number
+from infogeo.verify.evaluation.numeric import on_axis
+from infogeo.verify.evaluation.to_sympy import as_text, is_singular, parts_of, symbol
+from infogeo.verify.judge.agreement import Valuation
+from infogeo.verify.judge.coverage import Layout
+from infogeo.verify.judge.random_models import RandomModel
 from infogeo.verify.language.from_sympy import from_sympy
 from infogeo.verify.language.syntax import NoValue
-from infogeo.verify.pointwise.domain import Domain, compare_values
-from infogeo.verify.verdict import Counterexample
+from infogeo.verify.pointwise.domain import Domain
+from infogeo.verify.verdict import Counterexample, counted
 
-# The value of a formula, from the number of sites, the places of its roots and the model's numbers.
-Valuation = Callable[[int, Sequence[int], Lookup], Any]
 _ATTEMPTS = 30
 _DIGITS = 150
 _MAX_FRACTION_LENGTH = 24
@@ -29,9 +30,7 @@ _MAX_FRACTION_LENGTH = 24
 
 def value_of(total: DiagramSum) -> Valuation:
     """The formula as it was written, evaluated by running through its sums."""
-    return lambda size, roots, lookup: sums.evaluate(
-        total, size, {root(number): site for number, site in enumerate(roots)}, lookup
-    )
+    return lambda size, places, lookup: sums.evaluate(total, size, sums.at_roots(places), lookup)
 
 
 def smallest(found: list[Difference], comparer: Comparer, free: bool) -> Difference:
@@ -55,81 +54,68 @@ def counterexample(
 
     If the model is ``sparse``, it has only the couplings of the difference.
     """
-    graph, generator = found.graph, random.Random(0)
-    places = [found.order.index(number) for number in range(graph.roots)]
-    finite = False
+    generator, finite = random.Random(0), False
     for attempt in range(_ATTEMPTS):
-        # A wrong constant has no sites, and on a few sites another mistake may hide it.
-        size = graph.size or 1 + attempt // 3
-        model = _Model(found, domain, generator if attempt else None, sparse, witnessed=attempt % 2 == 1)
+        model = _SmallestModel(found, domain, generator, sparse, attempt)
+        size, places, _ = model.layout
         try:
             claimed, right = (side(size, places, model.lookup) for side in sides)
         except ZeroDivisionError:
             continue
         gap = claimed - right
-        if gap.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+        if is_singular(gap):
             continue
         finite = True
-        values = compare_values([from_sympy(side, {}) for side in (gap, sympy.S.Zero)], {}, model.lookup)
+        values = compare_values([from_sympy(side) for side in (gap, sympy.S.Zero)], {}, model.lookup)
         if isinstance(values, tuple):
             rows = [*zip(labels, map(_shown, (claimed, right)), strict=True)]
-            rows.append(("difference", str(sympy.S(values[2]).n(3))))
+            rows.append(("difference", str(sympy.S(on_axis(values[2])).n(3))))
             point = {**dict(zip(roots, places, strict=True)), **model.point()}
-            heading = f"Smallest counterexample: {size} site{'s' * (size > 1)}"
-            others = "; any other coupling is 0" * (size > 2)
+            heading = f"Smallest counterexample: {counted(size, 'site')}"
+            others = "; any other coupling is 0" if size > 2 else ""
             return Counterexample(point, claimed, right, size, heading + others, tuple(rows))
     if not finite:
         raise NoValue(SINGULAR)
     raise InfogeoError("the diagrams differ, but no counterexample confirms it; please report this formula")
 
 
-class _Model:
-    """Numbers drawn as they are asked for: simple ones, random ones, or those of the difference's witness."""
+class _SmallestModel(RandomModel):
+    """On the sites of a difference: simple numbers, then in turn those of its witness and random ones."""
 
     def __init__(
-        self,
-        found: Difference,
-        domain: Domain,
-        generator: random.Random | None,
-        sparse: bool,
-        witnessed: bool,
+        self, found: Difference, domain: Domain, generator: random.Random, sparse: bool, attempt: int
     ) -> None:
-        self.order, self.domain, self.generator, self.sparse = found.order, domain, generator, sparse
-        self.coupled = {symbol("J", [*map(found.order.index, edge)]) for edge in found.graph.edges}
-        self.witness = found.witness if witnessed else {}
-        self.values: dict[sympy.Symbol, sympy.Rational] = {}
+        graph, place = found.graph, found.order.index
+        couplings = frozenset(tuple(sorted(map(place, edge))) for edge in graph.edges)
+        # A wrong constant has no sites, and on a few sites another mistake may hide it.
+        layout = Layout(graph.size or 1 + attempt // 3, tuple(map(place, range(graph.roots))), couplings)
+        super().__init__(layout, domain, generator)
+        self.order, self.sparse, self.is_simple = found.order, sparse, attempt == 0
+        self.witness = found.witness if attempt % 2 else {}
 
-    def lookup(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
-        quantity = self.domain.quantity(name, sites)
-        if name == "J" and len(sites) > 1 and self.sparse and quantity not in self.coupled:
-            return sympy.S.Zero
-        if not quantity.is_Symbol:
-            return quantity.xreplace({mean: self.lookup("m", sites[:1]) for mean in quantity.free_symbols})
-        if quantity not in self.values:
-            self.values[quantity] = self.draw(name, sites)
-        return self.values[quantity]
+    def is_coupled(self, sites: tuple[int, ...]) -> bool:
+        return not self.sparse or super().is_coupled(sites)
 
-    def draw(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
+    def draw(self, name: str, sites: tuple[int, ...], low: Expr, high: Expr) -> sympy.Rational:
         in_graph = str(symbol(name, [self.order[site] if self.order else site for site in sites]))
         if in_graph in self.witness:
             return self.witness[in_graph]
-        low, high = self.domain.range_of(str(symbol(name, sites)))
-        simple = sympy.Rational(1, sites[0] + 3) if sites and name != "J" else sympy.S(1 if sites else 2)
-        if not self.generator and low < simple < high:
+        simple = sympy.S(1 if sites else 2)
+        if sites and name != "J":
+            simple /= sites[0] + 3
+        if self.is_simple and low < simple < high:
             return simple
-        fraction = sympy.Rational(self.generator.randrange(1, 97), 97) if self.generator else sympy.S.Half
+        fraction = sympy.S.Half if self.is_simple else sympy.Rational(self.generator.randrange(1, 97), 97)
         if (high - low).is_finite:
             return low + (high - low) * fraction
         return max(low, min(high - 2, 0)) + 2 * fraction
 
-    def point(self) -> dict[str, Any]:
-        return {
-            str(name): self.values[name]
-            for name in sorted(self.values, key=lambda x: (x.name[0] != "m", x.name))
-        }
+    def point(self) -> dict[str, sympy.Rational]:
+        """With the means first."""
+        return dict(sorted(super().point().items(), key=lambda item: item[0][0] != "m"))
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Expr) -> str:
     if value.is_Integer:
         return str(value)
     rounded = sympy.S(value_of_number(value, _DIGITS))

@@ -1,35 +1,36 @@
 """Diagrams and their coefficients in the words and grammar that the user writes."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
+from sympy import Expr
 
 from infogeo.symbolic.diagrams import Diagram
 from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify.algebra import coefficients
-from infogeo.verify.algebra.basis import Graph, symmetry_factor
+from infogeo.verify.algebra.basis import RootedGraph, symmetry_factor
 from infogeo.verify.algebra.coefficients import Coefficient
 from infogeo.verify.algebra.differences import Difference
-from infogeo.verify.codings import variance
+from infogeo.verify.codings import Coding, starting_with
 from infogeo.verify.evaluation.to_sympy import as_text, is_rational, symbol
-from infogeo.verify.language.size_limits import spelled
+from infogeo.verify.language.syntax import spelled
 from infogeo.verify.verdict import Discrepancy
 
 _LETTERS = "ijklnpqrstuvw"
+# A longer ratio explains nothing, and a longer polynomial is slow to factor.
 _MAX_SWAP_OPERATIONS = 12
 _MAX_FACTORED_TERMS = 16
-_VARIANCES = {"ising": ["(1 - {m}^2)"], "binary": ["{m}", "(1 - {m})"]}
 
 
 @dataclass(frozen=True)
 class Wording:
     """``roots`` are the user's free indices, and ``free`` tells whether the sums are free."""
 
-    site: str
+    coding: Coding
     roots: Sequence[str] = ()
     free: bool = False
 
@@ -37,20 +38,20 @@ class Wording:
     def letters(self) -> list[str]:
         return [*self.roots, *(letter for letter in _LETTERS if letter not in self.roots)]
 
-    def expression(self, coefficient: Coefficient) -> Any:
+    def expression(self, coefficient: Coefficient) -> Expr:
         return coefficients.to_sympy(
             coefficient, lambda name, on: symbol(name, [self.letters[v] for v in on])
         )
 
-    def couplings(self, graph: Graph) -> list[str]:
+    def couplings(self, graph: RootedGraph) -> list[str]:
         return [
-            spelled("J", [self.letters[site] for site in edge]) + f"^{count}" * (count > 1)
+            _power(spelled("J", [self.letters[site] for site in edge]), count)
             for edge, count in Counter(graph.edges).items()
         ]
 
-    def term(self, graph: Graph, factor: str = "c") -> str:
+    def term(self, graph: RootedGraph, factor: str = "c") -> str:
         """The sum over a graph, in which ``factor`` is the coefficient that ``summand`` gives."""
-        body = "*".join([factor] * bool(factor) + self.couplings(graph)).replace("-1*J", "-J") or "1"
+        body = "*".join(filter(None, [factor, *self.couplings(graph)])).replace("-1*J", "-J") or "1"
         letters = self.letters[: graph.size]
         if graph.size == graph.roots:
             return body
@@ -60,14 +61,14 @@ class Wording:
             return f"sum({'<'.join(letters)}, {body})"
         return f"sum(distinct({', '.join(letters)}), {body})"
 
-    def _increasing(self, graph: Graph) -> bool:
+    def _increasing(self, graph: RootedGraph) -> bool:
         return not self.free and not graph.roots and symmetry_factor(graph) == math.factorial(graph.size)
 
-    def summand(self, graph: Graph, coefficient: Coefficient) -> Any:
+    def summand(self, graph: RootedGraph, coefficient: Coefficient) -> Expr:
         """The factor in ``term`` that gives each copy of the graph this coefficient."""
         return self.expression(coefficient) / (1 if self._increasing(graph) else symmetry_factor(graph))
 
-    def text(self, expression: Any, enclosed: bool = False) -> str:
+    def text(self, expression: Expr, enclosed: bool = False) -> str:
         """A coefficient, with the variances and means of its sites taken out. Sums may be ``enclosed``."""
         fraction = lowest_terms(expression) if is_rational(expression) else None
         if not fraction or fraction[0] == 0:
@@ -78,16 +79,17 @@ class Wording:
         number /= divisor
         if len(above) == 1 and number == 1 and not below and not enclosed and above[0].endswith(")"):
             return above[0][1:-1]
-        product = "*".join([str(number)] * (abs(number) != 1 or not above) + above)
-        product = "-" * (number == -1 and bool(above)) + product
-        return product + ("" if not below else f"/{below[0]}" if len(below) == 1 else f"/({'*'.join(below)})")
+        product = re.sub(r"^(-?)1\*", r"\1", "*".join([str(number), *above]))
+        if len(below) > 1:
+            return f"{product}/({'*'.join(below)})"
+        return "/".join([product, *below])
 
-    def _factors(self, polynomial: Any) -> tuple[Any, list[str]]:
+    def _factors(self, polynomial: Expr) -> tuple[Expr, list[str]]:
         symbols = sorted(polynomial.free_symbols, key=str)
         rest = sympy.ring(symbols or [sympy.Dummy()], sympy.QQ)[0](polynomial)
         divisors = [
-            ([name.format(m=mean) for name in _VARIANCES[site]], variance(site, mean))
-            for site in sorted(_VARIANCES, key=lambda site: site != self.site)
+            ([name.format(m=mean) for name in coding.variance_factors], coding.variance(mean))
+            for coding in starting_with(self.coding)
             for mean in symbols
             if mean.name.startswith("m[")
         ]
@@ -104,7 +106,7 @@ class Wording:
             powers[f"({' + '.join(texts)})".replace("+ -", "- ")] += power
             number *= content**power
         names = sorted(powers, key=lambda name: (name[0] == "(", len(name), name))
-        return number, [name + f"^{powers[name]}" * (powers[name] > 1) for name in names]
+        return number, [_power(name, powers[name]) for name in names]
 
     def discrepancy(self, found: Difference) -> Discrepancy:
         graph = found.graph
@@ -119,7 +121,7 @@ class Wording:
         texts = f"c = {self.text(claimed)}", f"c = {self.text(right)}"
         return Discrepancy(kind, _name(graph), self.term(graph), claimed, right, *texts, remark)
 
-    def _remark(self, claimed: Any, right: Any) -> str:
+    def _remark(self, claimed: Expr, right: Expr) -> str:
         ratio = lowest_terms(claimed / right) if is_rational(claimed / right) else None
         if not ratio:
             return ""
@@ -128,13 +130,13 @@ class Wording:
             return ratio_in_words(has / wants)
         if sympy.count_ops(has / wants) > _MAX_SWAP_OPERATIONS:
             gap = self.text(claimed - right)
-            return f"claimed - right = {gap}" * (len(gap) < len(self.text(right)))
+            return f"claimed - right = {gap}" if len(gap) < len(self.text(right)) else ""
         if self.text(wants).startswith("-"):
             has, wants = -has, -wants
         return f"it has the factor {self.text(has)} where {self.text(wants)} belongs"
 
 
-def ratio_in_words(ratio: Any) -> str:
+def ratio_in_words(ratio: Expr) -> str:
     """A ratio of claimed to right value."""
     if ratio == -1:
         return "the opposite sign"
@@ -145,7 +147,11 @@ def ratio_in_words(ratio: Any) -> str:
     return f"{as_text(ratio)} times the right value"
 
 
-def _name(graph: Graph) -> str:
+def _power(base: str, exponent: int) -> str:
+    return f"{base}^{exponent}" if exponent > 1 else base
+
+
+def _name(graph: RootedGraph) -> str:
     if not graph.edges:
         return ("constant", "single site")[graph.size] if graph.size < 2 else f"{graph.size} uncoupled sites"
     if len({site for edge in graph.edges for site in edge}) < graph.size:

@@ -4,23 +4,24 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations, product
+from typing import Any
 
 import sympy
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import Reduced, root
+from infogeo.verify.algebra.basis import Reduced
 from infogeo.verify.algebra.coefficients import Coefficient
 from infogeo.verify.algebra.differences import Comparer, Difference
 from infogeo.verify.algebra.expander import Budget
-from infogeo.verify.algebra.sums import DiagramSum
-from infogeo.verify.codings import UNITS
+from infogeo.verify.algebra.sums import DiagramSum, root
+from infogeo.verify.codings import starting_with
 from infogeo.verify.evaluation.to_sympy import as_text, symbol
 from infogeo.verify.explain.wording import ratio_in_words
 from infogeo.verify.free_energy.target import MAX_ORDER, Target
 
 
-def slips(
+def common_mistakes(
     claim: DiagramSum, claimed: Reduced, target: Target, found: list[Difference], free: bool, budget: Budget
 ) -> Iterator[str]:
     """Sentences that explain the differences between a claim and its target."""
@@ -49,8 +50,8 @@ _PAIRS = "A factor 2 usually comes from counting pairs twice: sum(i, j, ...) is 
 def _other_targets(claimed: Reduced, target: Target, found: list[Difference]) -> Iterator[tuple[Target, str]]:
     convention = target.convention
 
-    def under(**changes: object) -> Target:
-        return replace(target, convention=replace(convention, **changes))  # type: ignore[arg-type]
+    def under(**changes: Any) -> Target:
+        return replace(target, convention=replace(convention, **changes))
 
     ratio = next(filter(None, map(_ratio, found)), None)
     if ratio:
@@ -64,8 +65,11 @@ def _other_targets(claimed: Reduced, target: Target, found: list[Difference]) ->
         yield under(scale=scale), explanation
     sign = -convention.coupling_sign
     yield under(coupling_sign=sign), f"It is right for the other sign of J: state coupling_sign = {sign}."
-    site = next(site for site in UNITS if site != convention.site)
-    yield under(site=site), f"It is right for the other coding, {UNITS[site]}: state site = {site}."
+    for other in starting_with(convention.coding)[1:]:
+        yield (
+            under(coding=other),
+            f"It is right for the other coding, {other.units}: state site = {other.name}.",
+        )
     degrees = sorted({len(graph.edges) for graph in claimed} - {0})
     if degrees and degrees[-1] <= min(max(target.orders) + 2, MAX_ORDER):
         if len(degrees) > 1 or any(not graph.edges for graph in claimed):

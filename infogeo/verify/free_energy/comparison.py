@@ -9,7 +9,7 @@ from infogeo.verify.algebra.expander import Budget
 from infogeo.verify.algebra.sums import DiagramSum
 from infogeo.verify.explain.counterexample import counterexample, smallest, value_of
 from infogeo.verify.explain.wording import Wording
-from infogeo.verify.free_energy.common_mistakes import slips
+from infogeo.verify.free_energy.common_mistakes import common_mistakes
 from infogeo.verify.free_energy.target import Target
 from infogeo.verify.judge.agreement import disagreement, exactly, overruled, summands
 from infogeo.verify.judge.coverage import layouts
@@ -39,8 +39,8 @@ def compare_with_target(
         statement,
         "refuted",
         "by its diagrams, and by exact enumeration",
-        tuple(map(Wording(target.convention.site, roots, free).discrepancy, track(found, "Explaining"))),
-        tuple(slips(claim, claimed, target, found, free, budget)),
+        tuple(map(Wording(target.convention.coding, roots, free).discrepancy, track(found, "Explaining"))),
+        tuple(common_mistakes(claim, claimed, target, found, free, budget)),
         witness,
     )
 

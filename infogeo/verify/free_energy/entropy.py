@@ -12,13 +12,12 @@ from infogeo.verify.algebra import coefficients, sums
 from infogeo.verify.algebra.coefficients import Lookup
 from infogeo.verify.algebra.expander import Expander, coupling
 from infogeo.verify.algebra.sums import DiagramSum
-from infogeo.verify.codings import STATES, probabilities, variance
 from infogeo.verify.convention import Request, Setting
 from infogeo.verify.free_energy.target import MAX_ORDER
 from infogeo.verify.judge.agreement import disagreement, exactly, summands
 from infogeo.verify.judge.coverage import layouts
 from infogeo.verify.language.reading import Definitions
-from infogeo.verify.language.size_limits import survey
+from infogeo.verify.language.size_limits import measure
 from infogeo.verify.language.syntax import Node
 from infogeo.verify.verdict import Verdict
 
@@ -32,20 +31,20 @@ def entropy_verdict(formula: Node, order: int, definitions: Definitions, request
     convention = setting.convention
     if convention.graphs:
         raise InputError("the entropy is checked on all graphs; state graphs = any for it")
-    survey(formula, {"m": 1, "C": 2})
+    measure(formula, {"m": 1, "C": 2})
 
     def mean(site: int) -> coefficients.Coefficient:
         return {} if convention.zero_means else coefficients.of_quantity("m", (site,))
 
     def covariance(a: int, b: int) -> DiagramSum:
         """Between different sites it takes the place of J as the edge of a diagram."""
-        diagonal = coefficients.of_function(lambda m: variance(convention.site, m), mean(a))
-        return sums.add(coupling(a, b), sums.multiply(sums.plain(diagonal), sums.unit((), [("==", a, b)])))
+        diagonal = coefficients.of_function(convention.coding.variance, mean(a))
+        return sums.add(coupling(a, b), sums.diagonal(diagonal, a, b))
 
     def exact(size: int, places: Sequence[int], lookup: Lookup) -> sympy.Expr:
-        marginals = [probabilities(convention.site, lookup("m", (i,))) for i in range(size)]
+        marginals = [convention.coding.probabilities(lookup("m", (i,))) for i in range(size)]
         pairs = {pair: lookup("J", pair) for pair in combinations(range(size), 2)}
-        term = entropy_series(STATES[convention.site], marginals, pairs, order)[-1]
+        term = entropy_series(convention.coding.states, marginals, pairs, order)[-1]
         return coefficients.to_sympy(convention.scale, lookup) * sympy.S(term)
 
     expander = Expander(setting.budget, {"C": covariance, "m": lambda site: sums.plain(mean(site))})

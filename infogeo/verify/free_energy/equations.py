@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import product
-from typing import Any
 
 import sympy
 
 from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify.algebra import coefficients
 from infogeo.verify.algebra.coefficients import Coefficient
-from infogeo.verify.codings import STATES, UNITS, response, variance
+from infogeo.verify.codings import Coding, starting_with
 from infogeo.verify.evaluation.inert import substituted
 from infogeo.verify.evaluation.to_sympy import Symbolic, is_rational, symbol
-from infogeo.verify.identity import identity_verdict
+from infogeo.verify.identities.cases import identity_verdict
 from infogeo.verify.language.interpreter import Scope
-from infogeo.verify.language.size_limits import survey
+from infogeo.verify.language.size_limits import measure
 from infogeo.verify.language.syntax import Call, Multiply, Node, Number, Place, Use, children, names_in
 from infogeo.verify.pointwise.domain import Domain
 from infogeo.verify.pointwise.equality import compare_with_zero
@@ -29,13 +28,13 @@ def has_field_in_function(node: Node) -> bool:
     return next(_fields(node), None) is not None
 
 
-def effective_field(residual: Node, index: str, site: str, place: Place) -> tuple[Node, Verdict]:
+def effective_field(residual: Node, index: str, coding: Coding, place: Place) -> tuple[Node, Verdict]:
     """The x for which ``residual = 0`` says that m[index] is the mean of one unit in the field x.
 
     With it comes the verdict that it says so.
     """
-    survey(residual, None, [index])
-    fields, mean, domain = list(_fields(residual)), symbol("m", [index]), Domain(site)
+    measure(residual, None, [index])
+    fields, mean, domain = list(_fields(residual)), symbol("m", [index]), Domain(coding)
     same = {node: identity_verdict(node, fields[0], domain) for node in fields if node is not fields[0]}
     symbols = {
         node: _FIELD if same.get(node, True) else symbol("other", [n]) for n, node in enumerate(fields)
@@ -43,18 +42,17 @@ def effective_field(residual: Node, index: str, site: str, place: Place) -> tupl
     outline = _Outline(symbols).value(residual, {index: index})
     slope = outline.diff(mean)
     is_linear = not slope.has(mean) and not compare_with_zero(slope, domain)
-    codings = sorted(STATES, key=lambda coding: coding != site) if is_linear else []
-    for coding, rate in product(codings, _RATES):
-        solution = response(coding, sympy.S(rate) * _FIELD)
+    for tried, rate in product(starting_with(coding) if is_linear else [], _RATES):
+        solution = tried.response(sympy.S(rate) * _FIELD)
         if verdict := compare_with_zero(substituted(outline, {mean: solution}), domain):
-            if coding != site:
-                raise place.error(f"this is an equation for {UNITS[coding]}; state site = {coding}")
+            if tried != coding:
+                raise place.error(f"this is an equation for {tried.units}; state site = {tried.name}")
             return Multiply((Number(rate), fields[0])), weakest([verdict, *filter(None, same.values())])
-    usual = "tanh" if site == "ising" else "sigmoid"
-    raise place.error(f"for {UNITS[site]}, write the equation as m[i] = {usual}(...), or solve it for h[i]")
+    usual = coding.response_name
+    raise place.error(f"for {coding.units}, write the equation as m[i] = {usual}(...), or solve it for h[i]")
 
 
-def entropy_factor(local: Coefficient, site: str) -> Coefficient:
+def entropy_factor(local: Coefficient, coding: Coding) -> Coefficient:
     """The c for which a function of one mean has the slope of c times the field that gives this mean.
 
     So atanh(m) and log((1 + m)/(1 - m))/2 both give 1. If there is no such c, it is 0.
@@ -66,7 +64,7 @@ def entropy_factor(local: Coefficient, site: str) -> Coefficient:
         coefficients.multiply(local, coefficients.reciprocal(parameters)),
         lambda name, sites: mean if name == "m" else symbol(name, sites),
     )
-    slope = function.diff(mean) * variance(site, mean)
+    slope = function.diff(mean) * coding.variance(mean)
     fraction = lowest_terms(slope) if is_rational(slope) else None
     if not fraction or not (ratio := fraction[0] / fraction[1]).is_Rational:
         return {}
@@ -91,5 +89,5 @@ class _Outline(Symbolic):
         super().__init__()
         self.symbols = symbols
 
-    def value(self, node: Node, scope: Scope) -> Any:
+    def value(self, node: Node, scope: Scope) -> sympy.Expr:
         return self.symbols[node] if node in self.symbols else super().value(node, scope)

@@ -3,25 +3,24 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
-from itertools import combinations
-from typing import Any
+from itertools import combinations, compress
 
 import sympy
+from sympy import Expr
 
 from infogeo.exact.series import site_series
 from infogeo.expansion import expand
 from infogeo.symbolic.sites import MEAN, resolve
 from infogeo.symbolic.terms import symbol as library_symbol
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import Graph, Reduced, reduced, root
+from infogeo.verify.algebra.basis import Reduced, RootedGraph, reduced
 from infogeo.verify.algebra.coefficients import Coefficient, Lookup
 from infogeo.verify.algebra.expander import Budget
-from infogeo.verify.algebra.sums import DiagramSum
-from infogeo.verify.codings import STATES, entropy, probabilities
+from infogeo.verify.algebra.sums import DiagramSum, root
 from infogeo.verify.convention import Convention
 from infogeo.verify.evaluation.inert import substituted
 from infogeo.verify.judge.coverage import occurs_in
-from infogeo.verify.language.size_limits import spelled
+from infogeo.verify.language.syntax import spelled
 
 MAX_ORDER = 10
 
@@ -45,7 +44,7 @@ class Target:
         terms = [spelled(f"{prefix}A_{k}", ["ijk"[number] for number in self.by]) for k in self.orders]
         terms[1:-1] = ["..."] if len(terms) > 3 else terms[1:-1]
         names = ("dH/dm[i]", "h[i]") if self.by else ("entropy", "h·m")
-        return " + ".join([names[0]] * self.entropy + [names[1]] * self.zeeman + terms)
+        return " + ".join([*compress(names, (self.entropy, self.zeeman)), *terms])
 
     def reduce(self, claim: DiagramSum, budget: Budget, free: bool = False) -> Reduced:
         """A claim's diagrams, without those that the convention's class of graphs cannot hold."""
@@ -54,7 +53,11 @@ class Target:
     def reduced(self, free: bool) -> Reduced:
         """Its diagrams, in the basis of free or of distinct sums."""
         total: Reduced = {}
-        site, bodies, at_zero = self.convention.site, self.convention.bodies, self.convention.zero_means
+        site, bodies, at_zero = (
+            self.convention.coding.name,
+            self.convention.bodies,
+            self.convention.zero_means,
+        )
         for order in self.orders:
             factor = self.convention.factor(order)
             for graph, ((sites, each),) in _reduced_order(site, order, free, bodies, self.by).items():
@@ -62,25 +65,25 @@ class Target:
                 total[graph] = [(sites, coefficients.multiply(kept, factor))]
         if self.entropy or self.zeeman:
             site_term = self._site_term(sympy.S(resolve(site).entropy))
-            total[Graph(1, (), self.roots)] = [((0,), site_term)]
+            total[RootedGraph(1, (), self.roots)] = [((0,), site_term)]
         return self._restricted(total)
 
     def _restricted(self, total: Reduced) -> Reduced:
         graphs = self.convention.graphs
         return {graph: cases for graph, cases in total.items() if occurs_in(graph.edges, graphs)}
 
-    def exact(self, size: int, places: Sequence[int], lookup: Lookup) -> Any:
+    def exact(self, size: int, places: Sequence[int], lookup: Lookup) -> Expr:
         """Its value in one model, by summing over all states. ``places`` are the sites of the roots."""
         scopes = (scope for bodies in self.convention.bodies for scope in combinations(range(size), bodies))
         couplings = {scope: lookup("J", scope) for scope in scopes if lookup("J", scope)}
         factors = {k: coefficients.to_sympy(self.convention.factor(k), lookup) for k in self.orders}
 
-        def interaction(means: list[Any]) -> Any:
-            at = [probabilities(self.convention.site, mean) for mean in means]
-            series = site_series(STATES[self.convention.site], at, couplings, max(self.orders))
+        def interaction(means: list[Expr]) -> Expr:
+            at = [self.convention.coding.probabilities(mean) for mean in means]
+            series = site_series(self.convention.coding.states, at, couplings, max(self.orders))
             return sum(factor * sympy.S(series[k - 1]) for k, factor in factors.items())
 
-        site_term = self._site_term(entropy(self.convention.site, MEAN))
+        site_term = self._site_term(self.convention.coding.entropy(MEAN))
         local = sum(
             coefficients.to_sympy(dict(coefficients.moved(site_term, [i])), lookup)
             for i in places or range(size)
@@ -89,10 +92,10 @@ class Target:
         means = [lookup("m", (i,)) for i in range(size)]
         return local + _derivative(interaction, means, times, max(self.orders))
 
-    def _site_term(self, one_site: sympy.Expr) -> Coefficient:
+    def _site_term(self, one_site: Expr) -> Coefficient:
         """What does not depend on J, given the entropy of one site."""
 
-        def term(m: Any, h: Any, beta: Any) -> Any:
+        def term(m: Expr, h: Expr, beta: Expr) -> Expr:
             total = one_site.xreplace({MEAN: m}) if self.entropy else sympy.S.Zero
             if self.zeeman:
                 total += beta * h * m
@@ -105,8 +108,8 @@ class Target:
 
 
 def _derivative(
-    function: Callable[[list[Any]], Any], means: list[Any], times: list[tuple[int, int]], degree: int
-) -> Any:
+    function: Callable[[list[Expr]], Expr], means: list[Expr], times: list[tuple[int, int]], degree: int
+) -> Expr:
     """An exact derivative, so many times by each of some means. A_k has degree at most k in each."""
     if not times:
         return function(means)

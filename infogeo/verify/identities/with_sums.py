@@ -7,22 +7,26 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 
-from infogeo.errors import InputError, TooLargeError
+from infogeo.errors import TooLargeError
 from infogeo.verify.algebra import sums
-from infogeo.verify.algebra.basis import has_conditions, reduced, root
-from infogeo.verify.algebra.differences import SINGULAR, Comparer
+from infogeo.verify.algebra.basis import has_conditions, reduced
+from infogeo.verify.algebra.differences import Comparer
 from infogeo.verify.algebra.expander import Budget, Expander, NotPolynomial, coupling
-from infogeo.verify.algebra.inverse_rule import CovarianceModel, contracted
+from infogeo.verify.algebra.inverse_rule import contracted
+from infogeo.verify.algebra.sums import SINGULAR, root
+from infogeo.verify.convention import require_pairs
+from infogeo.verify.evaluation.noisy import DIGITS, compare_values
 from infogeo.verify.explain.counterexample import counterexample, smallest, value_of
 from infogeo.verify.explain.wording import Wording
-from infogeo.verify.judge.agreement import RandomModel, disagreement, overruled, summands
+from infogeo.verify.judge.agreement import disagreement, overruled, summands
 from infogeo.verify.judge.coverage import complete_graph, layouts, occurs_in, shuffled
-from infogeo.verify.language.size_limits import survey
-from infogeo.verify.language.syntax import ONE, Name, Node, NoValue, Sum, names_in, walk, with_names
-from infogeo.verify.pointwise.domain import DIGITS, Domain, compare_values, example
-from infogeo.verify.verdict import Verdict
+from infogeo.verify.judge.random_models import CovarianceModel, RandomModel
+from infogeo.verify.language.size_limits import measure
+from infogeo.verify.language.syntax import ONE, Name, Node, NoValue, SiteSum, names_in, walk, with_names
+from infogeo.verify.pointwise.domain import Domain
+from infogeo.verify.verdict import Counterexample, Verdict
 
-_COUNT = Sum(("site",), (), ONE)
+_COUNT = SiteSum(("site",), (), ONE)
 _LABELS = ("left", "right")
 # The most summed sites, the sizes of the variables, and the most operations in one model.
 _QUICK = 3, (1,), 10_000
@@ -57,8 +61,7 @@ class SumIdentity:
         return self.names >= {"C", "Cinv"}
 
     def verdict(self) -> Verdict:
-        if self.graphs and self.bodies - {2}:
-            raise InputError("only a formula with pair couplings can be restricted to a class of graphs")
+        require_pairs(self.bodies, self.graphs)
         verdict = self._verdict()
         if verdict or "N" not in self.names or "N" in self.domain.stated:
             return verdict
@@ -84,12 +87,10 @@ class SumIdentity:
             sides = [Expander(budget, {"J": coupling}).value(side, scope) for side in (self.left, self.right)]
         except NotPolynomial:
             # As a plain quantity J may stand inside functions, at the price of more symmetric graphs.
-            sides, sparse = (
-                [Expander(budget, {}).value(side, scope) for side in (self.left, self.right)],
-                False,
-            )
+            sides = [Expander(budget, {}).value(side, scope) for side in (self.left, self.right)]
+            sparse = False
         left, right = (contracted(side, budget) for side in sides) if self.has_inverse else sides
-        gap = sums.add(left, sums.multiply(right, sums.number(-1)))
+        gap = sums.subtract(left, right)
         # C[i,i] and J[i,i] are not variables, so the sites of free sums must be let coincide.
         free = not (has_conditions(gap) or self.graphs or "C" in self.names or not sparse)
         graphs = reduced(gap, len(self.roots), budget, free=free)
@@ -104,7 +105,7 @@ class SumIdentity:
             return overruled("", witness) if witness else comparer.acceptance("")
         if self.has_inverse or (self.graphs and not sparse):
             return None
-        wording, values = Wording(self.domain.site, self.roots, free), (value_of(left), value_of(right))
+        wording, values = Wording(self.domain.coding, self.roots, free), (value_of(left), value_of(right))
         return Verdict(
             "",
             "refuted",
@@ -119,17 +120,16 @@ class SumIdentity:
         """The verdict from running through the sums. None if no model gave both sides a value."""
         generator, agreed = random.Random(0), []
         roots, sides = len(self.roots), (self.left, self.right)
+        kind = CovarianceModel if self.has_inverse else RandomModel
         for size, reach in product(range(max(roots, 1), max(most, roots + 2) + 1), reaches):
             if not self._is_affordable(size, operations):
                 break
             layout = shuffled(size, roots, complete_graph(size, self.bodies, self.graphs), generator)
-            model = (CovarianceModel if self.has_inverse else RandomModel)(
-                layout, self.domain, generator, reach
-            )
+            model = kind(layout, self.domain, generator, reach)
             scope = {index: layout.places[self.roots.index(to)] for index, to in self.equal.items()}
             values = compare_values(sides, scope, cache(model.lookup), size)
             if isinstance(values, tuple):
-                witness = example({**scope, **model.point()}, values, _LABELS, size)
+                witness = Counterexample.of({**scope, **model.point()}, values, _LABELS, size)
                 return Verdict("", "refuted", "by a counterexample", counterexample=witness)
             if values:
                 agreed.append(size)
@@ -140,7 +140,7 @@ class SumIdentity:
 
     def _is_affordable(self, size: int, operations: int) -> bool:
         with suppress(TooLargeError):
-            extents = [survey(side, None, list(self.equal), size) for side in (self.left, self.right)]
+            extents = [measure(side, None, list(self.equal), size) for side in (self.left, self.right)]
             return sum(extent.operations for extent in extents) <= operations
         return False
 

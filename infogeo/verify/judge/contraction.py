@@ -9,30 +9,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import permutations
-from typing import Any
 
 import numpy as np
-import sympy
 from numpy.typing import NDArray
 
 from infogeo.verify.algebra import coefficients
-from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient, Lookup, Monomial
+from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient, Lookup, Monomial, Opaque
 from infogeo.verify.algebra.sums import DiagramSum, Shape
-from infogeo.verify.evaluation.numeric import Numeric
-from infogeo.verify.language.from_sympy import from_sympy
-from infogeo.verify.language.interpreter import compare
-from infogeo.verify.pointwise.domain import Noisy
+from infogeo.verify.evaluation.noisy import value_of_number
+from infogeo.verify.evaluation.numeric import Arithmetic, Scalar
+from infogeo.verify.language.interpreter import RELATIONS
 
+# Whole numbers of any size, or mpmath's numbers.
+Exact = NDArray[np.object_]
 Placements = dict[int, NDArray[np.intp]]
-
-
-def value_of_number(number: sympy.Expr, digits: int) -> Any:
-    """A Fraction, or an mpmath number if it is not rational. ``ArithmeticError`` if it is not finite."""
-    if number.is_Rational:
-        return Fraction(int(number.p), int(number.q))
-    if number.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
-        raise ZeroDivisionError
-    return Noisy(lambda name, sites: None, 0, digits).value(from_sympy(number, {}), {})
 
 
 class Contraction:
@@ -40,15 +30,15 @@ class Contraction:
 
     def __init__(self, size: int, lookup: Lookup, digits: int) -> None:
         self.size, self.lookup, self.digits = size, lookup, digits
-        self.arithmetic = Numeric(lookup, digits=digits)
+        self.arithmetic = Arithmetic(digits)
         self.couplings = cache(self._couplings)
         self.factor = cache(self._factor)
 
-    def terms(self, total: DiagramSum, fixed: Mapping[int, int]) -> list[Any]:
+    def terms(self, total: DiagramSum, fixed: Mapping[int, int]) -> list[Scalar]:
         """The value of each sum. ``fixed`` places the sites that are not summed over."""
         return [self._value(shape, coefficient, fixed) for shape, coefficient in total.items()]
 
-    def _couplings(self, bodies: int) -> tuple[NDArray[Any], NDArray[np.bool_], int]:
+    def _couplings(self, bodies: int) -> tuple[Exact, NDArray[np.bool_], int]:
         """The numerators of J, where they are not zero, and their denominator."""
         scopes = list(permutations(range(self.size), bodies))
         numerators, denominator = self._whole(
@@ -59,11 +49,11 @@ class Contraction:
             tensor[scope] = numerator
         return tensor, tensor != 0, denominator
 
-    def _factor(self, head: Any, sites: tuple[int, ...], power: int) -> Any:
+    def _factor(self, head: str | Opaque, sites: tuple[int, ...], power: int) -> Scalar:
         quantity = coefficients.to_sympy(coefficients.of_quantity(head, sites), self.lookup)
         return value_of_number(quantity, self.digits) ** power
 
-    def _whole(self, values: Iterable[Any]) -> tuple[NDArray[Any], int]:
+    def _whole(self, values: Iterable[Scalar]) -> tuple[Exact, int]:
         """Numerators over one denominator: whole numbers are far quicker than Fractions."""
         values = list(values)
         if not all(isinstance(value, Fraction) for value in values):
@@ -72,7 +62,7 @@ class Contraction:
         numerators = [value.numerator * (denominator // value.denominator) for value in values]
         return np.array(numerators, dtype=object), denominator
 
-    def _value(self, shape: Shape, coefficient: Coefficient, fixed: Mapping[int, int]) -> Any:
+    def _value(self, shape: Shape, coefficient: Coefficient, fixed: Mapping[int, int]) -> Scalar:
         weights, denominator = self._whole(Fraction(w.numerator, w.denominator) for w in coefficient.values())
         table, columns = weights[None, :], list(coefficient)
         links = [*shape.edges, *(pair for _, *pair in shape.conditions)]
@@ -96,7 +86,7 @@ class Contraction:
                 kept &= self.couplings(len(edge))[1][tuple(at[end] for end in edge)]
             for kind, a, b in shape.conditions:
                 if is_due((a, b)):
-                    kept &= compare(kind, at[a], at[b])
+                    kept &= RELATIONS[kind](at[a], at[b])
             if not kept.any():
                 return Fraction(0)
             table, at = table[rows[kept]], {other: places[kept] for other, places in at.items()}
@@ -113,8 +103,8 @@ class Contraction:
         return self.arithmetic.multiply([Fraction(1, denominator), _scalar(table.sum())])
 
     def _absorbed(
-        self, table: NDArray[Any], columns: list[Monomial], due: Monomial, at: Placements
-    ) -> tuple[NDArray[Any], list[Monomial], int]:
+        self, table: Exact, columns: list[Monomial], due: Monomial, at: Placements
+    ) -> tuple[Exact, list[Monomial], int]:
         """Multiply in the factors whose sites are all placed, and add the columns that then agree."""
         if not due:
             return table, columns, 1
@@ -134,7 +124,7 @@ class Contraction:
         groups = np.array([rests[column - due] for column in columns])
         return _added(table * values[kinds], groups, axis=1)[0], list(rests), denominator
 
-    def _summed(self, table: NDArray[Any], at: Placements) -> tuple[NDArray[Any], Placements]:
+    def _summed(self, table: Exact, at: Placements) -> tuple[Exact, Placements]:
         """Add the rows that agree on these sites."""
         table, first = _added(table, self._codes(list(at.values()), len(table)), axis=0)
         return table, {site: places[first] for site, places in at.items()}
@@ -143,7 +133,7 @@ class Contraction:
         return sum((each * self.size**n for n, each in enumerate(places)), np.zeros(rows, dtype=np.intp))
 
 
-def _scalar(value: Any) -> Any:
+def _scalar(value: Scalar) -> Scalar:
     return Fraction(value) if isinstance(value, int) else value
 
 
@@ -151,7 +141,7 @@ def _numbered(monomials: Iterable[Monomial]) -> dict[Monomial, int]:
     return {monomial: number for number, monomial in enumerate(dict.fromkeys(monomials))}
 
 
-def _added(table: NDArray[Any], groups: NDArray[np.intp], axis: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _added(table: Exact, groups: NDArray[np.intp], axis: int) -> tuple[Exact, NDArray[np.intp]]:
     """The sum of each group of rows or columns, in the order of their numbers, and one member of each."""
     order = np.argsort(groups, kind="stable")
     starts = np.flatnonzero(np.diff(groups[order], prepend=-1))

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from infogeo.verify.algebra.basis import root
 from infogeo.verify.algebra.coefficients import quantities_of
-from infogeo.verify.algebra.sums import DiagramSum, Shape
+from infogeo.verify.algebra.sums import DiagramSum, Shape, root
 
 Couplings = frozenset[tuple[int, ...]]
-MAX_SITES = 12
+MAX_SITES = 12  # Enumeration doubles its work with each site.
+# Found by trial: higher limits put more diagrams in the complete graph, at the price of slower proofs.
 _MAX_PLACEMENTS = 1_500_000
 _MAX_FUNCTION_VALUES = 2500
 _MAX_COUPLING_VALUES = 300_000

@@ -1,11 +1,11 @@
 """Reading a SymPy expression into the tree of a formula."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import sympy
+from sympy import Expr
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
@@ -25,21 +25,25 @@ from infogeo.verify.language.syntax import (
     Multiply,
     Node,
     Number,
-    Power,
+    Raise,
     Relation,
-    Sum,
+    SiteSum,
     difference,
 )
 
 _CONSTANTS = {sympy.E: EULER, sympy.pi: PI, sympy.I: Call("sqrt", MINUS_ONE)}
 
 
-def from_sympy(expression: Any, definitions: Mapping[str, Definition]) -> Node:
+def from_sympy(expression: Expr, definitions: Mapping[str, Definition] | None = None) -> Node:
     """The tree of an expression whose sums run over all sites: from 0 to N − 1, or from 1 to N."""
-    return _Reader(expression, definitions).read(expression, 0)
+    return _Reader(expression, definitions or {}).read(expression, 0)
 
 
-def name_of(symbol: Any) -> str:
+def as_fraction(number: sympy.Rational) -> Fraction:
+    return Fraction(int(number.p), int(number.q))
+
+
+def name_of(symbol: object) -> str:
     """The name that a SymPy symbol has in a formula. Two dummies never share one."""
     if isinstance(symbol, sympy.Dummy):
         return f"{symbol.name}_{symbol.dummy_index}"
@@ -48,32 +52,32 @@ def name_of(symbol: Any) -> str:
     return str(symbol).replace(" ", "")
 
 
-def _index(index: Any) -> str:
+def _index(index: Expr) -> str:
     if not isinstance(index, sympy.Symbol | sympy.Idx | sympy.Integer):
         raise InputError(f"an index must be a plain symbol, not {index}")
     return name_of(index)
 
 
 class _Reader:
-    def __init__(self, expression: Any, definitions: Mapping[str, Definition]) -> None:
+    def __init__(self, expression: Expr, definitions: Mapping[str, Definition]) -> None:
         self.definitions = definitions
-        self.known: dict[Any, Node] = {}
+        self.known: dict[Expr, Node] = {}
         self.expression = expression
 
     @cached_property
     def ends(self) -> "_Ends":
         return _Ends(self.expression)
 
-    def read(self, expression: Any, depth: int) -> Node:
+    def read(self, expression: Expr, depth: int) -> Node:
         if depth > MAX_DEPTH // 2:
             raise TooLargeError(f"the expression is nested more than {MAX_DEPTH // 2} deep")
         if expression not in self.known:
             self.known[expression] = self.leaf(expression) or self.branch(expression, depth + 1)
         return self.known[expression]
 
-    def leaf(self, leaf: Any) -> Node | None:
+    def leaf(self, leaf: Expr) -> Node | None:
         if leaf.is_Rational:
-            return Number(Fraction(int(leaf.p), int(leaf.q)))
+            return Number(as_fraction(leaf))
         if leaf.is_Float:
             return Number(Fraction(repr(float(leaf)) if leaf._prec <= 53 else str(leaf)))
         if isinstance(leaf, sympy.Symbol):
@@ -90,7 +94,7 @@ class _Reader:
             return _CONSTANTS.get(leaf)
         return named(name, tuple(map(_index, indices)), NOWHERE, self.definitions)
 
-    def branch(self, branch: Any, depth: int) -> Node:
+    def branch(self, branch: Expr, depth: int) -> Node:
         if isinstance(branch, sympy.Sum):
             return self.sum(branch, depth)
         if isinstance(branch, sympy.Piecewise):
@@ -105,12 +109,12 @@ class _Reader:
             raise InputError(f"a formula cannot hold {function}; it may hold Sum, Piecewise and {known}")
         parts = tuple(self.read(part, depth) for part in branch.args)
         if branch.is_Pow:
-            return Power(parts[0], parts[1])
+            return Raise(parts[0], parts[1])
         if branch.is_Add or branch.is_Mul:
             return Add(parts) if branch.is_Add else Multiply(parts)
         return Call(functions.SPELLINGS[function], parts[0])
 
-    def piecewise(self, pieces: Any, depth: int) -> Node:
+    def piecewise(self, pieces: Sequence[sympy.Tuple], depth: int) -> Node:
         value, condition = self.read(pieces[0].expr, depth), pieces[0].cond
         if condition is sympy.true:
             return value
@@ -120,13 +124,13 @@ class _Reader:
         rest = self.piecewise(pieces[1:], depth)
         return Add((Multiply((chosen, value)), Multiply((difference(ONE, chosen), rest))))
 
-    def sum(self, total: Any, depth: int) -> Node:
+    def sum(self, total: sympy.Sum, depth: int) -> Node:
         node = self.read(total.function, depth)
         for limit in total.limits:
-            node = Sum((_index(limit[0]),), self.ends.conditions(limit, total), node)
+            node = SiteSum((_index(limit[0]),), self.ends.conditions(limit, total), node)
         return node
 
-    def indicator(self, condition: Any) -> Node:
+    def indicator(self, condition: sympy.Basic) -> Node:
         if isinstance(condition, sympy.And):
             return Multiply(tuple(map(self.indicator, condition.args)))
         if isinstance(condition, sympy.Or):
@@ -142,7 +146,7 @@ class _Reader:
 class _Ends:
     """The first and last site, which the limits of all the sums in an expression must agree on."""
 
-    def __init__(self, expression: Any) -> None:
+    def __init__(self, expression: Expr) -> None:
         limits = [limit for total in expression.atoms(sympy.Sum) for limit in total.limits]
         self.indices = {_index(limit[0]) for limit in limits}
         self.indices |= {
@@ -157,15 +161,13 @@ class _Ends:
         self.excess = max(excess, self.first - 1)
         self.size = highs[0][0] if highs else None
 
-    def is_index(self, end: Any) -> bool:
+    def is_index(self, end: Expr) -> bool:
         symbol = _split(end)[0]
         return symbol is not None and name_of(symbol) in self.indices
 
-    def inequality(self, condition: Any) -> Node:
+    def inequality(self, condition: sympy.Basic) -> Node:
         """One such as i <= j - 1, or i <= N. SymPy leaves these where it has summed a Kronecker delta."""
-        (low, below), (high, above) = _split(condition.lts), _split(condition.gts)
-        # The condition is low + gap <= high.
-        gap = below - above + (condition.rel_op in ("<", ">"))
+        low, gap, high = _as_gap(condition)
         if low is not None and high is not None and self.size not in (low, high) and gap in (0, 1):
             return relation("<" if gap else "<=", name_of(low), name_of(high), NOWHERE)
         if self.size is not None and low is None and high is not None and gap <= self.first:
@@ -174,17 +176,17 @@ class _Ends:
             return ONE
         raise InputError(f"the condition {condition} singles out sites; compare two indices, as in i < j")
 
-    def conditions(self, limit: Any, total: Any) -> tuple[Relation, ...]:
+    def conditions(self, limit: sympy.Tuple, total: sympy.Sum) -> tuple[Relation, ...]:
         index, found = _index(limit[0]), []
         for end, inward in ((limit[1], 1), (limit[2], -1)):
             symbol, offset = _split(end)
             if self.is_index(end) and offset * inward in (0, 1):
-                kind = (">" if inward > 0 else "<") + "=" * (offset == 0)
-                found.append(relation(kind, index, name_of(symbol), NOWHERE))
+                kind = ">" if inward > 0 else "<"
+                found.append(relation(kind if offset else f"{kind}=", index, name_of(symbol), NOWHERE))
                 continue
             skipped = offset - self.first if inward > 0 else self.excess - offset
             misplaced = self.is_index(end) or (symbol is None) != (inward > 0)
-            if misplaced or skipped > _room(limit[0], total, inward):
+            if misplaced or skipped > _sites_beyond(limit[0], total, inward):
                 raise InputError(
                     f"the sum over {tuple(limit)} leaves out sites; "
                     "run from 1 to N or from 0 to N - 1, or up to or on from another index"
@@ -192,38 +194,46 @@ class _Ends:
         return tuple(found)
 
 
-def _split(end: Any) -> tuple[Any, int]:
+def _split(end: Expr) -> tuple[Expr | None, int]:
     offset, rest = end.as_coeff_Add()
     if not offset.is_Integer or not (rest == 0 or isinstance(rest, sympy.Symbol | sympy.Idx)):
         raise InputError(f"a limit of a sum must be a symbol plus a whole number, not {end}")
     return None if rest == 0 else rest, int(offset)
 
 
-def _is_passed(index: Any, condition: Any, inward: int) -> int:
+def _as_gap(inequality: sympy.Rel) -> tuple[Expr | None, int, Expr | None]:
+    """An inequality of whole numbers in the form low + gap <= high."""
+    (low, below), (high, above) = _split(inequality.lts), _split(inequality.gts)
+    return low, below - above + (1 if inequality.rel_op in ("<", ">") else 0), high
+
+
+def _is_passed(index: Expr, condition: sympy.Basic, inward: int) -> int:
     """1 if the condition says that another index lies below ``index``, or above it."""
     for part in sympy.And.make_args(condition):
         if isinstance(part, sympy.Rel) and part.rel_op not in ("==", "!="):
-            (low, below), (high, above) = _split(part.lts), _split(part.gts)
-            is_strict = below - above + (part.rel_op in ("<", ">")) > 0
-            if is_strict and None not in (low, high) and index == (high if inward > 0 else low):
+            low, gap, high = _as_gap(part)
+            if gap > 0 and None not in (low, high) and index == (high if inward > 0 else low):
                 return 1
     return 0
 
 
-def _room(index: Any, expression: Any, inward: int) -> int:
+def _sites_beyond(index: Expr, expression: Expr, inward: int) -> int:
     """How many other indices must lie below ``index``, or above it, wherever the expression is not zero.
 
     So many sites may be left out of its range, as in the sum over i up to N − 1 of that over j from i + 1.
     """
     if expression.is_Add or expression.is_Mul:
-        return (min if expression.is_Add else max)(_room(index, part, inward) for part in expression.args)
+        return (min if expression.is_Add else max)(
+            _sites_beyond(index, part, inward) for part in expression.args
+        )
     if isinstance(expression, sympy.Piecewise):
         pieces = (piece for piece in expression.args if piece.expr != 0)
         return min(
-            max(_room(index, value, inward), _is_passed(index, when, inward)) for value, when in pieces
+            max(_sites_beyond(index, value, inward), _is_passed(index, when, inward))
+            for value, when in pieces
         )
     if not isinstance(expression, sympy.Sum):
         return 0
-    beyond = [limit[0] for limit in expression.limits if limit[1 + (inward > 0)] == index - inward]
-    chains = [1 + _room(other, expression, inward) for other in beyond if other != index]
-    return max([_room(index, expression.function, inward), *chains])
+    beyond = [limit[0] for limit in expression.limits if limit[2 if inward > 0 else 1] == index - inward]
+    chains = [1 + _sites_beyond(other, expression, inward) for other in beyond if other != index]
+    return max([_sites_beyond(index, expression.function, inward), *chains])

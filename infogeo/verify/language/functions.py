@@ -1,7 +1,8 @@
 """The functions that a formula may call. mpmath and SymPy both know the elementary ones by these names."""
 
-from typing import Any
+from typing import TypeVar
 
+Value = TypeVar("Value")
 _ELEMENTARY = (
     *("sqrt", "exp", "log", "tanh", "atanh", "sinh", "asinh", "cosh", "acosh", "coth", "acoth", "sech"),
     *("csch", "sin", "asin", "cos", "acos", "tan", "atan"),
@@ -13,19 +14,11 @@ COMPOSED = {
     "log1p": lambda library, x: library.log(1 + x),
     "expm1": lambda library, x: library.exp(x) - 1,
 }
-_OTHER_SPELLINGS = {
-    **{
-        "ln": "log",
-        "artanh": "atanh",
-        "arsinh": "asinh",
-        "arcosh": "acosh",
-        "Abs": "abs",
-        "expit": "sigmoid",
-    },
-    **{f"arc{name[1:]}": name for name in _ELEMENTARY if name.startswith("a")},
-}
+_SYNONYMS = {"ln": "log", "Abs": "abs", "expit": "sigmoid"}
+_AREA_SPELLINGS = {f"ar{name[1:]}": name for name in ("atanh", "asinh", "acosh")}
+_ARC_SPELLINGS = {f"arc{name[1:]}": name for name in _ELEMENTARY if name.startswith("a")}
 NAMES = (*_ELEMENTARY, *COMPOSED)
-SPELLINGS = {name: name for name in NAMES} | _OTHER_SPELLINGS
+SPELLINGS = {name: name for name in NAMES} | _SYNONYMS | _AREA_SPELLINGS | _ARC_SPELLINGS
 PARTIAL = frozenset({"sqrt", "log", "log1p", "logit", "atanh", "acoth", "acosh", "asin", "acos"})
 # The arguments at which a function changes its branch. For atan that is where the argument has a pole.
 BRANCH_POINTS = {
@@ -40,7 +33,7 @@ GROWING = frozenset(
 )
 
 
-def apply(library: Any, function: str, argument: Any) -> Any:
+def apply(library: object, function: str, argument: Value) -> Value:
     """The function's value, from ``sympy`` or an mpmath context."""
     if function in COMPOSED:
         return COMPOSED[function](library, argument)

@@ -1,8 +1,9 @@
 """The one walk over a formula. Subclasses say what its values are: numbers, expressions or diagram sums."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from fractions import Fraction
+from operator import eq, le, lt, ne
 from typing import Any, Generic, TypeVar
 
 from infogeo.errors import TooLargeError
@@ -13,26 +14,29 @@ from infogeo.verify.language.syntax import (
     Name,
     Node,
     Number,
-    Power,
+    Raise,
     Relation,
-    Sum,
+    SiteSum,
     Use,
 )
 
 Value = TypeVar("Value")
+# A site is a number in a model or a diagram, and otherwise the name of its index.
+Index = TypeVar("Index", bound=int | str)
 # Indices map to sites. A function's arguments map to values, under their name followed by "()".
 Scope = Mapping[str, Any]
-MAX_DEPTH = 200
+MAX_DEPTH = 200  # Each level takes up to four of Python's 1000 frames.
+RELATIONS: dict[str, Callable[..., bool]] = {"<": lt, "<=": le, "!=": ne, "==": eq}
 
 
-class Interpreter(ABC, Generic[Value]):
+class Interpreter(ABC, Generic[Value, Index]):
     """Evaluates formulas.
 
     A shared part is evaluated once, and a definition once for each choice of its indices.
     """
 
     def __init__(self) -> None:
-        self._known: dict[tuple[Any, ...], Value] = {}
+        self._known: dict[Hashable, Value] = {}
         self._depth = 0
 
     def value(self, node: Node, scope: Scope) -> Value:
@@ -62,20 +66,22 @@ class Interpreter(ABC, Generic[Value]):
                 return self.add([self.value(term, scope) for term in node.terms])
             case Multiply():
                 return self.multiply([self.value(factor, scope) for factor in node.factors])
-            case Power():
+            case Raise():
                 return self.power(node, self.value(node.base, scope), self.value(node.exponent, scope))
             case Call():
                 return self.call(node, self.value(node.argument, scope))
             case Relation():
                 return self.relation(node.kind, *_sites(node, node.indices, scope))
-            case Sum():
+            case SiteSum():
                 return self.sum(node, scope)
         return self._use(node, scope)
 
     def _use(self, node: Use, scope: Scope) -> Value:
         definition = node.definition
-        sites = _sites(node, node.indices + definition.captured, scope)
-        inner = dict(zip(definition.indices + definition.captured, sites, strict=True))
+        sites: tuple[Index, ...] = _sites(node, node.indices + definition.captured, scope)
+        inner: dict[str, Index | Value] = dict(
+            zip(definition.indices + definition.captured, sites, strict=True)
+        )
         for name, argument in zip(definition.arguments, node.arguments, strict=True):
             inner[f"{name}()"] = self.value(argument, scope)
         if node.arguments:
@@ -88,7 +94,7 @@ class Interpreter(ABC, Generic[Value]):
     def number(self, value: Fraction) -> Value: ...
 
     @abstractmethod
-    def quantity(self, node: Name, sites: tuple[Any, ...]) -> Value: ...
+    def quantity(self, node: Name, sites: tuple[Index, ...]) -> Value: ...
 
     @abstractmethod
     def add(self, terms: Sequence[Value]) -> Value: ...
@@ -97,24 +103,19 @@ class Interpreter(ABC, Generic[Value]):
     def multiply(self, factors: Sequence[Value]) -> Value: ...
 
     @abstractmethod
-    def power(self, node: Power, base: Value, exponent: Value) -> Value: ...
+    def power(self, node: Raise, base: Value, exponent: Value) -> Value: ...
 
     @abstractmethod
     def call(self, node: Call, argument: Value) -> Value: ...
 
     @abstractmethod
-    def sum(self, node: Sum, scope: Scope) -> Value: ...
+    def sum(self, node: SiteSum, scope: Scope) -> Value: ...
 
-    def relation(self, kind: str, left: Any, right: Any) -> Value:
-        return self.number(Fraction(compare(kind, left, right)))
-
-
-def compare(kind: str, left: Any, right: Any) -> bool:
-    """Whether two sites stand in a relation."""
-    return {"<": left < right, "<=": left <= right, "!=": left != right, "==": left == right}[kind]
+    def relation(self, kind: str, left: Index, right: Index) -> Value:
+        return self.number(Fraction(RELATIONS[kind](left, right)))
 
 
-def _sites(node: Name | Relation | Use, indices: Sequence[str], scope: Scope) -> tuple[Any, ...]:
+def _sites(node: Name | Relation | Use, indices: Sequence[str], scope: Scope) -> tuple[Index, ...]:
     try:
         return tuple([scope[index] for index in indices])
     except KeyError as error:

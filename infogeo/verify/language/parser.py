@@ -20,26 +20,28 @@ from infogeo.verify.language.syntax import (
     Node,
     Number,
     Place,
-    Power,
+    Raise,
     Relation,
-    Sum,
+    SiteSum,
     Use,
     free_indices,
     negative,
+    spelled,
 )
 from infogeo.verify.language.tokens import Token, statements
 
 Item = TypeVar("Item")
+# Far beyond any formula in print, and within Python's limits on recursion and on the digits of an int.
 MAX_NESTING = 50
 MAX_DIGITS = 1000
-MAX_INDICES = 10
+MAX_INDICES = 10  # The ring of order 10, the highest that is checked, has so many.
 _QUANTITIES = {"m", "h", "J", "C", "Cinv"}
 _RESERVED = {*_QUANTITIES, *functions.SPELLINGS, "sum", "distinct", "where"}
 _COMPARISONS = ("<", "<=", ">", ">=", "!=")
 
 
 @dataclass(frozen=True)
-class Statement:
+class Sentence:
     """A formula, ``left = right`` or ``left == right``, with what follows ``where``."""
 
     left: Node
@@ -52,7 +54,7 @@ class Statement:
     ranges: Mapping[str, tuple[Node, Node]] = field(default_factory=dict)
 
 
-def parse(text: str, definitions: dict[str, Definition]) -> Iterator[Statement]:
+def parse(text: str, definitions: dict[str, Definition]) -> Iterator[Sentence]:
     """The statements of a text. Each definition is added to ``definitions`` as it is passed."""
     for tokens, comment in statements(text):
         statement = _Parser(tokens, definitions).statement(comment)
@@ -79,9 +81,9 @@ def relation(kind: str, left: str, right: str, place: Place) -> Relation:
 
 def _use(definition: Definition, indices: tuple[str, ...], arguments: tuple[Node, ...], place: Place) -> Use:
     if (len(indices), len(arguments)) != (len(definition.indices), len(definition.arguments)):
-        brackets = f"[{','.join(definition.indices)}]" * bool(definition.indices)
-        parentheses = f"({', '.join(definition.arguments)})" * bool(definition.arguments)
-        raise place.error(f"{definition.name} was defined as {definition.name}{brackets}{parentheses}")
+        parentheses = f"({', '.join(definition.arguments)})" if definition.arguments else ""
+        form = spelled(definition.name, definition.indices) + parentheses
+        raise place.error(f"{definition.name} was defined as {form}")
     if len(set(zip(definition.indices, indices, strict=True))) > len(set(definition.indices)):
         raise place.error(f"{definition.name} was last defined only for equal indices")
     return Use(definition, indices, arguments, place)
@@ -112,7 +114,7 @@ class _Parser:
         if not self.accept(text):
             found = self.peek()
             adjacent = found.kind in ("name", "number") or found.text == "("
-            hint = "; write * for a product" * adjacent
+            hint = "; write * for a product" if adjacent else ""
             raise found.place.error(f"expected {wanted or repr(text)}, found {found}{hint}")
 
     def several(self, item: Callable[[], Item], closing: str) -> tuple[Item, ...]:
@@ -122,7 +124,7 @@ class _Parser:
         self.expect(closing)
         return tuple(items)
 
-    def statement(self, comment: str) -> Statement:
+    def statement(self, comment: str) -> Sentence:
         place = self.peek().place
         definition = self.definition()
         if definition:
@@ -137,7 +139,7 @@ class _Parser:
         if self.accept("where"):
             self.several(lambda: self.option(options, ranges), "")
         self.expect("", "an operator or the end of the formula")
-        return Statement(left, sign, right, place, comment, definition, options, ranges)
+        return Sentence(left, sign, right, place, comment, definition, options, ranges)
 
     def definition(self) -> Definition | None:
         texts = [token.text for token in self.tokens]
@@ -156,7 +158,9 @@ class _Parser:
             self.definitions = {name: known for name, known in outer.items() if name not in arguments}
         body = self.expression()
         self.definitions = outer
-        return Definition(texts[0], indices, arguments, body, tuple(free_indices(body, frozenset(indices))))
+        return Definition(
+            texts[0], indices, arguments, body, tuple(free_indices(body, bound=frozenset(indices)))
+        )
 
     def option(self, options: dict[str, Node], ranges: dict[str, tuple[Node, Node]]) -> None:
         if self.peek().kind == "name" and self.peek(1).text == "=":
@@ -171,7 +175,7 @@ class _Parser:
         variable = self.peek()
         indices = self.indices() if self.take().kind == "name" else ()
         self.expect("<", "a range such as 0 < x < 1")
-        name = variable.text + f"[{','.join(indices)}]" * bool(indices)
+        name = spelled(variable.text, indices)
         if name in ranges:
             raise variable.place.error(f"the range of {name} is stated twice")
         ranges[name] = low, self.expression()
@@ -186,7 +190,7 @@ class _Parser:
         factors = [self.factor()]
         while operator := self.accept("*", "/"):
             factor = self.factor()
-            factors.append(factor if operator.text == "*" else Power(factor, MINUS_ONE, operator.place))
+            factors.append(factor if operator.text == "*" else Raise(factor, MINUS_ONE, operator.place))
         return Multiply(tuple(factors)) if len(factors) > 1 else factors[0]
 
     def factor(self) -> Node:
@@ -200,7 +204,7 @@ class _Parser:
         node = self.primary()
         if caret := self.accept("^"):
             exponent = self.factor()
-            node = Call("exp", exponent, caret.place) if node is EULER else Power(node, exponent, caret.place)
+            node = Call("exp", exponent, caret.place) if node is EULER else Raise(node, exponent, caret.place)
         self.depth -= 1
         return negative(node) if negated else node
 
@@ -253,7 +257,7 @@ class _Parser:
             raise token.place.error(f"expected an index such as i, found {token}")
         return token.text
 
-    def sum(self, place: Place) -> Sum:
+    def sum(self, place: Place) -> SiteSum:
         listed: list[str] = []
         conditions: list[Relation] = []
         while self.peek().kind == "name":
@@ -262,7 +266,8 @@ class _Parser:
                 self.take()
                 self.expect("(")
                 indices = list(self.several(self.index, ")"))
-                listed += indices * (len(indices) == 1)
+                if len(indices) == 1:
+                    listed += indices
                 conditions += _all_different(indices, start.place)
             elif self.peek(1).text in _COMPARISONS:
                 conditions += self.chain()
@@ -277,7 +282,7 @@ class _Parser:
             raise self.peek().place.error("a sum begins with its indices, as in sum(i<j, J[i,j])")
         body = self.expression()
         self.expect(")")
-        return Sum(tuple(listed), tuple(conditions), body, place)
+        return SiteSum(tuple(listed), tuple(conditions), body, place)
 
     def chain(self) -> list[Relation]:
         place = self.peek().place

@@ -3,16 +3,17 @@
 import math
 from fractions import Fraction
 from numbers import Real
-from typing import Any
+from typing import TypeAlias
 
 import sympy
 
 from infogeo.errors import InputError
 from infogeo.verify.language.from_sympy import from_sympy
-from infogeo.verify.language.parser import Statement, parse
+from infogeo.verify.language.parser import Sentence, parse
 from infogeo.verify.language.syntax import NOWHERE, Definition, Node, Number
 
 Definitions = dict[str, Definition]
+FormulaLike: TypeAlias = str | sympy.Expr | sympy.Eq | float
 
 
 def read_definitions(text: str, definitions: Definitions) -> Definitions:
@@ -25,35 +26,35 @@ def read_definitions(text: str, definitions: Definitions) -> Definitions:
     return definitions
 
 
-def read(formula: Any, definitions: Definitions) -> Statement:
+def read(formula: object, definitions: Definitions) -> Sentence:
     """The last statement of a formula. Those before it are definitions, and are added to ``definitions``."""
     if isinstance(formula, str):
         return _last_statement(formula, definitions)
     if isinstance(formula, sympy.Eq):
         left, right = (from_sympy(side, definitions) for side in formula.args)
-        return Statement(left, "=", right, NOWHERE)
+        return Sentence(left, "=", right, NOWHERE)
     if isinstance(formula, sympy.Expr):
         node = from_sympy(formula, definitions)
     elif isinstance(formula, Real) and not isinstance(formula, bool) and math.isfinite(formula):
         node = Number(Fraction(str(formula)))
     else:
         raise InputError(f"a formula must be text, a SymPy expression or a number, not {formula!r:.60}")
-    return Statement(node, "", node, NOWHERE)
+    return Sentence(node, "", node, NOWHERE)
 
 
-def read_expression(formula: Any, definitions: Definitions) -> Node:
+def read_expression(formula: object, definitions: Definitions) -> Node:
     """A formula that is not an equation, though it may be given a name: ``A_2 = ...``."""
     return expression_of(read(formula, definitions))
 
 
-def expression_of(statement: Statement) -> Node:
+def expression_of(statement: Sentence) -> Node:
     """The formula in a statement that is not an equation."""
     if statement.relation and not statement.definition:
         raise statement.place.error("expected a formula here, not an equation; give one side only")
     return statement.right
 
 
-def _last_statement(text: str, definitions: Definitions) -> Statement:
+def _last_statement(text: str, definitions: Definitions) -> Sentence:
     found = list(parse(text, definitions))
     if not found:
         raise InputError("the formula is empty")

@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from infogeo.errors import TooLargeError
-from infogeo.verify.language import functions
+from infogeo.verify.language import functions, syntax
 from infogeo.verify.language.interpreter import Interpreter, Scope
 from infogeo.verify.language.parser import MAX_INDICES
-from infogeo.verify.language.syntax import NOWHERE, Call, Name, Node, Place, Power, Sum, Use, walk
+from infogeo.verify.language.syntax import NOWHERE, Call, Name, Node, Place, Raise, SiteSum, Use
 
+# Found by trial: well above what derived formulas need, yet low enough that no check runs for hours.
 MAX_DEGREE = 400
 MAX_BITS = 50_000
 MAX_OPERATIONS = 1_000_000
@@ -33,27 +33,22 @@ class Extent:
     operations: int = 1
 
 
-def survey(
+def measure(
     node: Node, vocabulary: Mapping[str, int] | None, indices: Sequence[str] = (), size: int = 1
 ) -> Extent:
     """Measure a formula whose sums will run over ``size`` sites.
 
     ``vocabulary`` gives each known name's number of indices; ``None`` allows any name.
     """
-    return _Survey(node, vocabulary, size).value(node, {index: index for index in indices})
+    return _Measurer(node, vocabulary, size).value(node, {index: index for index in indices})
 
 
 def constant(node: Node, what: str, place: Place = NOWHERE) -> Fraction:
     """The value of a formula that must be a rational number."""
-    value = survey(node, None).constant
+    value = measure(node, None).constant
     if value is None:
         raise place.error(f"{what} must be a rational number")
     return value
-
-
-def spelled(name: str, indices: Sequence[object]) -> str:
-    """A quantity as it is written: ``J[i,j]``."""
-    return f"{name}[{','.join(map(str, indices))}]" if indices else name
 
 
 def _within_limits(extent: Extent, place: Place = NOWHERE) -> Extent:
@@ -73,13 +68,14 @@ def _bits(value: Fraction) -> int:
     return max(abs(value.numerator), value.denominator).bit_length()
 
 
-class _Survey(Interpreter[Extent]):
+class _Measurer(Interpreter[Extent, str]):
     def __init__(self, root: Node, vocabulary: Mapping[str, int] | None, size: int) -> None:
         super().__init__()
         self.root, self.vocabulary, self.size, self.calls = root, vocabulary, size, 0
 
     def _use(self, node: Use, scope: Scope) -> Extent:
-        self.calls += bool(node.arguments)
+        if node.arguments:
+            self.calls += 1
         if self.calls > MAX_CALLS:
             raise TooLargeError(f"the formula calls its own functions more than {MAX_CALLS:,} times")
         return super()._use(node, scope)
@@ -87,21 +83,23 @@ class _Survey(Interpreter[Extent]):
     def number(self, value: Fraction) -> Extent:
         return _within_limits(Extent(value, _bits(value)))
 
-    def quantity(self, node: Name, sites: tuple[Any, ...]) -> Extent:
+    def quantity(self, node: Name, sites: tuple[str, ...]) -> Extent:
         count = min(len(sites), 2) if node.name == "J" else len(sites)
         if self.vocabulary is None or self.vocabulary.get(node.name) == count:
             return Extent(degree=1)
         if node.name in self.vocabulary:
-            usual = spelled(node.name, "ij"[: self.vocabulary[node.name]])
-            raise node.place.error(f"{spelled(node.name, node.indices)} should have the form {usual}")
+            usual = syntax.spelled(node.name, "ij"[: self.vocabulary[node.name]])
+            raise node.place.error(f"{syntax.spelled(node.name, node.indices)} should have the form {usual}")
         used = {
-            use.definition.name: use.definition.indices for use in walk(self.root) if isinstance(use, Use)
+            use.definition.name: use.definition.indices
+            for use in syntax.walk(self.root)
+            if isinstance(use, Use)
         }
-        known = [spelled(name, "ij"[:count]) for name, count in self.vocabulary.items()]
-        known += [spelled(name, indices) for name, indices in used.items()]
+        known = [syntax.spelled(name, "ij"[:count]) for name, count in self.vocabulary.items()]
+        known += [syntax.spelled(name, indices) for name, indices in used.items()]
         subscripted = re.fullmatch(r"([a-zA-Z]+)_([i-l]{1,2})", node.name)
         remedy = (
-            f"write {spelled(subscripted[1], subscripted[2])}"
+            f"write {syntax.spelled(subscripted[1], subscripted[2])}"
             if subscripted
             else "define it on an earlier line, as in L[i] = 1 - m[i]^2"
         )
@@ -110,7 +108,7 @@ class _Survey(Interpreter[Extent]):
             f"delta[i,j] and the functions sum, {', '.join(functions.NAMES)}"
         )
 
-    def relation(self, kind: str, left: Any, right: Any) -> Extent:
+    def relation(self, kind: str, left: str, right: str) -> Extent:
         return Extent()
 
     def add(self, terms: Sequence[Extent]) -> Extent:
@@ -141,7 +139,7 @@ class _Survey(Interpreter[Extent]):
         constants = [factor.constant for factor in factors if factor.constant is not None]
         return self.number(Fraction(math.prod(constants))) if len(constants) == len(factors) else extent
 
-    def power(self, node: Power, base: Extent, exponent: Extent) -> Extent:
+    def power(self, node: Raise, base: Extent, exponent: Extent) -> Extent:
         power = exponent.constant
         times = 1 if power is None else max(math.ceil(abs(power)), 1)
         indices = base.indices * times + exponent.indices
@@ -158,7 +156,7 @@ class _Survey(Interpreter[Extent]):
         degree = max(argument.degree, 1)
         return Extent(None, max(argument.bits, 1), degree, argument.indices, 1 + argument.operations)
 
-    def sum(self, node: Sum, scope: Scope) -> Extent:
+    def sum(self, node: SiteSum, scope: Scope) -> Extent:
         bound = node.binds(scope)
         if not bound:
             raise node.place.error("every index of this sum is bound outside it; give them new names")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from types import UnionType
 
 from infogeo.errors import InputError
 from infogeo.verify.language.functions import PARTIAL
@@ -80,7 +82,7 @@ class Multiply:
 
 
 @dataclass(frozen=True, eq=False)
-class Power:
+class Raise:
     base: Node
     exponent: Node
     place: Place = NOWHERE
@@ -96,7 +98,7 @@ class Relation:
 
 
 @dataclass(frozen=True, eq=False)
-class Sum:
+class SiteSum:
     """A sum over the ``listed`` indices, and over those in the conditions that nothing outside binds."""
 
     listed: tuple[str, ...]
@@ -120,6 +122,10 @@ class Definition:
     body: Node = field(repr=False)
     captured: tuple[str, ...] = ()
 
+    @property
+    def is_plain(self) -> bool:
+        return not self.indices and not self.arguments
+
 
 @dataclass(frozen=True, eq=False)
 class Use:
@@ -129,10 +135,20 @@ class Use:
     place: Place = NOWHERE
 
 
-Node = Number | Name | Call | Add | Multiply | Power | Relation | Sum | Use
+Node = Number | Name | Call | Add | Multiply | Raise | Relation | SiteSum | Use
 ZERO, ONE, MINUS_ONE = (Number(Fraction(value)) for value in (0, 1, -1))
 PI, EULER = Call("acos", MINUS_ONE), Call("exp", ONE)
 CONSTANTS = {"pi": PI, "π": PI, "e": EULER, "E": EULER}
+
+
+def spelled(name: str, indices: Sequence[object]) -> str:
+    """A quantity as it is written: ``J[i,j]``."""
+    return f"{name}[{','.join(map(str, indices))}]" if indices else name
+
+
+def unspelled(variable: str) -> list[str]:
+    """The name of a quantity, and then its indices."""
+    return re.findall(r"[^\[\],]+", variable)
 
 
 def negative(node: Node) -> Node:
@@ -147,7 +163,7 @@ def is_partial(node: Node) -> bool:
     """Whether this is a root, logarithm or the like, which is real only for some real arguments."""
     if isinstance(node, Call):
         return node.function in PARTIAL
-    return isinstance(node, Power) and not all(
+    return isinstance(node, Raise) and not all(
         isinstance(part, Add | Multiply) or (isinstance(part, Number) and part.value.denominator == 1)
         for part in walk(node.exponent)
     )
@@ -158,11 +174,11 @@ def children(node: Node) -> tuple[Node, ...]:
     match node:
         case Add(parts) | Multiply(parts) | Use(arguments=parts):
             return parts
-        case Power(base, exponent):
+        case Raise(base, exponent):
             return base, exponent
         case Call(argument=argument):
             return (argument,)
-        case Sum(conditions=conditions, body=body):
+        case SiteSum(conditions=conditions, body=body):
             return *conditions, body
     return ()
 
@@ -179,6 +195,11 @@ def walk(*roots: Node) -> Iterator[Node]:
             waiting += reversed(children(node))
             if isinstance(node, Use):
                 waiting.append(node.definition.body)
+
+
+def contains(kinds: type | UnionType, *roots: Node) -> bool:
+    """Whether a node of these kinds occurs, perhaps inside a definition."""
+    return any(isinstance(node, kinds) for node in walk(*roots))
 
 
 def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
@@ -198,11 +219,11 @@ def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
                 return meaning(node)
             case Add() | Multiply():
                 return type(node)(parts)
-            case Power():
-                return Power(parts[0], parts[1], node.place)
+            case Raise():
+                return Raise(parts[0], parts[1], node.place)
             case Call():
                 return replace(node, argument=parts[0])
-            case Sum():
+            case SiteSum():
                 return replace(node, body=parts[-1])
             case Use(definition=old):
                 if old not in definitions:
@@ -216,7 +237,7 @@ def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
 def has_delta(*roots: Node) -> bool:
     """Whether indices are compared anywhere but in the range of a sum."""
     nodes = list(walk(*roots))
-    ranges = {condition for node in nodes if isinstance(node, Sum) for condition in node.conditions}
+    ranges = {condition for node in nodes if isinstance(node, SiteSum) for condition in node.conditions}
     return any(isinstance(node, Relation) and node not in ranges for node in nodes)
 
 
@@ -233,14 +254,17 @@ def coincidences(indices: Iterable[str]) -> list[dict[str, str]]:
     return ways
 
 
-def free_indices(node: Node, bound: frozenset[str] = frozenset()) -> set[str]:
+def free_indices(*roots: Node, bound: frozenset[str] = frozenset()) -> set[str]:
     """The indices that no sum binds."""
-    if isinstance(node, Sum):
-        bound |= set(node.binds(bound))
-    found = set(node.indices) if isinstance(node, Name | Relation | Use) else set()
-    if isinstance(node, Use):
-        found.update(node.definition.captured)
-    return (found - bound).union(*(free_indices(child, bound) for child in children(node)))
+    found: set[str] = set()
+    for node in roots:
+        if isinstance(node, Name | Relation | Use):
+            found.update(node.indices)
+        if isinstance(node, Use):
+            found.update(node.definition.captured)
+        inside = bound.union(node.binds(bound)) if isinstance(node, SiteSum) else bound
+        found |= free_indices(*children(node), bound=inside)
+    return found - bound
 
 
 def names_in(*roots: Node) -> set[str]:

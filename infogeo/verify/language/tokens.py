@@ -23,6 +23,7 @@ _TOKEN = re.compile(
 _PLAIN = {"**": "^", "−": "-", "–": "-", "·": "*", "×": "*", "⋅": "*", "≠": "!=", "≤": "<=", "≥": ">="}
 _WORDS = {"β": "beta", "δ": "delta", "Σ": "sum", "∑": "sum"}
 _DIGITS = str.maketrans(_SUPERSCRIPTS, "0123456789")
+_BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 _UNFINISHED = {"+", "-", "*", "/", "^", "=", "==", ",", "where"}
 
 
@@ -53,26 +54,27 @@ def statements(text: str) -> Iterator[tuple[list[Token], str]]:
         if token.kind == "newline":
             new_line = True
         elif token.kind == "comment":
-            comments += [token.text[1:].strip()] * bool(current and not new_line)
+            if current and not new_line:
+                comments.append(token.text[1:].strip())
         else:
             if current and (
                 token.text == ";" or (new_line and depth <= 0 and not _continues(current, token))
             ):
-                yield _closed(current), "".join(comments) * (len(comments) == 1)
+                yield _closed(current, comments)
                 current, comments, depth = [], [], 0
             if token.text != ";":
                 current.append(token)
-            depth += (token.text in "([") - (token.text in ")]")
+            depth += _BRACKETS.get(token.text, 0)
             new_line = False
     if current:
-        yield _closed(current), "".join(comments) * (len(comments) == 1)
+        yield _closed(current, comments)
 
 
 def _tokens(text: str) -> Iterator[Token]:
     for match in _TOKEN.finditer(text):
         kind, word, place = str(match.lastgroup), match.group(), Place(text, match.start())
         if kind == "unknown":
-            hint = "; write the formula as plain text, as in sum(i<j, J[i,j]^2)" * (word in "\\{}$")
+            hint = "; write the formula as plain text, as in sum(i<j, J[i,j]^2)" if word in "\\{}$" else ""
             raise place.error(f"{word!r} has no meaning in a formula{hint}")
         if kind == "superscript":
             yield from (Token("symbol", "^", place), Token("number", word.translate(_DIGITS), place))
@@ -90,7 +92,7 @@ def _continues(current: list[Token], token: Token) -> bool:
     return token.text == "-" and (indented or all(other.text != "=" for other in current))
 
 
-def _closed(tokens: list[Token]) -> list[Token]:
+def _closed(tokens: list[Token], comments: list[str]) -> tuple[list[Token], str]:
     last = tokens[-1]
     end = min(last.place.offset + len(last.text), len(last.place.text))
-    return [*tokens, Token("end", "", Place(last.place.text, end))]
+    return [*tokens, Token("end", "", Place(last.place.text, end))], comments[0] if len(comments) == 1 else ""

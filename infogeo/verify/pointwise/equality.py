@@ -8,19 +8,22 @@ from typing import NamedTuple
 import sympy
 
 from infogeo.symbolic.zero import proves_zero
+from infogeo.verify.evaluation.noisy import DIGITS, compare_values
 from infogeo.verify.evaluation.numeric import is_real
 from infogeo.verify.evaluation.to_sympy import Symbolic, as_text, is_rational, parts_of
 from infogeo.verify.language import functions
 from infogeo.verify.language.from_sympy import from_sympy
 from infogeo.verify.language.interpreter import Scope
 from infogeo.verify.language.syntax import Node, NoValue
-from infogeo.verify.pointwise.domain import DIGITS, Domain, Point, compare_values, example
+from infogeo.verify.pointwise.domain import Domain, Point
 from infogeo.verify.pointwise.trial_points import Ends, branch_points, near_points
-from infogeo.verify.verdict import Verdict
+from infogeo.verify.verdict import Counterexample, Verdict
 
+# Most false identities fail at the first few points, which cost less than an attempt at a proof.
 POINTS = 60
 _POINTS_BEFORE_PROOF = 6
 _MAX_QUOTED_LENGTH = 60
+_WHERE_REAL = ", wherever its roots and logarithms are real"
 
 
 def compare_formulas(left: Node, right: Node, scope: Scope, domain: Domain, quoted: bool) -> Verdict:
@@ -41,7 +44,7 @@ def compare_formulas(left: Node, right: Node, scope: Scope, domain: Domain, quot
 def compare_with_zero(expression: sympy.Expr, domain: Domain) -> Verdict:
     """The verdict on a SymPy expression in real symbols with different names."""
     sides = expression, sympy.S.Zero
-    written = [from_sympy(side, {}) for side in sides]
+    written = [from_sympy(side) for side in sides]
     return _compare(_Identity(written, {}, sides, domain), expression.free_symbols)
 
 
@@ -63,15 +66,15 @@ class _Identity(NamedTuple):
         values = compare_values(self.written, self.scope, lookup, fine=fine)
         if isinstance(values, bool):
             return values
-        found = example({str(variable): value for variable, value in point.items()}, values)
-        slips = [
+        found = Counterexample.of({str(variable): value for variable, value in point.items()}, values)
+        remarks = [
             f"The {side} side is not real at this point."
             for side, value in zip(("left", "right"), values, strict=False)
             if not is_real(value)
         ]
         if _is_partial(self.sides) and proves_zero(self.sides[0] - self.sides[1], ends):
-            slips.append("The identity holds where every root and logarithm is real: state that domain.")
-        return Verdict("", "refuted", "by a counterexample", slips=tuple(slips), counterexample=found)
+            remarks.append("The identity holds where every root and logarithm is real: state that domain.")
+        return Verdict("", "refuted", "by a counterexample", slips=tuple(remarks), counterexample=found)
 
 
 def _compare(identity: _Identity, variables: Iterable[sympy.Symbol]) -> Verdict:
@@ -86,17 +89,18 @@ def _compare(identity: _Identity, variables: Iterable[sympy.Symbol]) -> Verdict:
             outcome = identity.at(point, ends, fine=agreed < _POINTS_BEFORE_PROOF)
             if isinstance(outcome, Verdict):
                 return outcome
-            agreed += outcome
+            if outcome:
+                agreed += 1
         if agreed and not tried_proof:
             tried_proof = True
             if proves_zero(left - right, ends):
-                proviso = ", wherever its roots and logarithms are real" * _is_partial(identity.sides)
+                proviso = _WHERE_REAL if _is_partial(identity.sides) else ""
                 return Verdict("", "proved", "by exact algebra" + proviso)
         if agreed >= POINTS:
             break
     if agreed < (_POINTS_BEFORE_PROOF if ends else 1):
         raise NoValue("the two sides are almost nowhere both real and finite; give the variables a domain")
-    count = f"at {min(agreed, POINTS)} points " * bool(ends)
+    count = f"at {min(agreed, POINTS)} points " if ends else ""
     precision = "in exact arithmetic" if rational else f"to {DIGITS} digits"
     return Verdict("", "consistent", f"{count}{precision}, but not proved")
 
@@ -127,4 +131,4 @@ def _statement(sides: Sequence[sympy.Expr], domain: Domain) -> str:
         for low, high in [domain.range_of(name)]
         if low.is_finite or high.is_finite
     ]
-    return " = ".join(texts) + f" for {', '.join(limits)}" * bool(limits)
+    return " = ".join(texts) + (f" for {', '.join(limits)}" if limits else "")

@@ -7,7 +7,7 @@ may agree on part of the domain only, so the borders between such parts are soug
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice, pairwise, product
+from itertools import count, islice, pairwise, product
 
 import sympy
 
@@ -22,11 +22,12 @@ from infogeo.verify.pointwise.domain import Point
 Ends = Mapping[sympy.Symbol, tuple[sympy.Expr, sympy.Expr]]
 _REACHES = (1, 1, 4, sympy.S.Half, 12, 40)
 _FAR_POWERS = (1, 2, 3, 5, 9, 30)
+# Limits on the search, found by trial: higher ones find smaller regions, but slow every check with a root.
 _MAX_BORDER_POINTS = 80
 _MAX_LINES = 60
 _MAX_DEGREE = 16
-_MAX_SCOUTED_POINTS = 200
-_MAX_SCOUTED_PARTS = 6000
+_MAX_RANDOM_POINTS = 200
+_MAX_RANDOM_PARTS = 6000
 _MAX_DESCENTS = 8
 _MAX_DESCENT_STEPS = 40
 _MAX_DESCENT_PARTS = 40
@@ -35,7 +36,7 @@ _MAX_DESCENT_PARTS = 40
 def near_points(ends: Ends) -> Iterator[Point]:
     """Points of moderate size, without end. The first are round, which makes a readable counterexample."""
     generator = random.Random(0)
-    for attempt in range(10**9):
+    for attempt in count():
         steps = 20 if attempt < 3 else 10**4 + 7
         yield {
             variable: between(low, high, _REACHES[attempt % 6], generator.randrange(1, steps), steps)
@@ -109,9 +110,9 @@ def _across(borders: list[sympy.Expr], ends: Ends) -> Iterator[Point]:
 def _new_regions(borders: list[sympy.Expr], ends: Ends) -> Iterator[Point]:
     """Those of many random points at which the borders have a new pattern of signs."""
     generator, seen = random.Random(2), set()
-    formulas = [from_sympy(border, {}) for border in borders]
-    count = _MAX_SCOUTED_PARTS // sum(1 for _ in walk(*formulas))
-    for _ in range(min(count, _MAX_SCOUTED_POINTS, 20 * len(ends) ** 2)):
+    formulas = [from_sympy(border) for border in borders]
+    affordable = _MAX_RANDOM_PARTS // sum(1 for _ in walk(*formulas))
+    for _ in range(min(affordable, _MAX_RANDOM_POINTS, 20 * len(ends) ** 2)):
         point = {
             variable: between(low, high, generator.choice(_REACHES), generator.randrange(1, 1009), 1009)
             for variable, (low, high) in ends.items()
@@ -124,7 +125,7 @@ def _new_regions(borders: list[sympy.Expr], ends: Ends) -> Iterator[Point]:
 
 
 def _heights(formulas: list[Node], at: Mapping[str, float]) -> list[float]:
-    numeric = Numeric(lambda name, sites: at[name])
+    numeric = Numeric[int](lambda name, sites: at[name])
     return [float(numeric.value(formula, {}).real) for formula in formulas]
 
 
@@ -137,7 +138,7 @@ def _beyond(border: sympy.Expr, ends: Ends) -> Iterator[Point]:
 
     So a small island, such as x^2 + y^2 < 1/10^6, is found even though no line meets it.
     """
-    start, formula = next(islice(near_points(ends), 6, None)), from_sympy(border, {})
+    start, formula = next(islice(near_points(ends), 6, None)), from_sympy(border)
     moving = [variable for variable in ends if border.has(variable)]
 
     def height(at: dict[str, float]) -> float:
