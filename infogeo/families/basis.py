@@ -21,6 +21,7 @@ from infogeo.models.validation import Array, Indices
 
 MAX_STATES = 2**24
 MAX_PARAMETERS = 4000
+MAX_SITES = 1000  # Sites with a single state add no states, but each adds a pass over the metric.
 BLOCK_STATES = 32  # Larger blocks take fewer passes, but more multiplications in each.
 SMALLEST_EXPONENT = -600.0  # A floor on log-weights that keeps subnormal numbers, which are slow, away.
 MOMENT_NOISE = 4 * float(np.finfo(float).eps)  # The error of a variance that is a difference of moments.
@@ -114,14 +115,9 @@ def potts_basis(states: Sequence[int], pairs: Sequence[Sequence[int]]) -> Produc
     return ProductBasis(grouped(sites, BLOCK_STATES), products.diagonal(), products, compatible)
 
 
-def is_small(states: Sequence[int], parameters: int) -> bool:
-    """Whether such a family can be enumerated."""
-    return len(states) < 1000 and prod(map(int, states)) <= MAX_STATES and parameters <= MAX_PARAMETERS
-
-
 def require_small(states: Sequence[int], parameters: int) -> None:
     """Refuse to fit a family that cannot be enumerated."""
-    if not is_small(states, parameters):
+    if len(states) >= MAX_SITES or prod(states) > MAX_STATES or parameters > MAX_PARAMETERS:
         raise TooLargeError(
             f"An exact fit would need 2^{np.log2(states).sum():.0f} states and {parameters:,} parameters; "
             f"the limits are 2^{np.log2(MAX_STATES):.0f} and {MAX_PARAMETERS:,}. Use Pseudolikelihood()."

@@ -15,12 +15,12 @@ from infogeo.exact.planning import exact_seconds
 from infogeo.forward.sampling import sample
 from infogeo.forward.solve import solve
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.indicators import Indicators
-from infogeo.inverse.problem import RESOLVED_COUNT
+from infogeo.inverse.problem import RESOLVED_COUNT, sites_of
 from infogeo.inverse.sampled.units import Units
-from infogeo.inverse.summary import Glimpse
+from infogeo.inverse.sites.base import States
+from infogeo.inverse.summary import DataSummary
 from infogeo.methods import Exact
-from infogeo.models.data.moments import Moments
+from infogeo.models.data.moments import SiteMoments
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array
@@ -67,7 +67,7 @@ class Agreement:
     source: str
     means: Array = field(repr=False)
     covariance: Array = field(repr=False)
-    data: Moments | Indicators = field(repr=False)
+    data: SiteMoments = field(repr=False)
     data_activity: Array | None = field(repr=False)
     _activity: Callable[[], Array] = field(repr=False)
 
@@ -113,38 +113,35 @@ class Agreement:
 
 
 def agreement(
-    model: Ising | Potts, data: Moments | Indicators, glimpse: Glimpse | None, samples: int, seed: int
+    model: Ising | Potts, data: SiteMoments, summary: DataSummary | None, samples: int, seed: int
 ) -> Agreement:
     """Compare the model's moments with those in ``data``."""
     samples, seed = require_count(samples, "samples"), require_count(seed, "seed", least=0)
-    glimpse = glimpse or Glimpse(Pairs(model.size), data.count)
-    units, noise = Units(data, glimpse.pairs, glimpse.count or samples / 4), 0.0
+    summary = summary or DataSummary(Pairs(model.size), data.count)
+    sites = sites_of(data)
+    units, noise = Units(sites, summary.pairs, summary.count or samples / 4), 0.0
     if _is_quick(model):
         exact, source = solve(model, Exact()), "computed exactly"
         means, covariance = exact.means, exact.covariance
-        activity = partial(
-            _drawn_activity, model, data.commonest if isinstance(data, Indicators) else -1, seed
-        )
+        activity = partial(_drawn_activity, model, sites.landmarks().resting, seed)
     else:
         from infogeo.inverse.sampled.trial import fresh_chains, run_trial
 
-        resolved = Units(data, glimpse.pairs, min(units.count, 10 * RESOLVED_COUNT))
+        resolved = Units(sites, summary.pairs, min(units.count, 10 * RESOLVED_COUNT))
         # The stream differs from that of a fit with the same seed.
-        chains = fresh_chains(resolved, glimpse.typical, np.random.default_rng([seed, 1]))
+        chains = fresh_chains(resolved, summary.typical, np.random.default_rng([seed, 1]))
         trial = run_trial(chains, units.energy(model), units.targets, WORK, least=samples)
         counts, noise = trial.tally.activity.sum(axis=0), trial.noise * (units.count / resolved.count) ** 0.5
         means, covariance = units.model_moments(trial.tally.products)
         activity = partial(np.divide, counts, counts.sum())
         source = f"from {counts.sum():,} states of {'tempered' if chains.is_tempered else 'Gibbs'} chains"
-    errors = (
-        units.errors(units.listed(means, covariance) - units.targets).tolist()
-        if glimpse.count
-        else [None] * 2
-    )
+    mean_z = covariance_z = None
+    if summary.count:
+        mean_z, covariance_z = units.errors(units.listed(means, covariance) - units.targets).tolist()
     covariances = (covariance - data.covariance)[np.triu_indices(len(means), 1)]
     sizes = (*_sizes(means - data.means), *_sizes(covariances))
     return Agreement(
-        errors[0], errors[1], noise, *sizes, source, means, covariance, data, glimpse.activity, activity
+        mean_z, covariance_z, noise, *sizes, source, means, covariance, data, summary.activity, activity
     )
 
 
@@ -153,9 +150,9 @@ def _is_quick(model: Ising | Potts) -> bool:
     return exact_seconds(model) * (1 if model.size <= 32 else model.size) <= EXACT_SECONDS
 
 
-def _drawn_activity(model: Ising | Potts, silent: int | np.ndarray, seed: int) -> Array:
+def _drawn_activity(model: Ising | Potts, resting: States, seed: int) -> Array:
     count = min(ACTIVITY_DRAWS, 10**8 // model.size)
-    return np.bincount((sample(model, count, seed) != silent).sum(axis=1), minlength=model.size + 1) / count
+    return np.bincount((sample(model, count, seed) != resting).sum(axis=1), minlength=model.size + 1) / count
 
 
 def _sizes(errors: Array) -> tuple[float, float]:

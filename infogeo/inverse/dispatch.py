@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 from importlib import import_module
-from typing import Any
-
-import numpy as np
 
 from infogeo import methods
-from infogeo.inverse.indicators import Indicators
-from infogeo.inverse.kernels import variances
-from infogeo.inverse.problem import EMPTY, Problem
+from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
 from infogeo.methods import Method
 
@@ -32,16 +27,8 @@ FITTERS: dict[type[Method], tuple[str, str]] = {
 
 def run(problem: Problem, method: Method) -> Fit:
     """Apply one method to a checked problem."""
-    potts = isinstance(problem.moments, Indicators)
-    module, name = ("infogeo.inverse.likelihood.potts", "fit_potts") if potts else FITTERS[type(method)]
+    module, name = FITTERS[type(method)]
     result: Fit = getattr(import_module(module), name)(problem, method)
     return replace(
         result, pseudocount=problem.pseudocount, penalty=result.penalty or problem.penalty, l1=problem.l1
     )
-
-
-def constant_variables(moments: Any) -> Any:
-    """Flags for the variables that never change."""
-    if isinstance(moments, Indicators):
-        return np.bincount(moments.sites, moments.means > EMPTY) < 2
-    return variances(moments.means) < EMPTY

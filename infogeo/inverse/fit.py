@@ -11,12 +11,12 @@ from infogeo import methods
 from infogeo.checks import listed
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.dispatch import FITTERS, constant_variables, run
-from infogeo.inverse.indicators import Indicators
+from infogeo.inverse.dispatch import FITTERS, run
 from infogeo.inverse.kernels import variances
-from infogeo.inverse.problem import Problem
+from infogeo.inverse.problem import Problem, sites_of
 from infogeo.inverse.result import Fit
-from infogeo.inverse.summary import Glimpse
+from infogeo.inverse.sites.potts import indicator_moments
+from infogeo.inverse.summary import DataSummary
 from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.data.moments import Moments
@@ -96,7 +96,7 @@ def fit(
         result = run(problem, method)
     if strict and not result.converged:
         raise ConvergenceError(f"{result.message} Pass strict=False to get the best result so far.")
-    kept = Glimpse.of(replace(problem, moments=moments))
+    kept = DataSummary.of(replace(problem, moments=moments))
     if samples is None:
         return replace(result, moments=moments, notes=_diagonal_note(moments) + result.notes, _data=kept)
     return replace(
@@ -113,7 +113,9 @@ def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
                 f"The data has {size:,} variables in {count} samples, which looks like variables as rows. "
                 "If so pass transpose=True (--transpose), and if not, transpose=False (--no-transpose)."
             )
-        return samples, Moments.from_samples(samples) if samples.levels is None else Indicators.of(samples)
+        return samples, Moments.from_samples(samples) if samples.levels is None else indicator_moments(
+            samples
+        )
     given = [name for name, value in reading.items() if value is not None]
     if given:
         raise InputError(f"{given[0]}= applies to samples, not to Moments. See Moments.from_samples.")
@@ -136,14 +138,14 @@ def _regularised(
         raise InputError(f"{method.label} has no likelihood to penalise. Regularise it with pseudocount=.")
     if (penalty or l1) and moments.count is None:
         raise InputError("A penalty needs the number of samples: Moments(means, covariance, count).")
-    moments = moments.with_pseudocount(pseudocount) if pseudocount else moments
+    moments = sites_of(moments).with_pseudocount(pseudocount) if pseudocount else moments
     return Problem(moments, pairs, pseudocount=pseudocount, penalty=penalty, l1=l1)
 
 
 def _require_varying(problem: Problem) -> None:
-    constant = [problem.moments.names[i] for i in np.flatnonzero(constant_variables(problem.moments))]
+    constant = [problem.moments.names[i] for i in np.flatnonzero(problem.sites.constant())]
     if constant:
-        smoothing = "pass pseudocount=0.5 (--pseudocount), " * isinstance(problem.moments, Moments)
+        smoothing = "pass pseudocount=0.5 (--pseudocount), " if problem.spins else ""
         raise InputError(
             f"Constant columns have no finite fit: {listed(map(repr, constant))}. Leave them out with "
             f"exclude= (--exclude), {smoothing}or use fit(data) with no method, which leaves them uncoupled."

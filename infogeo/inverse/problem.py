@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -13,31 +13,46 @@ from infogeo.errors import DomainError, InputError
 from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.prior import Prior
-from infogeo.inverse.result import Fit
+from infogeo.inverse.sites.base import EMPTY, Flags, Sites
+from infogeo.inverse.sites.potts import PottsSites
+from infogeo.inverse.sites.spins import SpinSites, cell_probabilities
 from infogeo.methods import Method
+from infogeo.models.data.moments import Moments, SiteMoments
 from infogeo.models.data.samples import Samples
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
 
-EMPTY = 1e-13  # A probability this small is rounding error.
-SINGULAR = 1e12
+SINGULAR = 1e12  # A condition number at which an inverse keeps four digits.
 NO_FINITE_FIT = (
     "Regularise it with penalty=1 (--penalty 1), or use fit(data) with no method, which chooses a prior."
 )
 OTHER_METHODS = "Try fit(data) with no method, which tests its answer against the data."
 NAMED_PAIRS = 10
+# The fewest samples that moments with no count are taken to have, and the most that chains are to resolve.
 ASSUMED_COUNT, RESOLVED_COUNT = 1e4, 1e6
+
+
+class Failure(TypedDict, total=False):
+    """The attributes of a ``Fit`` that say what went wrong. It is empty if nothing did."""
+
+    failed: tuple[tuple[int, int], ...]
+    message: str
+
+
+def sites_of(moments: SiteMoments) -> Sites:
+    """The variables that these moments describe."""
+    return SpinSites(moments) if isinstance(moments, Moments) else PottsSites(moments)
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Checked data and options.
 
-    ``moments`` are ``Moments``, or ``Indicators`` for Potts data. They include the ``pseudocount``, and
-    ``samples`` do not. A ``rough`` fit may stop once it is far inside the sampling error.
+    ``moments`` include the ``pseudocount``, and ``samples`` do not. A ``rough`` fit may stop once
+    it is far inside the sampling error.
     """
 
-    moments: Any
+    moments: SiteMoments
     pairs: Pairs
     samples: Samples | None = None
     pseudocount: float = 0.0
@@ -46,11 +61,29 @@ class Problem:
     strict: bool = True
     rough: bool = False
 
+    @cached_property
+    def sites(self) -> Sites:
+        """All that depends on the kind of variable."""
+        return sites_of(self.moments)
+
+    @property
+    def spins(self) -> Moments | None:
+        """The moments if they are those of spins, for what exists for spins alone."""
+        return self.moments if isinstance(self.moments, Moments) else None
+
+    def require_spins(self, method: Method) -> None:
+        """Refuse Potts data."""
+        if self.spins is None:
+            raise InputError(
+                f"{method.label} fits spins only. Potts data takes Exact(), MonteCarlo(), Pseudolikelihood() "
+                "or Plefka(1)."
+            )
+
     @property
     def prior(self) -> Prior:
         """The penalties for each sample."""
         total = Prior(self.penalty, self.l1)
-        return total.scaled(1 / self.moments.count) if total else total
+        return total.scaled(1 / self.moments.count) if self.moments.count else total
 
     @property
     def is_distribution(self) -> bool:
@@ -70,13 +103,13 @@ class Problem:
         weights, total = self.samples.weights, self.samples.count
         if self.is_distribution:
             return float(min(total / weights[weights > 0].min(), 1e10))
-        return float(max(self.moments.count, total**2 / (weights @ weights)))
+        return float(max(self.moments.count or 0, total**2 / (weights @ weights)))
 
     def ising(self, couplings: Array, fields: Array) -> Ising:
         """The model with one coupling for each pair."""
         return Ising(self.pairs.matrix(couplings), fields, names=self.moments.given_names)
 
-    def failure(self, flags: Any, cause: str, remedy: str, outcome: str) -> dict[str, Any]:
+    def failure(self, flags: Flags, cause: str, remedy: str, outcome: str) -> Failure:
         """The ``failed`` and ``message`` of a ``Fit`` for the flagged pairs, or if strict a ``DomainError``.
 
         ``cause`` has ``{}`` where the pairs go, and ``outcome`` says what ``strict=False`` gives them.
@@ -86,60 +119,41 @@ class Problem:
         failed, names = self.pairs.where(flags), self.moments.names
         shown = ", ".join(f"({names[i]}, {names[j]})" for i, j in failed[:NAMED_PAIRS])
         more = ", …" if len(failed) > NAMED_PAIRS else ""
-        cause = cause.format(f"{len(failed):,} pair{'s' * (len(failed) > 1)}: {shown}{more}")
+        noun = "pairs" if len(failed) > 1 else "pair"
+        cause = cause.format(f"{len(failed):,} {noun}: {shown}{more}")
         if self.strict:
             raise DomainError(f"{cause}. {remedy} With strict=False (--no-strict) those pairs are {outcome}.")
         return {"failed": failed, "message": f"{cause}. They are {outcome}. {remedy}"}
 
-    def divergence(self, flags: Any, cause: str) -> dict[str, Any]:
+    def divergence(self, flags: Flags, cause: str) -> Failure:
         """The failure of a likelihood that has no maximum."""
         remedy = NO_FINITE_FIT
         if self.moments.count is None:
             remedy = "Use fit(data) with no method, or give Moments their count and pass penalty=1."
         return self.failure(flags, f"No finite fit exists: {cause}", remedy, "left where the search stopped")
 
-    def empty_cells(self, flags: Any) -> dict[str, Any]:
+    def empty_cells(self) -> Failure:
         """The failure of a likelihood on pairs that never take one of their joint values."""
+        if self.prior:
+            return {}
+        flags = self.sites.least_cells(self.pairs) < EMPTY
         return self.divergence(flags, "one combination of values never occurs for {}")
 
-    def hidden_boundary(self, flags: Any) -> dict[str, Any]:
+    def hidden_boundary(self, flags: Flags) -> Failure:
         """The failure of a likelihood that keeps growing although no pair has an empty cell."""
         cause = "the data never shows some patterns of three or more variables, which drives to infinity {}"
         return self.divergence(flags, cause)
 
 
-def not_converged(model: Any, method: Method, iterations: int, remedy: str = NO_FINITE_FIT) -> Fit:
-    """The result of an iteration that ran out of steps."""
-    message = f"{method.label} did not converge in {iterations:,} steps. {remedy}"
-    return Fit(model, method, converged=False, iterations=iterations, message=message)
-
-
-def largest(direction: Array) -> Any:
+def largest(direction: Array) -> Flags:
     """Flags for the components that dominate a direction."""
     return np.abs(direction) >= 0.2 * np.abs(direction).max(initial=0)
 
 
-def cell_probabilities(problem: Problem) -> Array:
-    """The four joint probabilities of each pair of spins, as four rows. Negative ones are refused."""
-    (first, second), moments = problem.pairs.ends, problem.moments
-    m_i, m_j, covariance = moments.means[first], moments.means[second], moments.covariance[first, second]
-    cells = np.empty((4, len(first)))
-    for row, (a, b) in enumerate([(1, 1), (1, -1), (-1, 1), (-1, -1)]):
-        cells[row] = ((1 + a * m_i) * (1 + b * m_j) + a * b * covariance) / 4
-    # Published moments are rounded, so an empty cell may come out a little below zero.
-    negative = cells.min(axis=0, initial=0) < -1e-5
-    if negative.any():
-        names = moments.names
-        found = listed(f"({names[i]}, {names[j]})" for i, j in problem.pairs.where(negative))
-        raise InputError(
-            f"No ±1 spins have these moments: they give a negative probability to a combination of {found}. "
-            "Check that the covariance is of ±1 spins and is divided by the sample count."
-        )
-    return cells
-
-
 def require_spin_variances(problem: Problem) -> None:
-    """Refuse a covariance that is plainly not that of ±1 spins with these means."""
+    """Refuse a given covariance that is plainly not that of ±1 spins with these means."""
+    if problem.samples is not None:
+        return
     moments = problem.moments
     given, implied = moments.covariance.diagonal(), variances(moments.means)
     wrong = np.flatnonzero(np.abs(given - implied) > 0.2 * implied + 1e-3)
@@ -148,7 +162,7 @@ def require_spin_variances(problem: Problem) -> None:
         raise InputError(f"The variance of a ±1 spin is 1 − m², but {found}. Give the moments of ±1 spins.")
 
 
-def inverse_covariance(covariance: Array) -> tuple[Array, Any]:
+def inverse_covariance(covariance: Array) -> tuple[Array, Flags]:
     """C⁻¹ or else the pseudo-inverse, and flags for the variables that are linear functions of others."""
     from scipy.linalg.lapack import dpotrf, dpotri
 
@@ -165,7 +179,7 @@ def inverse_covariance(covariance: Array) -> tuple[Array, Any]:
     return inverse, np.abs(vectors[:, null]).max(axis=1) > 1e-5
 
 
-def singular(problem: Problem, dependent: Any) -> tuple[Any, dict[str, Any]]:
+def singular(problem: Problem, dependent: Flags) -> tuple[Flags, Failure]:
     """Flags for the pairs that a singular covariance leaves undetermined, and that failure."""
     if not dependent.any():
         return np.zeros(len(problem.pairs), dtype=bool), {}
@@ -182,7 +196,7 @@ def singular(problem: Problem, dependent: Any) -> tuple[Any, dict[str, Any]]:
 
 def apparent_count(problem: Problem) -> float:
     """A stand-in for an unknown number of samples: the rarest combination of two spins occurred once."""
-    cells = cell_probabilities(problem)
+    cells = cell_probabilities(problem.moments, problem.pairs)
     rounding = max(1e-9, -10 * cells.min(initial=0))
     return float(1 / cells[cells > rounding].min(initial=0.25))
 

@@ -5,22 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from infogeo.errors import InputError
+from infogeo.inverse.problem import NO_FINITE_FIT
+from infogeo.inverse.report import coupling_values, noise_floors, strongest_pairs
+from infogeo.inverse.sites.base import Tables
+from infogeo.inverse.summary import DataSummary
 from infogeo.methods import Method
+from infogeo.models.data.moments import SiteMoments
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, Indices
+from infogeo.table import Table
 
 if TYPE_CHECKING:
     from infogeo.inverse.agreement import Agreement
-    from infogeo.inverse.summary import Glimpse
-    from infogeo.table import Table
 
 
 class StandardErrors(NamedTuple):
     """The standard errors of the parameters, laid out as the model's own."""
 
-    couplings: Any
-    fields: Any
+    couplings: Array | Tables
+    fields: Array | list[Array]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,9 +58,9 @@ class Fit:
         For Potts data, the value that each state of each variable stands for.
     """
 
-    model: Any
+    model: Ising | Potts
     method: Method
-    moments: Any = None
+    moments: SiteMoments | None = None
     failed: tuple[tuple[int, int], ...] = ()
     converged: bool = True
     iterations: int = 0
@@ -60,13 +69,13 @@ class Fit:
     penalty: float = 0.0
     l1: float = 0.0
     notes: tuple[str, ...] = ()
-    rho: Any = None
+    rho: float | Array | None = None
     entropy: float | None = None
     log_z: float | None = None
-    levels: tuple[tuple[Any, ...], ...] | None = None
+    levels: tuple[tuple[object, ...], ...] | None = None
     # A functools.partial of a module-level function, so that fits pickle.
     _errors: Callable[[], StandardErrors | None] | None = None
-    _data: Glimpse | None = None
+    _data: DataSummary | None = None
 
     @property
     def regularisation(self) -> str:
@@ -106,6 +115,16 @@ class Fit:
             )
         return self._trusted_errors
 
+    @property
+    def _moments(self) -> SiteMoments:
+        if self.moments is None:
+            raise InputError("This fit does not hold the moments of its data. Make it with fit().")
+        return self.moments
+
+    def _noise_floors(self, first: Indices, second: Indices) -> Array:
+        # l1 pulls an entry of size 1/2, as noise makes in a sparse cell, as a penalty of twice its size does.
+        return noise_floors(self._moments, (self.penalty + 2 * self.l1) / 4 + self.pseudocount, first, second)
+
     def agreement(self, samples: int = 20_000, seed: int = 0) -> Agreement:
         """How well the model reproduces the data's moments, also in units of their sampling error.
 
@@ -114,7 +133,7 @@ class Fit:
         """
         from infogeo.inverse.agreement import agreement
 
-        return agreement(self.model, self.moments, self._data, samples, seed)
+        return agreement(self.model, self._moments, self._data, samples, seed)
 
     def summary(self) -> list[str]:
         """The model and the method, and then a line for each thing worth knowing about the fit."""
@@ -132,12 +151,30 @@ class Fit:
 
     def table(self, listed: int = 10) -> Table:
         """The strongest couplings, with any standard errors, between the lines of ``summary``."""
-        from infogeo.inverse.report import fit_table
-
-        return fit_table(self, listed)
+        values, names = coupling_values(self.model), self.model.names
+        ends, total = strongest_pairs(values, listed)
+        if isinstance(self.model, Potts):
+            columns = {"strength": values[ends], "noise floor": self._noise_floors(*ends)}
+        else:
+            columns = {"J": values[ends]}
+            if self.has_standard_errors:
+                columns["standard error"] = np.asarray(self.standard_errors.couplings)[ends]
+        rows = [
+            [names[i], names[j], *(f"{number:.4f}" for number in numbers)]
+            for i, j, *numbers in zip(*ends, *columns.values(), strict=True)
+        ]
+        rest = [f"These are the {listed} strongest of {total:,} couplings."] if total > listed else []
+        title, *notes = self.summary()
+        return Table(title, ["variable", "variable", *columns], rows, (2, 3), [*rest, *notes])
 
     def __repr__(self) -> str:
         return "\n".join(self.summary())
 
     def _repr_html_(self) -> str:
         return self.table().html()
+
+
+def not_converged(model: Ising | Potts, method: Method, iterations: int, remedy: str = NO_FINITE_FIT) -> Fit:
+    """The result of an iteration that ran out of steps."""
+    message = f"{method.label} did not converge in {iterations:,} steps. {remedy}"
+    return Fit(model, method, converged=False, iterations=iterations, message=message)

@@ -8,8 +8,8 @@ import numpy as np
 
 from infogeo.errors import InputError
 from infogeo.inverse.agreement import Agreement
-from infogeo.inverse.indicators import Indicators
 from infogeo.inverse.result import Fit
+from infogeo.models.data.moments import Moments
 from infogeo.models.validation import Array
 from infogeo.plot.style import BLACK, BLUE, GREY, new_figure
 
@@ -36,14 +36,13 @@ def agreement(compared: Agreement | Fit) -> Figure:
         raise InputError(f"This picture needs a fit, or its agreement(), not {type(compared).__name__}.")
     data, figure = compared.data, new_figure(11, 3.8)
     left, middle, right = figure.subplots(1, 3)
-    sites = data.sites if isinstance(data, Indicators) else np.arange(len(data.means))
-    pairs = sites[:, None] < sites
+    pairs = data.sites[:, None] < data.sites
     _scatter(left, data.means, compared.means, "means", compared.mean_z)
     _scatter(middle, data.covariance[pairs], compared.covariance[pairs], "covariances", compared.covariance_z)
     _activity(
         right,
         compared,
-        "variables not in their commonest state" if isinstance(data, Indicators) else "spins at +1",
+        "spins at +1" if isinstance(data, Moments) else "variables not in their commonest state",
     )
     return figure
 

@@ -8,7 +8,7 @@ import pytest
 
 from infogeo import Exact, Ising, Plefka, Pseudolikelihood, ensembles, fit, plot, sample
 from infogeo.inverse import agreement
-from infogeo.inverse.report import coupling_values, noise_floors
+from infogeo.inverse.report import coupling_values
 from tests.inverse.helpers import common_drive, exact_errors, moments_of
 
 
@@ -59,7 +59,7 @@ def test_independent_potts_variables_lie_at_the_noise_floor(states, count, evenn
     random = np.random.default_rng(0)
     data = np.array([random.choice(states, count, p=p) for p in random.dirichlet([evenness] * states, 12)]).T
     fitted, upper = fit(data, Pseudolikelihood(), site="potts", l1=1.5), np.triu_indices(12, 1)
-    assert np.median(coupling_values(fitted.model)[upper] / noise_floors(fitted, *upper)) == pytest.approx(
+    assert np.median(coupling_values(fitted.model)[upper] / fitted._noise_floors(*upper)) == pytest.approx(
         1, abs=0.3
     )
     assert "noise floor" in str(fitted.table())

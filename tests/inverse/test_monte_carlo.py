@@ -19,10 +19,11 @@ from infogeo import (
     solve,
 )
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.indicators import Indicators
+from infogeo.inverse.problem import sites_of
 from infogeo.inverse.sampled import metric
 from infogeo.inverse.sampled.trial import fresh_chains, run_trial
 from infogeo.inverse.sampled.units import Units
+from infogeo.inverse.sites.potts import indicator_moments
 from infogeo.models.data.samples import as_samples
 from tests.inverse.helpers import common_drive, counts, exact_errors, gap
 
@@ -74,9 +75,9 @@ def trial_of(model, data, count):
     moments = (
         Moments.from_samples(data)
         if isinstance(model, Ising)
-        else Indicators.of(as_samples(data, site="potts"))
+        else indicator_moments(as_samples(data, site="potts"))
     )
-    units, exact = Units(moments, Pairs(model.size), count), solve(model)
+    units, exact = Units(sites_of(moments), Pairs(model.size), count), solve(model)
     chains = fresh_chains(units, data[:128].astype(np.int8), np.random.default_rng(0))
     return run_trial(chains, units.energy(model), units.listed(exact.means, exact.covariance), 1e10)
 

@@ -126,7 +126,7 @@ def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
     plain = ("pseudocount", "penalty", "l1", "converged", "iterations", "failed", "message", "notes", "rho")
     record = {
         "method": fitted.method.label,
-        "count": fitted.moments.count,
+        "count": fitted.moments and fitted.moments.count,
         **{name: getattr(fitted, name) for name in (*plain, "entropy", "log_z", "levels")},
         "names": fitted.model.names,
         **_parameters(fitted.model),

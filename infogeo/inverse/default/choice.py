@@ -7,30 +7,30 @@ from dataclasses import replace
 import numpy as np
 
 from infogeo.checks import listed
-from infogeo.families import basis as families
-from infogeo.inverse.dispatch import constant_variables, run
-from infogeo.inverse.indicators import Indicators
+from infogeo.families.basis import MAX_SITES
+from infogeo.inverse.dispatch import run
 from infogeo.inverse.kernels import free_fields
-from infogeo.inverse.likelihood import pseudolikelihood
+from infogeo.inverse.likelihood.pseudolikelihood import MAX_WIDTH
 from infogeo.inverse.prior import default_l1
-from infogeo.inverse.problem import EMPTY, Problem, apparent_count, cell_probabilities, tested_count
+from infogeo.inverse.problem import Problem, apparent_count, tested_count
 from infogeo.inverse.result import Fit
-from infogeo.methods import Exact, Method, MonteCarlo, Neighbourhood, Plefka, Pseudolikelihood
+from infogeo.inverse.sites.base import Flags
+from infogeo.methods import Exact, Method, MonteCarlo, Neighbourhood, Pseudolikelihood
+from infogeo.models.data.moments import Moments
 from infogeo.models.ising import Ising
 
-# As far as an exact fit takes a few seconds.
-EXACT_SPINS, EXACT_POTTS_BITS, EXACT_POTTS_PARAMETERS = 26, 20, 1000
+EXACT_PARAMETERS = 1000  # As far as an exact fit takes a few seconds.
 
 
 def fit_default(problem: Problem, method: MonteCarlo | None, choose_prior: bool) -> Fit:
     """Maximum likelihood: exact where that is quick, and else tested and refined by sampling."""
-    constant = constant_variables(problem.moments)
+    constant = problem.sites.constant()
     if not constant.any():
         return _chosen(problem, method, choose_prior)
-    if isinstance(problem.moments, Indicators):
+    if problem.spins is None:
         result, treatment = _chosen(problem, method, choose_prior), "have a single state"
     else:
-        result = _around_constants(problem, choose_prior, constant)
+        result = _around_constants(problem, problem.spins, choose_prior, constant)
         treatment = "are left uncoupled, with the field that half a count each way gives"
     names = listed((repr(problem.moments.names[i]) for i in np.flatnonzero(constant)), 20)
     return replace(result, notes=(*result.notes, f"Constant columns {treatment}: {names}."))
@@ -40,12 +40,12 @@ def _chosen(problem: Problem, method: MonteCarlo | None, choose_prior: bool) -> 
     if method is None and _is_small(problem):
         return _exact(problem) if choose_prior else run(problem, Exact())
     from infogeo.inverse.default.refine import tested
-    from infogeo.inverse.sampled.chains import require_room
+    from infogeo.inverse.sampled.chains import require_chain_memory
 
-    require_room(len(problem.moments.means))
+    require_chain_memory(len(problem.moments.means))
     weighed = _with_prior(problem, problem.evidence or tested_count(problem)) if choose_prior else problem
     if not weighed.prior and problem.samples is None:
-        failure = problem.empty_cells(cell_probabilities(problem).min(axis=0) < EMPTY)
+        failure = problem.empty_cells()
         if failure:
             return replace(run(problem, Neighbourhood()), converged=False, **failure)
     # A prior would only bias a fit of exact moments that needs no refining.
@@ -73,20 +73,16 @@ def _exact(problem: Problem) -> Fit:
 
 
 def _is_small(problem: Problem) -> bool:
-    if not isinstance(problem.moments, Indicators):
-        return problem.pairs.size <= EXACT_SPINS
-    states, (first, second) = problem.moments.states, problem.pairs.ends
-    parameters = int((states - 1).sum() + (states[first] - 1) @ (states[second] - 1))
-    small = np.log2(states).sum() <= EXACT_POTTS_BITS and parameters <= EXACT_POTTS_PARAMETERS
-    return small and families.is_small(states.tolist(), parameters)
+    states, parameters = problem.sites.states, problem.sites.dimension(problem.pairs)
+    quick = np.log2(states).sum() <= problem.sites.exact_bits and parameters <= EXACT_PARAMETERS
+    return quick and len(states) < MAX_SITES
 
 
 def _cheap_method(problem: Problem) -> Method:
-    if isinstance(problem.moments, Indicators):
-        return Plefka(1) if problem.pseudocount else Pseudolikelihood()
-    if problem.samples is None or problem.pairs.size > pseudolikelihood.MAX_WIDTH:
-        return Neighbourhood()
-    return Pseudolikelihood()
+    sites, has_rows = problem.sites, problem.samples is not None and problem.pairs.size <= MAX_WIDTH
+    if has_rows and (sites.regresses_pseudocount or not problem.pseudocount):
+        return Pseudolikelihood()
+    return sites.moment_method
 
 
 def _with_prior(problem: Problem, count: float) -> Problem:
@@ -94,22 +90,22 @@ def _with_prior(problem: Problem, count: float) -> Problem:
     if problem.moments.count is None:
         problem = replace(problem, moments=problem.moments.with_count(count))
     l1 = default_l1(2 * len(problem.pairs) / problem.pairs.size)
-    return replace(problem, l1=l1 * problem.moments.count / count)
+    return replace(problem, l1=l1 * (problem.moments.count or count) / count)
 
 
-def _around_constants(problem: Problem, choose_prior: bool, constant: np.ndarray) -> Fit:
+def _around_constants(problem: Problem, moments: Moments, choose_prior: bool, constant: Flags) -> Fit:
     """Fit the other spins, and give each constant one the field of a half count against it."""
-    moments, kept, size = problem.moments, np.flatnonzero(~constant), problem.pairs.size
+    kept, size = np.flatnonzero(~constant), problem.pairs.size
     count = problem.evidence or apparent_count(problem)
     couplings, fields = np.zeros((size, size)), free_fields(moments.means * count / (count + 1))
-    result = Fit(None, Exact())
+    result = Fit(Ising(couplings, fields), Exact())
     if len(kept):
         samples = problem.samples and replace(problem.samples, values=problem.samples.values[:, kept])
         rest = replace(
             problem, moments=moments.select(kept), pairs=problem.pairs.among(kept), samples=samples
         )
         result = _chosen(rest, None, choose_prior)
-        couplings[np.ix_(kept, kept)], fields[kept] = result.model.couplings, result.model.fields
+        fields[kept], couplings[np.ix_(kept, kept)] = rest.sites.parameters(result.model)
     return replace(
         result,
         model=Ising(couplings, fields, names=moments.given_names),

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
-from infogeo.inverse.likelihood.potts import potts_model
 from infogeo.inverse.problem import Problem, tested_count
 from infogeo.inverse.result import Fit
 from infogeo.inverse.sampled.ascent import Ascent
 from infogeo.inverse.sampled.trial import Trial
-from infogeo.inverse.sampled.units import Energy, Units
+from infogeo.inverse.sampled.units import Units
 from infogeo.methods import MonteCarlo
-from infogeo.models.ising import Ising
-from infogeo.models.potts import Potts
 
 
 def tested(problem: Problem, cheap: Fit, method: MonteCarlo | None, counted: bool) -> Fit:
@@ -23,26 +19,18 @@ def tested(problem: Problem, cheap: Fit, method: MonteCarlo | None, counted: boo
 
     ``counted`` says that the number of samples is the data's own, and not an assumption.
     """
-    units = Units(problem.moments, problem.pairs, tested_count(problem))
+    units = Units(problem.sites, problem.pairs, tested_count(problem))
     ascent = Ascent(units, problem.samples, problem.prior, method.seed if method else 0)
-    outcome = ascent.tried(units.energy(cheap.model), hopeful=True)
+    outcome = ascent.tried(units.energy(cheap.model), quick=True)
     if method is None and outcome.trial.agrees and cheap.converged:
         return replace(cheap, notes=(*cheap.notes, _passed(outcome.trial, problem, counted)))
     # The chains take every core. Threads of BLAS that wait beside them can make a step ten times slower.
     with threadpool_limits(1, user_api="blas"):
         energy, trial = ascent.refined(outcome)
-    result = Fit(_model(energy, units, problem), method or MonteCarlo(), iterations=ascent.steps)
+    result = Fit(units.model(energy), method or MonteCarlo(), iterations=ascent.steps)
     if trial.agrees:
         return replace(result, notes=(_passed(trial, problem, counted),))
     return replace(result, converged=False, message=_failure(trial, problem))
-
-
-def _model(energy: Energy, units: Units, problem: Problem) -> Ising | Potts:
-    biases, weights = energy
-    if units.signs is None:
-        return potts_model(np.concatenate([biases, weights[units.pairs.ends]]), units.pairs, problem)
-    couplings = weights * np.outer(units.signs, units.signs) / 4
-    return problem.ising(couplings[units.pairs.ends], units.signs * (biases / 2 + weights.sum(axis=1) / 4))
 
 
 def _passed(trial: Trial, problem: Problem, counted: bool) -> str:

@@ -1,65 +1,88 @@
-"""Maximum likelihood for spins: by Newton's method for a few, and by L-BFGS for more."""
+"""Maximum likelihood: by Newton's method for a few sites, and by L-BFGS for more spins."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact.planning import exact_seconds, plan
-from infogeo.families.basis import MAX_PARAMETERS, spin_basis
+from infogeo.families.basis import MAX_PARAMETERS, require_small
 from infogeo.families.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.forward.solve import solve
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.kernels import free_fields, variances
+from infogeo.inverse.kernels import variances
 from infogeo.inverse.likelihood.standard_errors import parameter_errors
 from infogeo.inverse.prior import TYPICAL_COUPLING, LinearPrior
-from infogeo.inverse.problem import (
-    EMPTY,
-    Problem,
-    cell_probabilities,
-    largest,
-    not_converged,
-    require_spin_variances,
-)
-from infogeo.inverse.result import Fit, StandardErrors
+from infogeo.inverse.problem import Problem, largest, require_spin_variances
+from infogeo.inverse.result import Fit, StandardErrors, not_converged
 from infogeo.methods import Exact
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
-from infogeo.numerics.lbfgs import hessian, minimise_precisely
+from infogeo.numerics.lbfgs import Minimum, hessian, minimise_precisely
 
-NEWTON_SIZE = 21
-MAX_SOLVE_SECONDS = 1.0
+NEWTON_SIZE = 21  # Beyond so many spins, a few transforms cost more than many calls of the exact solver.
+MAX_SOLVE_SECONDS = 1.0  # A fit takes hundreds of those calls.
 Forward = Callable[[Array, Array], tuple[float, Array, Array]]
-Search = tuple[Fit, Array | None, Callable[[], Array]]
+Search = tuple[Minimum, float, Callable[[], Array]]  # The end, ln Z there, and a way to its curvature.
+
+
+class Likelihood:
+    """A problem in independent parameters: the fields of the free statistics, and then their couplings."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.sites, self.pairs = sites, pairs = problem.sites, problem.pairs
+        means, owners, free = problem.moments.means, problem.moments.sites, sites.free
+        ends, is_free = np.array(sites.coupled(pairs).ends), np.bincount(free, minlength=len(means)) > 0
+        ends = ends[:, is_free[ends].all(axis=0)]
+        self.first, self.second = first, second = ends[:, np.lexsort(owners[ends[::-1]])]
+        products = problem.moments.covariance[first, second] + means[first] * means[second]
+        self.targets = np.concatenate([means[free], products])
+        self.start = np.concatenate([sites.free_fields()[free], np.zeros(len(first))])
+        prior = problem.prior.scaled(sites.prior_weight)
+        self.prior = LinearPrior(prior, len(free), sites.zero_sum_entries(pairs))
+
+    def unpacked(self, parameters: Array) -> tuple[Array, Array]:
+        """The fields and the matrix of couplings, over all the statistics."""
+        free, width = self.sites.free, len(self.sites.moments.means)
+        fields, couplings = np.zeros(width), np.zeros((width, width))
+        fields[free], couplings[self.first, self.second] = parameters[: len(free)], parameters[len(free) :]
+        return fields, couplings + couplings.T
+
+    def standard_errors(
+        self, found: Array, curvature: Callable[[], Array], count: float
+    ) -> StandardErrors | None:
+        if (errors := parameter_errors(curvature(), found, self.prior, count)) is None:
+            return None
+        return StandardErrors(*self.sites.laid_out(*self.unpacked(errors), self.pairs))
 
 
 def fit_likelihood(problem: Problem, method: Exact) -> Fit:
     """The model that has the data's means, and its covariances on the chosen pairs."""
-    newton = _takes_newton(problem, method)
+    search = _by_newton if _takes_newton(problem, method) else partial(_by_gradient, problem, method)
     require_spin_variances(problem)
-    empty = {} if problem.prior else problem.empty_cells(cell_probabilities(problem).min(axis=0) < EMPTY)
-    result, escape, curvature = (_by_newton if newton else _by_gradient)(problem, method)
+    empty, likelihood = problem.empty_cells(), Likelihood(problem)
+    found, log_z, curvature = search(likelihood)
+    model = problem.sites.model(*likelihood.unpacked(found.point), problem.pairs)
+    entropy = float(log_z - found.point @ (likelihood.targets - likelihood.prior.slope(found.point)))
+    result = Fit(model, method, iterations=found.iterations, entropy=entropy, log_z=log_z)
     if empty:
         return replace(result, converged=False, **empty)
-    if escape is not None:
-        return replace(result, **problem.hidden_boundary(largest(escape[problem.pairs.size :])))
-    if not result.converged:
-        return not_converged(result.model, method, result.iterations)
-    count = problem.moments.count
-    errors = (
-        None
-        if count is None
-        else partial(_standard_errors, problem.pairs, result.model, _prior(problem), count, curvature)
-    )
-    return replace(result, _errors=errors)
+    if found.escape is not None:
+        speeds = problem.sites.largest_couplings(likelihood.unpacked(found.escape)[1], problem.pairs)
+        return replace(result, converged=False, **problem.hidden_boundary(largest(speeds)))
+    if not found.converged:
+        return not_converged(model, method, found.iterations)
+    if (count := problem.moments.count) is None:
+        return result
+    return replace(result, _errors=partial(likelihood.standard_errors, found.point, curvature, count))
 
 
-def require_possible(impossible: Any) -> None:
+def require_possible(impossible: ArrayLike) -> None:
     """Refuse moments that no distribution has."""
     if np.any(impossible):
         raise InputError(
@@ -71,7 +94,8 @@ def require_possible(impossible: Any) -> None:
 def _takes_newton(problem: Problem, method: Exact) -> bool:
     """Whether the Fisher metric is cheap. A fit that would take too long either way is refused."""
     size, pairs = problem.pairs.size, problem.pairs
-    if method.algorithm != "elimination" and size <= NEWTON_SIZE:
+    if problem.spins is None or (method.algorithm != "elimination" and size <= NEWTON_SIZE):
+        require_small(problem.sites.states.tolist(), problem.sites.dimension(pairs))
         return True
     too_many = size + len(pairs) > MAX_PARAMETERS
     if too_many or exact_seconds(_skeleton(problem)) > MAX_SOLVE_SECONDS:
@@ -87,67 +111,40 @@ def _skeleton(problem: Problem) -> Ising:
     return problem.ising(np.ones(len(problem.pairs)), np.zeros(problem.pairs.size))
 
 
-def _products(pairs: Pairs, moments: Any) -> Array:
-    first, second = pairs.ends
-    return moments.covariance[first, second] + moments.means[first] * moments.means[second]
-
-
-def _targets(problem: Problem) -> Array:
-    return np.concatenate([problem.moments.means, _products(problem.pairs, problem.moments)])
-
-
-def _start(problem: Problem) -> Array:
-    return np.concatenate([free_fields(problem.moments.means), np.zeros(len(problem.pairs))])
-
-
-def _prior(problem: Problem) -> LinearPrior:
-    return LinearPrior(problem.prior, problem.pairs.size)
-
-
-def _model(problem: Problem, parameters: Array) -> Ising:
-    return problem.ising(parameters[problem.pairs.size :], parameters[: problem.pairs.size])
-
-
-def _by_newton(problem: Problem, method: Exact) -> Search:
-    """The fit, the direction in which it diverges if it does, and a function that gives its curvature."""
-    targets, prior = _targets(problem), _prior(problem)
-    family = spin_basis(problem.pairs.size, problem.pairs.where(slice(None)))
-    match = match_moments(family, targets[None], _start(problem)[None], prior)
+def _by_newton(likelihood: Likelihood) -> Search:
+    targets, prior = likelihood.targets, likelihood.prior
+    basis = likelihood.sites.basis(likelihood.pairs)
+    match = match_moments(basis, targets[None], likelihood.start[None], prior)
     require_possible(match.impossible)
-    found = match.parameters[0]
-    log_z = float(match.entropy[0] + found @ targets - prior.cost(found))
-    result = _result(problem, method, found, log_z, bool(match.converged[0]), match.iterations)
-    return result, match.step[0] if match.boundary[0] else None, partial(np.asarray, match.curvature[0])
+    point, escape = match.parameters[0], match.step[0] if match.boundary[0] else None
+    log_z = float(match.entropy[0] + point @ targets - prior.cost(point))
+    found = Minimum(point, bool(match.converged[0]), match.iterations, escape)
+    return found, log_z, partial(np.asarray, match.curvature[0])
 
 
-def _by_gradient(problem: Problem, method: Exact) -> Search:
+def _by_gradient(problem: Problem, method: Exact, likelihood: Likelihood) -> Search:
     size, (first, second) = problem.pairs.size, problem.pairs.ends
     means, spread = problem.moments.means, variances(problem.moments.means)
-    targets = _targets(problem)
+    targets, prior = likelihood.targets, likelihood.prior
     product = spread[first] * spread[second]
-    scale = 1 / (
-        np.minimum(product, variances(targets[size:]))
-        + problem.prior.stiffness(np.array(TYPICAL_COUPLING))
-        + 1e-6
-    )
+    stiffness = problem.prior.stiffness(np.array(TYPICAL_COUPLING))
+    scale = 1 / (np.minimum(product, variances(targets[size:])) + stiffness + 1e-6)
 
     def precondition(slope: Array) -> Array:
         """The inverse metric of independent spins, which is diagonal in the centred statistics."""
         step = scale * (slope[size:] - slope[first] * means[second] - slope[second] * means[first])
-        induced = np.bincount(first, step * means[second], size) + np.bincount(
-            second, step * means[first], size
-        )
+        induced = np.bincount(first, step * means[second], size)
+        induced = induced + np.bincount(second, step * means[first], size)
         return np.concatenate([slope[:size] / spread - induced, step])
 
     forward = _forward(problem, method)
-    gradient = partial(_gradient, forward, size, targets, _prior(problem))
+    gradient = partial(_gradient, forward, likelihood)
     found = minimise_precisely(
-        gradient, _start(problem), precondition, 1e-11, flat=0.0 if problem.prior else 1e-9
+        gradient, likelihood.start, precondition, 1e-11, 0.0 if problem.prior else 1e-9
     )
     log_z = forward(found.point[size:], found.point[:size])[0]
-    require_possible(log_z - found.point @ targets + _prior(problem).cost(found.point) < IMPOSSIBLE_ENTROPY)
-    result = _result(problem, method, found.point, log_z, found.converged, found.iterations)
-    return result, found.escape, partial(hessian, gradient, found.point)
+    require_possible(log_z - found.point @ targets + prior.cost(found.point) < IMPOSSIBLE_ENTROPY)
+    return found, log_z, partial(hessian, gradient, found.point)
 
 
 def _forward(problem: Problem, method: Exact) -> Forward:
@@ -161,26 +158,11 @@ def _forward(problem: Problem, method: Exact) -> Forward:
 
 def _enumerated(pairs: Pairs, couplings: Array, fields: Array) -> tuple[float, Array, Array]:
     solution = solve(Ising(pairs.matrix(couplings), fields), Exact("enumeration"))
-    return solution.log_z, solution.means, _products(pairs, solution)
+    (first, second), means = pairs.ends, solution.means
+    return solution.log_z, means, solution.covariance[first, second] + means[first] * means[second]
 
 
-def _gradient(forward: Forward, size: int, targets: Array, prior: LinearPrior, parameters: Array) -> Array:
-    return (
-        np.concatenate(forward(parameters[size:], parameters[:size])[1:]) - targets + prior.slope(parameters)
-    )
-
-
-def _result(problem: Problem, method: Exact, found: Array, log_z: float, converged: bool, steps: int) -> Fit:
-    entropy = float(log_z - found @ (_targets(problem) - _prior(problem).slope(found)))
-    model = _model(problem, found)
-    return Fit(model, method, converged=converged, iterations=steps, entropy=entropy, log_z=log_z)
-
-
-def _standard_errors(
-    pairs: Pairs, model: Ising, prior: LinearPrior, count: float, curvature: Callable[[], Array]
-) -> StandardErrors | None:
-    parameters = np.concatenate([model.fields, model.couplings[pairs.ends]])
-    errors = parameter_errors(curvature(), parameters, prior, count)
-    return (
-        None if errors is None else StandardErrors(pairs.matrix(errors[pairs.size :]), errors[: pairs.size])
-    )
+def _gradient(forward: Forward, likelihood: Likelihood, parameters: Array) -> Array:
+    size = likelihood.pairs.size
+    _, means, products = forward(parameters[size:], parameters[:size])
+    return np.concatenate([means, products]) - likelihood.targets + likelihood.prior.slope(parameters)

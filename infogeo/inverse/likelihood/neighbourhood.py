@@ -23,11 +23,10 @@ from infogeo.inverse.problem import (
     EMPTY,
     Problem,
     apparent_count,
-    cell_probabilities,
-    not_converged,
     require_spin_variances,
 )
-from infogeo.inverse.result import Fit
+from infogeo.inverse.result import Fit, not_converged
+from infogeo.inverse.sites.spins import cell_probabilities
 from infogeo.methods import Neighbourhood
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
@@ -54,8 +53,9 @@ class Clusters:
 
 def fit_neighbourhood(problem: Problem, method: Neighbourhood) -> Fit:
     """Average the two ends' estimates of each coupling."""
+    problem.require_spins(method)
     require_spin_variances(problem)
-    cell_probabilities(problem)
+    cell_probabilities(problem.moments, problem.pairs)
     size, pairs, means = _cluster_size(problem, method), problem.pairs, problem.moments.means
     covariance = _invertible_covariance(problem)
     inverse, allowed = np.linalg.inv(covariance), pairs.matrix(1.0) > 0

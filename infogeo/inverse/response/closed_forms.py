@@ -25,6 +25,7 @@ def formula_name(method: Method) -> str:
 
 def fit_closed_form(problem: Problem, method: Method) -> Fit:
     """Naive mean field, TAP, independent pairs, Sessak and Monasson's formula, or Bethe's."""
+    problem.require_spins(method)
     if isinstance(method, IndependentPair):
         size = problem.pairs.size
         return _evaluate(problem, method, np.zeros((size, size)), np.zeros(size, dtype=bool), 1.0)
@@ -33,6 +34,7 @@ def fit_closed_form(problem: Problem, method: Method) -> Fit:
 
 def fit_trw(problem: Problem, method: TRW) -> Fit:
     """Sano's formula, with the edge appearances of ``solve`` or with the one that suits the moments best."""
+    problem.require_spins(method)
     inverse, dependent = inverse_covariance(problem.moments.covariance)
     rho = _appearances(problem, method.rho, inverse) if len(problem.pairs) else 1.0
     return replace(_evaluate(problem, method, inverse, dependent, rho), rho=rho)

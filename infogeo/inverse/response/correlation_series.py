@@ -34,6 +34,7 @@ def require_series_order(order: int) -> None:
 
 def fit_series(problem: Problem, method: CorrelationSeries) -> Fit:
     """The parameters are minus the derivatives of the entropy by the moments."""
+    problem.require_spins(method)
     means, pairs = problem.moments.means, problem.pairs
     by_covariance, by_mean = entropy_derivatives(means, problem.moments.covariance, method.order)
     terms = -by_covariance[:, *pairs.ends]

@@ -13,6 +13,7 @@ STEPS, LONGEST_STEP, TOLERANCE = 200, 0.1, 1e-12
 
 def fit_edge_approximation(problem: Problem, method: EdgeApproximation) -> Fit:
     """Match each entry of the Hessian to C⁻¹, by short Newton steps from J = 0 while it rises with J."""
+    problem.require_spins(method)
     means, (first, second) = problem.moments.means, problem.pairs.ends
     inverse, dependent = inverse_covariance(problem.moments.covariance)
     undetermined, failure = singular(problem, dependent)

@@ -14,6 +14,7 @@ from infogeo.errors import InputError
 from infogeo.inverse.kernels import free_fields
 from infogeo.inverse.problem import OTHER_METHODS, Problem, inverse_covariance, largest, singular
 from infogeo.inverse.response.closed_forms import fit_closed_form
+from infogeo.inverse.response.naive_potts import fit_naive_potts
 from infogeo.inverse.result import Fit
 from infogeo.methods import Plefka
 from infogeo.models.validation import Array
@@ -29,6 +30,9 @@ DEPTH = 20
 
 def fit_plefka(problem: Problem, method: Plefka) -> Fit:
     """The model whose expansion of this order has the data's means and inverse covariance."""
+    if method.order == 1 and problem.spins is None:
+        return fit_naive_potts(problem, method)
+    problem.require_spins(method)
     if isinstance(method.order, str):
         raise InputError("Plefka('auto') is for solve. Give fit an order (--order), or no method at all.")
     if method.order <= 2:

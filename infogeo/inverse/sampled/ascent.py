@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.inverse.prior import TYPICAL_COUPLING, Prior
-from infogeo.inverse.sampled.chains import GAP, Chains, sweep_work
+from infogeo.inverse.sampled.chains import GAP, UnitChains, sweep_work
 from infogeo.inverse.sampled.metric import Metric, estimate_metric
 from infogeo.inverse.sampled.trial import Trial, fresh_chains, judged, run_trial
-from infogeo.inverse.sampled.units import Energy, States, Units
+from infogeo.inverse.sampled.units import Energy, Units
+from infogeo.inverse.sites.base import States
 from infogeo.inverse.summary import typical_rows
 from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array
@@ -31,10 +32,8 @@ FIRST_RATE, LAST_RATE, LEAST_RATE = 0.4, 0.15, 0.02
 LONGEST_STEP = 0.3  # In the Fisher metric: the root of twice the divergence that one step may make.
 READY_ERROR, READY_NOISE = 0.8, 0.5  # What the running chains must show before a trial is worth its cost.
 FAR = 5.0  # From this error on the model is still changing, and its metric with it.
-FIRST_BATCH = (
-    1000,
-    10_000,
-)  # The fewest and the most states for one step, which takes a thirtieth of the data's.
+# The fewest and the most states for one step, which takes a thirtieth of the data's.
+FIRST_BATCH = (1000, 10_000)
 TRAVELLING_RECORDS = 16
 IMITATED_VALUES = 2_000_000
 SLOW_STAGES = 2  # Chains are tempered after being slow for so long. A passing phase slows them for one stage.
@@ -44,7 +43,7 @@ LEAST_WORK, SWEEPS_PER_SAMPLE = 1.5e11, 1000
 STEP_WORK, METRIC_WORK = 20, 3e8  # For each parameter in one step, and for one estimate of the metric.
 
 
-class Outcome(NamedTuple):
+class Candidate(NamedTuple):
     """A model, and its trial."""
 
     energy: Energy
@@ -85,10 +84,10 @@ class Ascent:
         weights = self.units.pairs.matrix(parameters[self.width :])
         return Energy(parameters[: self.width] - weights @ self.units.means, weights)
 
-    def tried(self, energy: Energy, *, tempered: bool = False, hopeful: bool = False) -> Outcome:
+    def tried(self, energy: Energy, *, tempered: bool = False, quick: bool = False) -> Candidate:
         """The trial of a model, on chains that are ``tempered`` from the start, or else at need.
 
-        A ``hopeful`` one is for chains that mix at once, and gives up if they do not. A Gaussian penalty
+        A ``quick`` one is for chains that mix at once, and gives up if they do not. A Gaussian penalty
         is the user's wish, so the targets move with it.
         """
         targets = self.units.targets.copy()
@@ -97,19 +96,19 @@ class Ascent:
         chains = fresh_chains(self.units, typical, self.random)
         if tempered:
             chains.temper(energy)
-        chains.gap = 1 if hopeful else GAP
-        trial = run_trial(chains, energy, targets, self.budget / 3, temper=not hopeful)
+        chains.gap = 1 if quick else GAP
+        trial = run_trial(chains, energy, targets, self.budget / 3, temper=not quick)
         chains.gap = GAP
         self.work += chains.work
-        return Outcome(energy, trial)
+        return Candidate(energy, trial)
 
-    def refined(self, outcome: Outcome) -> Outcome:
+    def refined(self, candidate: Candidate) -> Candidate:
         """The first model after this one that passes its trial, or else the best that was tried.
 
         The steps go on with the chains of the last trial, which know the phases that made it fail.
         """
-        best, chains, parameters = outcome, outcome.trial.chains, self.parameters_of(outcome.energy)
-        stage = Stage(parameters, np.zeros_like(parameters), outcome.trial, chains.rows, True)
+        best, chains, parameters = candidate, candidate.trial.chains, self.parameters_of(candidate.energy)
+        stage = Stage(parameters, np.zeros_like(parameters), candidate.trial, chains.rows, True)
         self.records = fewest = math.ceil(np.clip(self.units.count / 30, *FIRST_BATCH) / len(chains))
         metric, measured, slow = None, 0.0, 0
         with Task("Matching the moments by sampling") as task:
@@ -127,10 +126,10 @@ class Ascent:
                 slow = slow + 1 if stage.running.is_slow and not stage.travelling else 0
                 task.update(status=f"error {stage.error:.2g} standard errors")
                 if stage.error <= READY_ERROR and stage.running.noise <= READY_NOISE:
-                    outcome = self.tried(self.energy_of(stage.parameters), tempered=chains.is_tempered)
-                    if outcome.trial.agrees:
-                        return outcome
-                    best, chains = min(best, outcome, key=_worst_error), outcome.trial.chains
+                    candidate = self.tried(self.energy_of(stage.parameters), tempered=chains.is_tempered)
+                    if candidate.trial.agrees:
+                        return candidate
+                    best, chains = min(best, candidate, key=_worst_error), candidate.trial.chains
                 if not stage.travelling and not slow:
                     self._adapt(before, stage)
         last = self.tried(self.energy_of(stage.parameters), tempered=chains.is_tempered)
@@ -152,9 +151,9 @@ class Ascent:
             count = max(IMITATED_VALUES // self.width, 1000)
             return self.units.imitations(count, self.random), np.full(count, 1 / count)
         weights = np.ones(len(self.samples)) if self.samples.weights is None else self.samples.weights
-        return self.units.rows(self.samples.values), weights / weights.sum()
+        return self.units.sites.unit_states(self.samples.values), weights / weights.sum()
 
-    def _metric(self, chains: Chains, stage: Stage) -> Metric:
+    def _metric(self, chains: UnitChains, stage: Stage) -> Metric:
         rows, weights = self._data
         if not stage.travelling:
             rows = np.concatenate([rows, stage.seen])
@@ -164,7 +163,7 @@ class Ascent:
         ridge[self.width :] += self.prior.stiffness(np.array(TYPICAL_COUPLING))
         return estimate_metric(self.units, rows, weights, ridge, stage.gradient, self.random)
 
-    def _stage(self, last: Stage, chains: Chains, metric: Metric) -> Stage:
+    def _stage(self, last: Stage, chains: UnitChains, metric: Metric) -> Stage:
         # Far from the data, noise does not matter.
         records = min(self.records, TRAVELLING_RECORDS) if last.travelling else self.records
         parameters = last.parameters
@@ -179,7 +178,8 @@ class Ascent:
                 seen.append(chains.rows.copy())
             move = self.rate * metric(gradient)
             length = math.sqrt(max(self.rate * float(move @ gradient), 0))
-            shortened += length > LONGEST_STEP
+            if length > LONGEST_STEP:
+                shortened += 1
             parameters = parameters + move / max(1, length / LONGEST_STEP)
         assert summed is not None
         self.steps += STEPS
@@ -195,5 +195,5 @@ class Ascent:
         return self.units.targets - np.pad(self.prior.slope(parameters[self.width :]), (self.width, 0))
 
 
-def _worst_error(outcome: Outcome) -> float:
-    return float(outcome.trial.errors.max() + outcome.trial.noise)
+def _worst_error(candidate: Candidate) -> float:
+    return float(candidate.trial.errors.max() + candidate.trial.noise)

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.inverse.sampled import loops
-from infogeo.inverse.sampled.units import Energy, States, Units
+from infogeo.inverse.sampled.units import Energy, Units
+from infogeo.inverse.sites.base import States
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
@@ -41,7 +42,7 @@ class Tally(NamedTuple):
         return Tally(self.counts + other.counts, self.activity + other.activity, self.records + other.records)
 
 
-def require_room(width: int) -> None:
+def require_chain_memory(width: int) -> None:
     """Refuse more units than there is memory for: three tallies at once, and the model in its forms."""
     job = f"Testing a model of {width:,} spins or states against its data"
     require_memory((12 * GROUPS + 70) * width**2, job, "A named formula, such as Plefka(1), fits without it.")
@@ -50,10 +51,10 @@ def require_room(width: int) -> None:
 def sweep_work(units: Units) -> float:
     """The work of one sweep. A unit that changes costs a row of additions, of which 50 count as an update."""
     width, changing = len(units.means), 2 * units.means @ (1 - units.means)
-    return float((3 if units.signs is None else 1) * width + changing * (5 + width / 50))
+    return float(units.sites.unit_work * width + changing * (5 + width / 50))
 
 
-class Chains:
+class UnitChains:
     """Chains from the rows of ``starts``, whose number is a multiple of ``GROUPS``.
 
     ``work`` counts what they have done, in updates of a spin that does not change. It stands in for time
@@ -61,12 +62,10 @@ class Chains:
     """
 
     def __init__(self, units: Units, starts: States, random: np.random.Generator) -> None:
-        require_room(len(units.means))
+        require_chain_memory(len(units.means))
         self.units, self.random, self.work, self.gap = units, random, 0.0, GAP
         self.states, self.betas = np.array(starts[:, None], np.int8, order="C"), np.ones(1)
         self._counters = random.integers(2**64, size=len(starts), dtype=np.uint64)
-        potts = units.signs is None
-        self._starts = np.append(0, np.cumsum(units.states)) if potts else np.zeros(0, np.int64)
         self._logits, self._spread = 2 * half_logit_table(), np.zeros(1)
         self._sweep_work = sweep_work(units)
 
@@ -98,8 +97,8 @@ class Chains:
             for group in range(worker, GROUPS, workers):
                 own = slice(group * share, (group + 1) * share)
                 chains = (self.betas, self.states[own], self._counters[own], length, self.gap)
-                tallies = (counts[group], activity[group], self.units.silent, energies[group])
-                loops.advance(*model, self._starts, self._logits, *chains, *tallies)
+                tallies = (counts[group], activity[group], self.units.landmarks.resting, energies[group])
+                loops.advance(*model, self.units.sites.unit_starts, self._logits, *chains, *tallies)
 
         piece = math.ceil(PIECE / self.work_for(1))
         with ThreadPoolExecutor(GROUPS) as pool:
@@ -119,7 +118,7 @@ class Chains:
 
         The ladder ends where naive mean field has a single minimum, so that every phase melts there.
         """
-        centred = self.units.centred_weights(energy.weights)
+        centred = self.units.sites.zero_sum(energy.weights) * self.units.sites.unit_variance
         hottest = min(0.8, 1 / max(np.linalg.eigvalsh(centred)[-1], 1e-9))
         self._set_ladder(np.geomspace(1, hottest, max(8, len(self.betas))))
         self.run(energy, 8)

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.cache.jit import jit
+from infogeo.inverse.sites.base import States
 from infogeo.models.validation import Array, Indices
 from infogeo.sampling.gibbs_loops import BITS
 
 Singles = NDArray[np.float32]
-States = NDArray[np.int8]
 _GOLDEN, _MIX, _MIX_AGAIN = (
     np.uint64(0x9E3779B97F4A7C15),
     np.uint64(0xBF58476D1CE4E5B9),
@@ -137,13 +137,13 @@ def advance(
     gap: int,
     counts: NDArray[np.int32],
     activity: Indices,
-    silent: States,
+    resting: States,
     energies: Array,
 ) -> None:
     """Run ``states[chain, rung, site]`` for ``records`` times ``gap`` sweeps. Rung 0 has β = 1.
 
     At each record, ``counts`` gains x xᵀ of rung 0, and ``activity`` a count at the number of its sites that
-    differ from ``silent``. ``energies[rung]`` gains that rung's log-weight and its square.
+    differ from ``resting``. ``energies[rung]`` gains that rung's log-weight and its square.
     """
     rungs, size, width = len(betas), states.shape[2], len(biases)
     local, levels = np.empty((rungs, width), np.float32), np.empty(rungs)
@@ -181,7 +181,7 @@ def advance(
                 state = own[held[0]]
                 count, differing = _units(state, starts, units), 0
                 for site in range(size):
-                    differing += state[site] != silent[site]
+                    differing += state[site] != resting[site]
                 activity[differing] += 1
                 for place in range(count):
                     words[units[place]] |= np.uint64(1) << np.uint64(recorded % 64)

@@ -12,12 +12,12 @@ from collections.abc import Callable
 from itertools import combinations_with_replacement
 
 import numpy as np
-from numpy.typing import NDArray
 
-from infogeo.inverse.sampled.units import States, Units
+from infogeo.inverse.sampled.loops import Singles
+from infogeo.inverse.sampled.units import Units
+from infogeo.inverse.sites.base import States
 from infogeo.models.validation import Array
 
-Singles = NDArray[np.float32]
 FULL_SIZE = 1500  # Statistics. The matrix takes a few tenths of a second here.
 RIDGE = 0.03  # Softer directions than this converge more slowly, and amplify no more noise.
 ROWS = 12_000
@@ -30,34 +30,35 @@ Metric = Callable[[Array], Array]
 
 
 def estimate_metric(
-    units: Units, rows: States, weights: Array, ridge: Array, lagging: Array, random: np.random.Generator
+    units: Units, rows: States, weights: Array, ridge: Array, residual: Array, random: np.random.Generator
 ) -> Metric:
     """The metric of the weighted rows, with ``ridge`` added to its diagonal.
 
-    ``lagging`` is a gradient that earlier steps have left, and which therefore points along soft directions.
+    ``residual`` is a gradient that earlier steps have left, and which therefore points along soft directions.
     """
     scale = ((units.variances + ridge) ** -0.5).astype(np.float32)
-    centred, shares = _telling_rows(units, rows, weights, random)
+    centred, shares = _importance_sample(units, rows, weights, random)
     if len(scale) <= FULL_SIZE:
         return _full(units, centred, shares, scale, ridge)
-    deflated = _deflated(units, centred, shares, scale, lagging, random)
+    deflated = _deflated(units, centred, shares, scale, residual, random)
     if len(units.means) > len(centred) / 4:
         return deflated
     by_unit = _by_unit(units, centred, shares, ridge)
     return lambda gradient: deflated(gradient) + by_unit(gradient) / COUPLED
 
 
-def _telling_rows(
+def _importance_sample(
     units: Units, rows: States, weights: Array, random: np.random.Generator
 ) -> tuple[Singles, Singles]:
     """At most about ``ROWS`` rows of centred units, reweighted. Those far from the mean are all kept."""
     width = len(units.means)
     most = int(np.clip(PRODUCTS / DIRECTIONS[0] / width**2, 500, ROWS))
-    sizes = weights * (1 + (rows != units.common).sum(axis=1)) ** 2
+    sizes = weights * (1 + (rows != units.landmarks.commonest).sum(axis=1)) ** 2
     chances = np.minimum(1, most * sizes / sizes.sum())
     kept = random.random(len(rows)) < chances
     shares = weights[kept] / chances[kept]
-    return units.on(rows[kept]) - units.means.astype(np.float32), (shares / shares.sum()).astype(np.float32)
+    centred = units.sites.encode(rows[kept]).astype(np.float32) - units.means.astype(np.float32)
+    return centred, (shares / shares.sum()).astype(np.float32)
 
 
 def _full(units: Units, centred: Singles, weights: Singles, scale: Singles, ridge: Array) -> Metric:
@@ -102,7 +103,7 @@ def _deflated(
     centred: Singles,
     weights: Singles,
     scale: Singles,
-    lagging: Array,
+    residual: Array,
     random: np.random.Generator,
 ) -> Metric:
     width, (first, second) = len(units.means), units.pairs.ends
@@ -140,7 +141,7 @@ def _deflated(
         np.pad(u[first] * v[second] + v[first] * u[second], (width, 0))
         for u, v in combinations_with_replacement(leading, 2)
     ]
-    basis = orthonormal(np.vstack([basis, *collective, whiten(scale * lagging.astype(np.float32))]))
+    basis = orthonormal(np.vstack([basis, *collective, whiten(scale * residual.astype(np.float32))]))
     projected = basis @ np.array([times_metric(vector) for vector in basis]).T
     rest = max(float(np.linalg.eigvalsh(projected[:count, :count])[count // 8]), LEAST_REST)
     stiffnesses, rotation = np.linalg.eigh(projected)

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infogeo.inverse.sampled.chains import GROUPS, Chains, Tally
-from infogeo.inverse.sampled.units import Energy, States, Units
+from infogeo.inverse.sampled.chains import GROUPS, Tally, UnitChains
+from infogeo.inverse.sampled.units import Energy, Units
+from infogeo.inverse.sites.base import States
 from infogeo.inverse.summary import TYPICAL_ROWS
 from infogeo.models.validation import Array
 from infogeo.progress import Task
@@ -33,7 +34,7 @@ class Trial:
     standard errors of the data. ``noise`` is the larger part of those that the chains' own scatter explains.
     """
 
-    chains: Chains
+    chains: UnitChains
     tally: Tally
     errors: Array
     noise: float
@@ -65,24 +66,24 @@ class Trial:
         return self.agrees or self.noise <= FINAL or bool(failed)
 
 
-def fresh_chains(units: Units, typical: States | None, random: np.random.Generator) -> Chains:
+def fresh_chains(units: Units, typical: States | None, random: np.random.Generator) -> UnitChains:
     """Four groups from the data. The others are at random, opposite to the data, and in uniform states.
 
     Without ``typical`` rows, imitations of the data stand in for them.
     """
     count = CHAINS if len(units.means) <= WIDE else FEW_CHAINS
-    rows = units.imitations(count, random) if typical is None else units.rows(typical)
+    rows = units.imitations(count, random) if typical is None else units.sites.unit_states(typical)
     starts = rows[:count].reshape(GROUPS, count // GROUPS, -1).astype(int)
-    states, each = units.states, (count // GROUPS, 1)
+    states, each = units.sites.states, (count // GROUPS, 1)
     starts[-4] = random.integers(states, size=starts[0].shape)
     starts[-3] += 1 + random.integers(2**16, size=each) % np.maximum(states - 1, 1)
-    starts[-2] = units.common + 1 + random.integers(2**16, size=each) % np.maximum(states - 1, 1)
-    starts[-1] = random.integers(states.max(), size=each) + (0 if units.signs is None else units.silent)
-    return Chains(units, (starts % states).reshape(count, -1).astype(np.int8), random)
+    starts[-2] = units.landmarks.commonest + 1 + random.integers(2**16, size=each) % np.maximum(states - 1, 1)
+    starts[-1] = random.integers(states.max(), size=each) + units.landmarks.lowest
+    return UnitChains(units, (starts % states).reshape(count, -1).astype(np.int8), random)
 
 
 def run_trial(
-    chains: Chains, energy: Energy, targets: Array, work: float, *, least: int = 0, temper: bool = True
+    chains: UnitChains, energy: Energy, targets: Array, work: float, *, least: int = 0, temper: bool = True
 ) -> Trial:
     """Double the run until it is decided and has at least ``least`` states, or ``work`` is spent.
 
@@ -109,7 +110,7 @@ def run_trial(
                 return run_trial(chains, energy, targets, limit - chains.work, least=least)
 
 
-def judged(chains: Chains, tally: Tally, targets: Array) -> Trial:
+def judged(chains: UnitChains, tally: Tally, targets: Array) -> Trial:
     """The error of a tally, and its noise from the scatter between its groups."""
     units, products = chains.units, tally.products
     mean = units.centred(products)

@@ -1,26 +1,119 @@
-"""The means and covariance of ±1 spins: all that a pairwise model can tell about data."""
+"""The means and covariance of the sites' statistics: all that a pairwise model can tell about data."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from infogeo.checks import listed
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.data.samples import Samples, as_samples
-from infogeo.models.validation import Array, checked_names, real_array, real_number
+from infogeo.models.validation import Array, Indices, checked_names, real_array, real_number
 
 MAX_SIZE = 10_000
 ROUNDING = 1e-9
 BLOCK_CELLS = 2**23  # Sums of this many ±1 are exact in single precision.
+Encoder = Callable[[NDArray[np.int8]], NDArray[np.int8 | np.bool_]]
 
 
-class Moments:
+class SiteMoments:
+    """⟨T⟩ and the covariance of T, which lists ``widths[i]`` statistics for each variable i in turn."""
+
+    means: Array
+    covariance: Array
+    count: float | None
+    given_names: tuple[str, ...] | None
+    widths: Indices
+
+    @classmethod
+    def of_statistics(
+        cls, samples: Samples, widths: Indices, statistics: Encoder, square: float | None = None
+    ) -> Self:
+        """The moments of ``statistics``, which turns rows of values into columns of 0 or ±1.
+
+        If every T² is the same ``square``, that replaces its rounded average.
+        """
+        means, products = _raw_moments(samples, int(widths.sum()), statistics)
+        if square is not None:
+            np.fill_diagonal(products, square)
+        products -= np.outer(means, means)
+        return cls._trusted(np.clip(means, -1, 1), products, samples.count, samples.given_names, widths)
+
+    @property
+    def size(self) -> int:
+        """The number of variables."""
+        return len(self.widths)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The variables' names, which default to their indices."""
+        return self.given_names or labels.numbered(self.size)
+
+    @cached_property
+    def sites(self) -> Indices:
+        """The variable of each statistic."""
+        return np.repeat(np.arange(self.size), self.widths)
+
+    @property
+    def spans(self) -> list[slice]:
+        """The statistics of each variable."""
+        return [slice(*ends) for ends in pairwise([0, *np.cumsum(self.widths).tolist()])]
+
+    @property
+    def second_moments(self) -> Array:
+        """The matrix ⟨T Tᵀ⟩, which for spins is ⟨s_i s_j⟩."""
+        return self.covariance + np.outer(self.means, self.means)
+
+    def with_count(self, count: float) -> Self:
+        """The same moments, as those of ``count`` samples."""
+        return self._trusted(
+            self.means, self.covariance, _checked_count(count), self.given_names, self.widths
+        )
+
+    def mixed_with(self, added: float, means: Array, products: Array) -> Self:
+        """The moments after adding so many samples whose own ⟨T⟩ and ⟨T Tᵀ⟩ are these."""
+        if self.count is None:
+            raise InputError("A pseudocount needs the number of samples: Moments(means, covariance, count).")
+        total = self.count + added
+        kept = self.count / total
+        means = kept * self.means + (1 - kept) * means
+        covariance = kept * self.second_moments + (1 - kept) * products - np.outer(means, means)
+        return self._trusted(means, covariance, total, self.given_names, self.widths)
+
+    @classmethod
+    def _trusted(
+        cls, means: Array, covariance: Array, count: float | None, names: labels.Names | None, widths: Indices
+    ) -> Self:
+        moments = cls.__new__(cls)
+        moments._fill(means, covariance, count, names, widths)
+        return moments
+
+    def _fill(
+        self,
+        means: Array,
+        covariance: Array,
+        count: float | None,
+        names: labels.Names | None,
+        widths: Indices,
+    ) -> None:
+        means.flags.writeable = covariance.flags.writeable = False
+        vars(self).update(means=means, covariance=covariance, count=count, given_names=names, widths=widths)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Moments are immutable: build new ones to change {name}.")
+
+    def __repr__(self) -> str:
+        return f"SiteMoments({self.size} variables, {self.count:,.10g} samples)"
+
+
+class Moments(SiteMoments):
     """The means ⟨s_i⟩ and the covariance ⟨s_i s_j⟩ − ⟨s_i⟩⟨s_j⟩ of ±1 spins.
 
     Parameters
@@ -40,103 +133,65 @@ class Moments:
            [0.5 , 0.75]])
     """
 
-    means: Array
-    covariance: Array
-    count: float | None
-    given_names: tuple[str, ...] | None
-
     def __init__(
-        self, means: Any, covariance: Any, count: float | None = None, names: Iterable[Any] | None = None
+        self,
+        means: ArrayLike,
+        covariance: ArrayLike,
+        count: float | None = None,
+        names: Iterable[object] | None = None,
     ) -> None:
         vector, matrix, given = _shaped(means, covariance, names, ("covariance", "means"))
-        if count is not None and real_number(count, "count") <= 0:
-            raise InputError(f"count is the number of samples, so it must be positive, not {count}.")
-        self._fill(vector, _symmetric(matrix), None if count is None else float(count), given)
+        count = _checked_count(count)
+        self._fill(vector, _symmetric(matrix), count, given, np.ones(len(vector), int))
         _require_possible(self)
 
     @classmethod
-    def from_samples(cls, data: Any, **options: Any) -> Moments:
+    def from_samples(cls, data: object, **options: Any) -> Moments:
         """The moments of samples. ``data`` and the options, such as ``weights``, are as in ``as_samples``."""
         samples = as_samples(data, **options)
         if samples.levels is not None:
             raise InputError("Moments describe ±1 spins. Give Potts data to fit as samples.")
-        means, products = raw_moments(samples, samples.shape[1], lambda rows: rows)
-        np.fill_diagonal(products, 1.0)
-        products -= np.outer(means, means)
-        return cls._trusted(np.clip(means, -1, 1), products, samples.count, samples.given_names)
+        return cls.of_statistics(samples, np.ones(samples.shape[1], int), np.asarray, square=1.0)
 
     @classmethod
     def from_binary(
-        cls, rates: Any, pair_rates: Any, count: float | None = None, names: Iterable[Any] | None = None
+        cls,
+        rates: ArrayLike,
+        pair_rates: ArrayLike,
+        count: float | None = None,
+        names: Iterable[object] | None = None,
     ) -> Moments:
         """The moments of s = 2x − 1, from P(x_i = 1) and the matrix P(x_i = x_j = 1), less its diagonal."""
         single, pairs, names = _shaped(rates, pair_rates, names, ("pair_rates", "rates"))
         pairs = pairs + np.diag(single - pairs.diagonal())
         return cls(2 * single - 1, 4 * (pairs - np.outer(single, single)), count, names)
 
-    @property
-    def size(self) -> int:
-        """The number of spins."""
-        return len(self.means)
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """The spins' names, which default to their indices."""
-        return self.given_names or labels.numbered(self.size)
-
-    @property
-    def second_moments(self) -> Array:
-        """The matrix ⟨s_i s_j⟩."""
-        return self.covariance + np.outer(self.means, self.means)
-
     def with_pseudocount(self, pseudocount: float) -> Moments:
         """The moments after adding ``pseudocount`` to each cell of every pair's 2×2 table of counts."""
-        if self.count is None:
-            raise InputError("A pseudocount needs the number of samples: Moments(means, covariance, count).")
-        total = self.count + 4 * pseudocount
-        kept = self.count / total
-        products = kept * self.second_moments + (1 - kept) * np.eye(self.size)
-        means = kept * self.means
-        return self._trusted(means, products - np.outer(means, means), total, self.given_names)
+        return self.mixed_with(4 * pseudocount, np.zeros(self.size), np.eye(self.size))
 
-    def with_count(self, count: float) -> Moments:
-        """The same moments, as those of ``count`` samples."""
-        return Moments(self.means, self.covariance, count, self.given_names)
-
-    def select(self, indices: Any) -> Moments:
+    def select(self, indices: object) -> Moments:
         """The moments of some of the spins, given by index or by name, or marked true in a mask."""
-        indices = np.asarray(labels.vector(indices, self.names, "The mask") if _is_mask(indices) else indices)
-        if indices.dtype == bool:
-            indices = np.flatnonzero(indices)
-        elif indices.dtype.kind in "UO":
-            indices = np.array(labels.places(indices.tolist(), self.names, "The selection", whole=False))
-        names = tuple(self.names[index] for index in indices)
-        return self._trusted(
-            self.means[indices], self.covariance[np.ix_(indices, indices)], self.count, names
-        )
-
-    @classmethod
-    def _trusted(
-        cls, means: Array, covariance: Array, count: float | None, names: tuple[str, ...] | None
-    ) -> Moments:
-        moments = object.__new__(cls)
-        moments._fill(means, covariance, count, names)
-        return moments
-
-    def _fill(self, means: Array, covariance: Array, count: float | None, names: Any) -> None:
-        means.flags.writeable = covariance.flags.writeable = False
-        vars(self).update(means=means, covariance=covariance, count=count, given_names=names)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError(f"Moments are immutable: build new ones to change {name}.")
+        kept = np.asarray(indices)
+        if kept.dtype == bool:
+            kept = np.flatnonzero(labels.vector(indices, self.names, "The mask"))
+        elif kept.dtype.kind in "UO":
+            kept = np.array(labels.places(kept.tolist(), self.names, "The selection", whole=False))
+        names, covariance = tuple(self.names[index] for index in kept), self.covariance[np.ix_(kept, kept)]
+        return self._trusted(self.means[kept], covariance, self.count, names, self.widths[kept])
 
     def __repr__(self) -> str:
         samples = "" if self.count is None else f", {self.count:,.10g} samples"
         return f"Moments({self.size} spins{samples})"
 
 
-def raw_moments(samples: Samples, width: int, statistics: Any) -> tuple[Array, Array]:
-    """⟨T⟩ and ⟨T Tᵀ⟩, where ``statistics`` turns rows of values into ``width`` columns of 0 or ±1."""
+def _checked_count(count: float | None) -> float | None:
+    if count is not None and real_number(count, "count") <= 0:
+        raise InputError(f"count is the number of samples, so it must be positive, not {count}.")
+    return None if count is None else float(count)
+
+
+def _raw_moments(samples: Samples, width: int, statistics: Encoder) -> tuple[Array, Array]:
     if width > MAX_SIZE:
         raise TooLargeError(
             f"The covariance of {width:,} variables would take {8e-9 * width**2:,.0f} GB; the limit is "
@@ -155,17 +210,13 @@ def raw_moments(samples: Samples, width: int, statistics: Any) -> tuple[Array, A
     return sums / samples.count, products
 
 
-def _is_mask(chosen: Any) -> bool:
-    return np.asarray(chosen).dtype == bool
-
-
 def _blocks(rows: int, width: int) -> Iterator[slice]:
     step = max(min(width, 4096), BLOCK_CELLS // max(width, 1))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def _shaped(
-    means: Any, second: Any, names: Iterable[Any] | None, what: tuple[str, str]
+    means: object, second: object, names: Iterable[object] | None, what: tuple[str, str]
 ) -> tuple[Array, Array, labels.Names | None]:
     second, means, given = labels.matrix_and_vector(second, means, names, what)
     vector, matrix = real_array(means, what[1]), real_array(second, what[0])

@@ -1,0 +1,131 @@
+"""A Potts site has an indicator for each state. Its models come with zero log-weight on state 0."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from infogeo.codegen.kernels import kernel
+from infogeo.errors import InputError
+from infogeo.families.basis import ProductBasis, potts_basis
+from infogeo.graphs.pairs import Pairs
+from infogeo.inverse.sites.base import EMPTY, Flags, Landmarks, Reals, Sites, States, Tables
+from infogeo.methods import Plefka
+from infogeo.models.data.moments import SiteMoments
+from infogeo.models.data.samples import Samples
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, Indices
+
+
+def indicator_moments(samples: Samples) -> SiteMoments:
+    """The moments of Potts samples."""
+    states = samples.states
+    return SiteMoments.of_statistics(samples, states, partial(_indicators, states))
+
+
+def _indicators(states: Indices, rows: States) -> Flags:
+    values = np.arange(states.sum()) - (np.cumsum(states) - states).repeat(states)
+    return rows.repeat(states, axis=1) == values.astype(np.int8)
+
+
+class PottsSites(Sites):
+    # A table of two states has four entries of size J, which then cost what one coupling of spins does.
+    prior_weight, exact_bits = 1 / 4, 20
+    moment_method, regresses_pseudocount = Plefka(1), False
+    unit_shift, unit_variance, unit_work = 0.0, 0.5, 3
+
+    def __init__(self, moments: SiteMoments) -> None:
+        width, bounds = len(moments.means), np.append(0, np.cumsum(moments.widths))
+        self.starts, self.references = bounds[:-1], bounds[moments.sites]
+        super().__init__(
+            moments, moments.widths, np.delete(np.arange(width), self.starts), np.ones(width), bounds
+        )
+
+    def constant(self) -> Flags:
+        return np.bincount(self.moments.sites, self.moments.means > EMPTY) < 2
+
+    def landmarks(self) -> Landmarks:
+        commonest = np.array([self.moments.means[span].argmax() for span in self.moments.spans], np.int8)
+        return Landmarks(np.zeros_like(commonest), commonest, commonest)
+
+    def with_pseudocount(self, pseudocount: float) -> SiteMoments:
+        sites = self.moments.sites
+        uniform = 1 / self.states[sites]
+        products = np.where(sites[:, None] == sites, np.diag(uniform), np.outer(uniform, uniform))
+        return self.moments.mixed_with(
+            pseudocount * float(np.prod(np.sort(self.states)[-2:])), uniform, products
+        )
+
+    def least_cells(self, pairs: Pairs) -> Array:
+        return self._by_pair(np.minimum, self.moments.second_moments, pairs)
+
+    def free_fields(self) -> Array:
+        formula = kernel("infogeo.symbolic.inverse.closed_forms.potts_field_formula")
+        return formula(self.moments.means, self.moments.means[self.references])
+
+    def coupled(self, pairs: Pairs) -> Pairs:
+        allowed = np.triu(pairs.matrix(1.0) > 0)[np.ix_(self.moments.sites, self.moments.sites)]
+        return Pairs(len(allowed), np.array(allowed.nonzero()))
+
+    def basis(self, pairs: Pairs) -> ProductBasis:
+        return potts_basis(self.states.tolist(), pairs.where(slice(None)))
+
+    def encode(self, rows: States) -> Flags:
+        return _indicators(self.states, rows)
+
+    def weighted_rows(self, samples: Samples, pseudocount: float) -> tuple[States, Array]:
+        if pseudocount:
+            raise InputError(
+                "Pseudolikelihood takes no pseudocount for Potts data. Regularise it with penalty=."
+            )
+        return samples.values, np.ones(len(samples)) if samples.weights is None else samples.weights
+
+    def slopes(self, local: Reals, observed: Reals) -> Reals:
+        weights = np.exp(local - self._by_site(np.maximum, local))
+        formula = kernel("infogeo.symbolic.inverse.likelihood.indicator_slope_formula")
+        return formula(weights, self._by_site(np.add, weights), observed)
+
+    def unit_states(self, values: States) -> States:
+        return values
+
+    def laid_out(self, fields: Array, couplings: Array, pairs: Pairs) -> tuple[Tables, list[Array]]:
+        spans = self.moments.spans
+        tables = {(i, j): couplings[spans[i], spans[j]] for i, j in pairs.where(slice(None))}
+        return tables, [fields[span] for span in spans]
+
+    def model(self, fields: Array, couplings: Array, pairs: Pairs) -> Potts:
+        tables, vectors = self.laid_out(*self.in_gauge(fields, couplings), pairs)
+        return Potts(tables, vectors, names=self.moments.given_names)
+
+    def parameters(self, model: Ising | Potts) -> tuple[Array, Array]:
+        assert isinstance(model, Potts)
+        spans, couplings = self.moments.spans, np.zeros_like(self.moments.covariance)
+        for (i, j), table in model.couplings.items():
+            couplings[spans[i], spans[j]] = table
+        couplings += couplings.T
+        uniform = 1 / self.states[self.moments.sites]
+        return np.concatenate(model.fields) + couplings @ uniform, self.zero_sum(couplings)
+
+    def in_gauge(self, fields: Array, couplings: Array) -> tuple[Array, Array]:
+        fields = fields + couplings[:, self.starts].sum(axis=1)
+        couplings = couplings - couplings[self.references]
+        couplings -= couplings[:, self.references]
+        return fields - fields[self.references], couplings
+
+    def zero_sum(self, couplings: Array) -> Array:
+        counts = self.states[self.moments.sites]
+        halfway = (couplings - self._by_site(np.add, couplings) / counts).T
+        return halfway - self._by_site(np.add, halfway) / counts
+
+    def zero_sum_entries(self, pairs: Pairs) -> Array:
+        from scipy.linalg import block_diag
+
+        centring = [np.eye(count)[1:] - 1 / count for count in self.states]
+        blocks = [np.kron(centring[i], centring[j]) for i, j in pairs.where(slice(None))]
+        return block_diag(np.zeros((0, 0)), *blocks)
+
+    def _by_site(self, reduction: np.ufunc, rows: Reals) -> Reals:
+        """In each row, the reduction over a site's states, repeated for each of them."""
+        return reduction.reduceat(rows, self.starts, axis=1).repeat(self.states, axis=1)
