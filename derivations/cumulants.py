@@ -7,7 +7,7 @@ from itertools import accumulate, product
 from operator import mul
 from typing import Any
 
-from infogeo.symbolic.sites import cumulants_from_moments
+from infogeo.symbolic.sites.measure import cumulants_from_moments
 
 State = tuple[int, ...]
 Observable = dict[State, Any]

@@ -37,7 +37,7 @@ from .models.data.samples import Samples as Samples
 from .models.data.samples import as_samples as as_samples
 from .models.ising import Ising as Ising
 from .models.potts import Potts as Potts
-from .symbolic.sites import Site as Site
+from .symbolic.sites.site import Site as Site
 from .verify.claims import Report as Report
 from .verify.claims import check_claims as check_claims
 from .verify.identity import check_identity as check_identity

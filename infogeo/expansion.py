@@ -5,20 +5,23 @@ The methods import SymPy only when they need it, so numbers from a warm cache ne
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from infogeo.checks import require_count
+from infogeo.codegen.arithmetic import FLOATS, Arithmetic
+from infogeo.codegen.dense import Numbers
 from infogeo.errors import DomainError, InputError
 from infogeo.models.indexing import edge_list
-from infogeo.series.binding import Bound, bind
-from infogeo.series.compiled import Family
+from infogeo.models.validation import Array
+from infogeo.series.binding import bind
+from infogeo.series.compiled import Series
 from infogeo.series.restriction import outside, require_graph
-from infogeo.symbolic.plefka.limits import highest_order, require_order
+from infogeo.symbolic.plefka.limits import DiagramSet
+from infogeo.symbolic.sites.site import BUILT_IN, Site, resolve
 
 if TYPE_CHECKING:
     import sympy
@@ -27,9 +30,8 @@ if TYPE_CHECKING:
     from infogeo.symbolic.explicit import Tensors
     from infogeo.symbolic.formulas import Formulas, Printout
     from infogeo.symbolic.plefka.rule import Rule
-    from infogeo.symbolic.sites import Site
 
-SITES = ("ising", "binary", "spin1", "gaussian", "generic", "potts")
+Choice = TypeVar("Choice")
 LATTICES = {"chain": 1, "square": 2, "triangular": 2, "cubic": 3, "hypercubic": None}
 
 
@@ -53,16 +55,14 @@ def expand(order: int = 4, site: str | Site = "ising", bodies: int | Iterable[in
     [Fraction(1, 6), Fraction(1, 3), Fraction(2, 27)]
     """
     order = require_count(order, "order")
-    if isinstance(site, str) or not hasattr(site, "cumulants"):
-        site = _one_of(str(site).lower(), SITES, "site")
-    listed = isinstance(bodies, Iterable)
-    sizes = sorted(
-        {require_count(size, "bodies", 2) for size in (bodies if isinstance(bodies, Iterable) else [bodies])}
-    )
-    if not sizes or (site == "potts" and sizes != [2]):
+    if not isinstance(site, Site):
+        site = _one_of(str(site).lower(), BUILT_IN, "site")
+    listed = bodies if isinstance(bodies, Iterable) else [bodies]
+    sizes = tuple(sorted({require_count(size, "bodies", 2) for size in listed}))
+    if not sizes or (resolve(site).statistics.states and sizes != (2,)):
         raise InputError("bodies must list at least one size, and Potts sites interact in pairs only.")
-    require_order(order, tuple(sizes), potts=site == "potts")
-    return Expansion(order, site, tuple(sizes if listed else range(2, sizes[0] + 1)))
+    DiagramSet(order, sizes, resolve(site).statistics).require_order()
+    return Expansion(order, site, sizes if listed is bodies else tuple(range(2, sizes[0] + 1)))
 
 
 @dataclass(frozen=True)
@@ -93,15 +93,18 @@ class Expansion:
         """
         if graphs is not None and self.sizes != (2,):
             raise InputError("Only an expansion with pair couplings can be restricted to a class of graphs.")
-        if zero_means and (self.site == "potts" or not self._rule().site.is_symmetric):
+        if zero_means and not self._site.is_symmetric:
             raise InputError("Zero magnetisation needs a site that is symmetric about 0, such as ±1 spins.")
         graphs = self.graphs if graphs is None else _one_of(graphs, ("bipartite", "triangle-free"), "graphs")
         return replace(self, graphs=graphs, zero_means=self.zero_means or zero_means)
 
     def terms(self, order: int | None = None, sums: str | None = None) -> Terms:
         """The terms of A_order, by default the highest, each with its ``diagram`` and ``coefficient``."""
+        from infogeo.symbolic.drawing import Terms
+        from infogeo.symbolic.plefka.rule import derived_terms
+
         order = self._checked(order)
-        return self._terms(order, self._is_distinct(order, sums), ())
+        return Terms(derived_terms(self._rule, order, self._is_distinct(order, sums), ()))
 
     def text(self, sums: str | None = None) -> str:
         """A_1 … A_n as text, in the grammar that ``infogeo check`` reads."""
@@ -125,14 +128,21 @@ class Expansion:
 
     def export(self, language: str = "python") -> str:
         """A standalone ``"python"``, ``"c"`` or ``"julia"`` function for the free energy and its gradient."""
-        from infogeo.export import LANGUAGES, export
+        from infogeo.export.languages import LANGUAGES
+        from infogeo.export.listing import listing
 
         if self.zero_means:
             raise InputError("A function of the means cannot be exported at zero magnetisation.")
-        return export(self._family, self.site, _one_of(str(language).lower(), LANGUAGES, "language"))
+        source = LANGUAGES[_one_of(str(language).lower(), LANGUAGES, "language")]
+        return source(listing(self._diagrams, self._site))
 
     def on(
-        self, graph: Any, order: int | None = None, *, entropy: bool = False, states: Any = 2
+        self,
+        graph: object,
+        order: int | None = None,
+        *,
+        entropy: bool = False,
+        states: int | Iterable[int] = 2,
     ) -> sympy.Expr:
         """A_1 + … + A_n, or the one ``order``, on a small graph: a SymPy expression in ``m_0``, ``J_0_1``, …
 
@@ -143,16 +153,15 @@ class Expansion:
         from infogeo.series.written_out import written_out
 
         orders = range(1, self.order + 1) if order is None else [self._checked(order)]
-        rule = None if self.site == "potts" else self._rule()
-        return written_out(self._family, rule, orders, *self._graph(graph), entropy, states)
+        return written_out(self._rule, orders, *self._graph(graph), entropy, states)
 
-    def tensors(self, graph: Any, order: int | None = None) -> Tensors:
+    def tensors(self, graph: object, order: int | None = None) -> Tensors:
         """The tensor ∂_I ∂_J … φ of one order on a small graph, beside the cumulant tensor."""
         from infogeo.symbolic.explicit import tensors
 
-        return tensors(self._rule("tensors"), self._checked(order), self._graph(graph)[1])
+        return tensors(self._scalar_rule("tensors"), self._checked(order), self._graph(graph)[1])
 
-    def lattice(self, name: str, dimension: Any = None) -> list[sympy.Expr]:
+    def lattice(self, name: str, dimension: int | sympy.Symbol | None = None) -> list[sympy.Expr]:
         """A_1 … A_n per site of a uniform lattice at J = 1, as polynomials in the symbol ``m``.
 
         ``name`` is ``"chain"``, ``"square"``, ``"triangular"``, ``"cubic"`` or ``"hypercubic"``. The last
@@ -167,73 +176,82 @@ class Expansion:
             raise InputError("Lattices have pair couplings, and only the hypercubic one takes a dimension.")
         if self.graphs and name.lower() == "triangular":
             raise outside(self.graphs, "the lattice is triangular")
-        if not isinstance(dimension, sympy.Symbol):
-            dimension = known or (
-                sympy.Symbol("d") if dimension is None else require_count(dimension, "dimension")
-            )
+        if known or dimension is None:
+            dimension = known or sympy.Symbol("d")
+        elif not isinstance(dimension, sympy.Symbol):
+            dimension = require_count(dimension, "dimension")
         return lattice_series(
-            self._rule("lattice"), self.order, Lattice(dimension, name.lower() == "triangular")
+            self._scalar_rule("lattice"), self.order, Lattice(dimension, name.lower() == "triangular")
         )
 
-    def evaluate(self, means: Any, couplings: Any) -> list[Any]:
+    def evaluate(self, means: object, couplings: object) -> list[Any]:
         """[A_1, …, A_n] at these means and couplings."""
-        series, point, _ = self._bind(means, couplings)
+        series, point = self._bind(means, couplings)
         return series.values(point).tolist()
 
-    def gradient(self, means: Any, couplings: Any) -> Any:
+    def gradient(self, means: object, couplings: object) -> Numbers:
         """The gradient of A_1 + … + A_n by the means: the field that the couplings add at each site."""
-        series, point, kept = self._bind(means, couplings)
-        return series.with_gradients(point)[1].sum(axis=0)[kept]
+        series, point = self._bind(means, couplings)
+        return series.with_gradients(point)[1].sum(axis=0)[series.sites.kept]
 
-    def hessian(self, means: Any, couplings: Any) -> Any:
+    def hessian(self, means: object, couplings: object) -> Numbers:
         """The Hessian of A_1 + … + A_n by the means."""
-        series, point, kept = self._bind(means, couplings)
-        return series.derivative(point, 2)[kept][:, kept]
+        series, point = self._bind(means, couplings)
+        return series.derivative(point, 2)[series.sites.kept][:, series.sites.kept]
 
-    def correlations(self, means: Any, couplings: Any, rank: int = 2) -> Any:
+    def correlations(self, means: object, couplings: object, rank: int = 2) -> Array:
         """The connected two-point or three-point correlations at these means, by response, as floats."""
-        series, point, kept = self._bind(means, couplings, floats=True)
+        series, point = self._bind(means, couplings, FLOATS)
         try:
             tensor = series.correlations(point, _one_of(rank, (2, 3), "rank"))
         except np.linalg.LinAlgError:
             raise DomainError(
                 "The response diverges: the free energy has no curvature at these means."
             ) from None
-        return tensor[np.ix_(*[np.arange(len(tensor))[kept]] * rank)]
+        return tensor[np.ix_(*[np.arange(len(tensor))[series.sites.kept]] * rank)]
 
     def __str__(self) -> str:
         return self.text()
 
     def _repr_latex_(self) -> str | None:
         """High orders fill pages, so a notebook shows them only on request."""
-        short = self.order <= (6 if self.sizes == (2,) and self.site != "potts" else 3)
+        short = self.order <= (6 if self.sizes == (2,) and not self._site.statistics.states else 3)
         return self.formulas()._repr_latex_() if short else None
 
     @property
-    def _family(self) -> Family:
-        return Family(self.order, self.sizes, self.site == "potts", self.graphs)
+    def _site(self) -> Site:
+        return resolve(self.site)
 
-    def _rule(self, method: str = "") -> Rule:
+    @property
+    def _diagrams(self) -> DiagramSet:
+        return DiagramSet(self.order, self.sizes, self._site.statistics, self.graphs)
+
+    @property
+    def _rule(self) -> Rule:
         from infogeo.symbolic.plefka.rule import Rule
-        from infogeo.symbolic.sites import resolve
 
-        if self.site == "potts":
+        return Rule(self._site, self.sizes, self.graphs, self.zero_means)
+
+    def _scalar_rule(self, method: str) -> Rule:
+        if self._site.statistics.states:
             raise InputError(f"{method}() is for sites with one mean each, and not for Potts sites.")
-        return Rule(resolve(self.site), self.sizes, self.graphs, self.zero_means)
+        return self._rule
 
-    def _graph(self, graph: Any) -> tuple[int, list[tuple[int, ...]]]:
+    def _graph(self, graph: object) -> tuple[int, list[tuple[int, ...]]]:
         size, edges = edge_list(graph, self.sizes)
         if self.graphs:
             require_graph(self.graphs, size, edges)
         return size, edges
 
-    def _bind(self, means: Any, couplings: Any, floats: bool = False) -> Bound:
-        bound = bind(self._family, self.site, means, couplings, floats)
-        if self.zero_means and (bound.means.reshape(len(bound.means), -1)[:, 0] != 0).any():
+    def _bind(
+        self, means: object, couplings: object, arithmetic: Arithmetic | None = None
+    ) -> tuple[Series, Numbers]:
+        series, point = bind(self._diagrams, self._site, means, couplings, arithmetic)
+        if self.zero_means and (point.reshape(len(point), -1)[:, 0] != 0).any():
             raise InputError(
                 "This expansion is restricted to zero magnetisation, but the means are not zero."
             )
-        return bound
+        return series, point
 
     def _checked(self, order: int | None) -> int:
         if order is not None and require_count(order, "order") > self.order:
@@ -241,51 +259,25 @@ class Expansion:
         return self.order if order is None else int(order)
 
     def _is_distinct(self, order: int, sums: str | None, rank: int = 0) -> bool:
-        potts = self.site == "potts"
+        diagrams = self._diagrams._replace(order=order)
         if sums is None:
-            usual = self.sizes == (2,) and not potts and self._rule().site.is_two_valued
-            sums = (
-                "distinct"
-                if usual and order <= highest_order(self.sizes, distinct=True, rank=rank)
-                else "free"
-            )
+            usual = self.sizes == (2,) and self._site.is_two_valued
+            sums = "distinct" if usual and order <= diagrams.limit(distinct=True).orders[rank] else "free"
         distinct = _one_of(sums, ("distinct", "free"), "sums") == "distinct"
-        if potts and distinct and rank:
+        if distinct and rank and diagrams.statistics.states:
             raise InputError('For Potts sites, the equations and the response come with sums="free" only.')
-        require_order(order, self.sizes, distinct=distinct, potts=potts, rank=rank)
+        diagrams.require_order(distinct, rank)
         return distinct
-
-    def _terms(self, order: int, distinct: bool, derivatives: tuple[int, ...]) -> Terms:
-        return _derived_terms(replace(self, order=order), distinct, derivatives)
 
     def _printout(self, sums: str | None, rank: int = 0) -> Printout:
         from infogeo.symbolic.formulas import Printout
 
         distinct = self._is_distinct(self.order, sums, rank)
-        site = None if self.site == "potts" else self._rule().site
-        return Printout(
-            site,
-            self.order,
-            distinct,
-            lambda k, taken: self._terms(k, distinct, taken),
-            self.sizes != (2,),
-            self.graphs,
-            self.zero_means,
-        )
+        return Printout(self._rule, self.order, distinct)
 
 
-@lru_cache(maxsize=64)
-def _derived_terms(expansion: Expansion, distinct: bool, derivatives: tuple[int, ...]) -> Terms:
-    from infogeo.symbolic.drawing import Terms
-    from infogeo.symbolic.plefka.potts import potts_terms
-
-    if expansion.site == "potts":
-        return Terms(potts_terms(expansion.order, distinct, derivatives, expansion.graphs))
-    return Terms(expansion._rule().terms(expansion.order, distinct, derivatives))
-
-
-def _one_of(value: Any, choices: Iterable[Any], what: str) -> Any:
-    known: Sequence[Any] = list(choices)
+def _one_of(value: Choice, choices: Iterable[Choice], what: str) -> Choice:
+    known = list(choices)
     if value not in known:
         raise InputError(
             f"{what} must be {', '.join(map(repr, known[:-1]))} or {known[-1]!r}, not {value!r}."

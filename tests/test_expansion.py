@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from infogeo import BoltzmannMachine, InputError, Potts, Site, TooLargeError, ensembles, expand, solve
 from infogeo.exact.series import ising_series, potts_series, site_series
 from infogeo.symbolic.plefka import vertices
-from infogeo.symbolic.sites import cumulants_from_moments
+from infogeo.symbolic.sites.measure import cumulants_from_moments
 from tests.strategies import rationals
 
 F = Fraction

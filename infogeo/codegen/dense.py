@@ -8,9 +8,12 @@ from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infogeo.codegen.plan import Axes, Combine, Contract, Plan
+from infogeo.models.validation import Array
 
+Numbers = NDArray[Any]  # Of floats, or of Fractions, mpmath numbers or SymPy expressions.
 Operation = Callable[..., Any]
 HALF_READ_SIZE = 500  # From here on, reading one triangle of a symmetric matrix repays the call.
 
@@ -38,18 +41,21 @@ def object_operation(plan: Plan, step: Contract | Combine) -> Operation:
 class Scaled(NamedTuple):
     """Rationals as Python integers over one denominator: 20 times faster than an array of Fractions."""
 
-    numerators: Any
+    numerators: NDArray[np.object_]
     denominator: int
 
     @classmethod
-    def of(cls, array: Any) -> "Scaled":
+    def of(cls, array: Numbers) -> "Scaled":
         """From an array of Fractions or integers."""
         numerators, denominator = _common(list(array.flat))
         return cls(np.array(numerators, dtype=object).reshape(array.shape), denominator)
 
-    def fractions(self) -> Any:
+    def fractions(self) -> Numbers:
         """Back to an array of Fractions."""
         return self.numerators * Fraction(1, self.denominator)
+
+
+Value = Numbers | Scaled
 
 
 def rational_operation(plan: Plan, step: Contract | Combine) -> Operation:
@@ -82,7 +88,7 @@ def contraction(first: Axes, second: Axes, result: Axes) -> Operation:
             return np.dot
         return lambda x, y: np.dot(x.transpose(to_left), y.transpose(to_right))
 
-    def product(x: Any, y: Any) -> Any:
+    def product(x: Numbers, y: Numbers) -> Numbers:
         x, y = x.transpose(to_left), y.transpose(to_right)
         shared, rows = x.shape[: len(batch)], x.shape[len(batch) : -len(summed)]
         columns = y.shape[len(batch) + len(summed) :]
@@ -107,7 +113,7 @@ def _aligned(axes: Axes, result: Axes) -> Operation:
     return (lambda x: x) if axes == result[len(result) - len(axes) :] else lambda x: x[spread]
 
 
-def _symmetric_product(matrix: Any, vector: Any) -> Any:
+def _symmetric_product(matrix: Array, vector: Array) -> Array:
     if len(vector) < HALF_READ_SIZE:
         return matrix.dot(vector)
     from scipy.linalg.blas import dsymv
@@ -122,7 +128,7 @@ def _weighted_sum(weights: list[float], rank: int) -> Operation:
     if not others:
         return partial(mul, first)
 
-    def combine(term: Any, *terms: Any) -> Any:
+    def combine(term: Array, *terms: Array) -> Array:
         total = first * term
         for weight, other in zip(others, terms, strict=True):
             total += weight * other
@@ -131,6 +137,6 @@ def _weighted_sum(weights: list[float], rank: int) -> Operation:
     return combine
 
 
-def _common(numbers: Sequence[Any]) -> tuple[list[int], int]:
+def _common(numbers: Sequence[Fraction]) -> tuple[list[int], int]:
     denominator = lcm(*[number.denominator for number in numbers])
     return [int(number.numerator) * (denominator // number.denominator) for number in numbers], denominator

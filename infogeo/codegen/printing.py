@@ -1,9 +1,9 @@
 """One expression to Python source for NumPy, Numba or mpmath, through SymPy's printers."""
 
 from functools import reduce
-from typing import Any
 
 import sympy
+from sympy.printing.codeprinter import CodePrinter
 from sympy.printing.numpy import NumPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pycode import MpmathPrinter, PythonCodePrinter
@@ -35,6 +35,9 @@ class _ArrayPrinter(NumPyPrinter):
     def _print_Max(self, expr: sympy.Expr) -> str:
         return self._folded("numpy.maximum", expr)
 
+    def _print_AppliedUndef(self, expr: sympy.Expr) -> str:
+        return f"{expr.func}({', '.join(map(self._print, expr.args))})"
+
     def _folded(self, function: str, expr: sympy.Expr) -> str:
         return reduce(lambda first, second: f"{function}({first}, {second})", map(self._print, expr.args))
 
@@ -46,7 +49,11 @@ def _product(factor: str, power: int) -> str:
     return f"({square}*{factor})" if power % 2 else square
 
 
-_PRINTERS: dict[str, Any] = {"numpy": _ArrayPrinter, "numba": _ScalarPrinter, "mpmath": MpmathPrinter}
+_PRINTERS: dict[str, type[CodePrinter]] = {
+    "numpy": _ArrayPrinter,
+    "numba": _ScalarPrinter,
+    "mpmath": MpmathPrinter,
+}
 
 
 def array_source(expression: sympy.Expr) -> str:
@@ -58,9 +65,11 @@ def function_source(formula: Formula, backend: str) -> str:
     """The source of a function called ``formula`` that computes it, sharing common subexpressions."""
     printer = _PRINTERS[backend]({"fully_qualified_modules": True})
 
-    def spelt(value: Any) -> str:
+    def spelt(value: object) -> str:
         if isinstance(value, tuple | list | sympy.Tuple):
             return f"({''.join(f'{spelt(part)}, ' for part in value)})"
+        if isinstance(value, sympy.FunctionClass):
+            return str(value)
         return printer.doprint(sympy.sympify(value, strict=True))
 
     shared, results = sympy.cse(formula.results, symbols=sympy.numbered_symbols("_x"), list=False)

@@ -11,111 +11,107 @@ from typing import Any
 
 import numpy as np
 
-from infogeo.codegen import dense
+from infogeo.codegen.arithmetic import FLOATS, Arithmetic
+from infogeo.codegen.dense import Numbers, Operation, Value
 from infogeo.codegen.plan import Combine, Contract, Output, Plan
-from infogeo.codegen.sparse import Entries, Joiner
+from infogeo.codegen.sparse import Entries, Joiner, Tensor
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
+from infogeo.models.validation import Indices
 from infogeo.progress import SHORT_SECONDS, interruptible, track
 from infogeo.symbolic.plefka.networks import SITE, STATE, Input
 
+# What one run may cost before it is refused. A solver repeats runs on floats, and nothing repeats the others.
 MAX_BYTES = 4e9
-MAX_SECONDS = 120.0  # For one run.
+MAX_SECONDS = 120.0
 MAX_OBJECT_SECONDS = 3600.0
 MAX_SPARSE_PRODUCTS = 6e8
 SPARSE_SECONDS = 1e-8  # For one product, with its share of the join.
 # Objects cost about this many times as much as floats in a matrix product.
 OBJECT_SLOWDOWN = 200
-OPERATIONS = {
-    "float": dense.float_operation,
-    "rational": dense.rational_operation,
-    "object": dense.object_operation,
-}
-Instruction = tuple[dense.Operation, Callable[[list[Any]], Any], int]
+Slots = list[Any]  # The values of a plan's nodes, each in the form that its program stores.
+Instruction = tuple[Operation, Callable[[Slots], Iterable[Value]], int]
 
 
 class Program(ABC):
     """Call it with the varying inputs, by name, to get the plan's outputs. A run takes about ``seconds``."""
 
-    instructions: list[Instruction]
-    seconds: float
-    floats = True
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.slots: list[Any] = [None] * (max(plan.slots, default=0) + 1)
+    def __init__(self, plan: Plan, arithmetic: Arithmetic = FLOATS, seconds: float = 0.0) -> None:
+        self.plan, self.arithmetic, self.seconds = plan, arithmetic, seconds
+        self.instructions: list[Instruction] = []
+        self.slots: Slots = [None] * (max(plan.slots, default=0) + 1)
         self.varying = [(plan.slots[n], given.name) for n, given in plan.inputs.items() if not given.constant]
         self.results = [(output, plan.slots[output.node]) for output in plan.outputs]
 
-    def __call__(self, inputs: Mapping[Hashable, Any]) -> list[tuple[Output, Any]]:
+    def __call__(self, inputs: Mapping[Hashable, Tensor]) -> list[tuple[Output, Numbers]]:
         slots = self.slots.copy()
         for slot, name in self.varying:
             slots[slot] = self._stored(inputs[name])
         self._run(self.instructions, slots)
         return [(output, self._array(output.node, slots[slot])) for output, slot in self.results]
 
-    def _run(self, instructions: list[Instruction], slots: list[Any]) -> None:
-        if self.seconds < SHORT_SECONDS and self.floats:
+    def _run(self, instructions: list[Instruction], slots: Slots) -> None:
+        if self.seconds < SHORT_SECONDS and self.arithmetic.is_float:
             _execute(instructions, slots)
             return
         watched = partial(_execute, track(instructions, "Contracting"), slots)
         # Arithmetic on objects runs in the interpreter, which hears Ctrl-C itself.
-        interruptible("Evaluating the diagrams", watched, self.seconds if self.floats else 0)
+        interruptible("Evaluating the diagrams", watched, self.seconds if self.arithmetic.is_float else 0)
 
     @abstractmethod
-    def _stored(self, tensor: Any) -> Any:
+    def _stored(self, tensor: Tensor) -> Value:
         """An input as the instructions take it."""
 
     @abstractmethod
-    def _array(self, node: int, value: Any) -> Any:
+    def _array(self, node: int, value: Numbers) -> Numbers:
         """A node's value as a dense array."""
 
 
 class DenseProgram(Program):
     """Every tensor is a full array."""
 
-    def __init__(self, plan: Plan, tensors: Mapping[Hashable, Any], arithmetic: str, seconds: float) -> None:
-        super().__init__(plan)
-        self.floats, self.rational, self.seconds = arithmetic == "float", arithmetic == "rational", seconds
+    def __init__(
+        self, plan: Plan, tensors: Mapping[Hashable, Tensor], arithmetic: Arithmetic, seconds: float
+    ) -> None:
+        super().__init__(plan, arithmetic, seconds)
         for node, given in plan.inputs.items():
             if given.constant:
                 self.slots[plan.slots[node]] = self._stored(tensors[given.name])
         once, self.instructions = _dense_instructions(plan, arithmetic)
         self._run(once, self.slots)
 
-    def _stored(self, tensor: Any) -> Any:
-        array = tensor.dense() if isinstance(tensor, Entries) else tensor
-        return dense.Scaled.of(array) if self.rational else array
+    def _stored(self, tensor: Tensor) -> Value:
+        return self.arithmetic.stored(tensor.dense() if isinstance(tensor, Entries) else tensor)
 
-    def _array(self, node: int, value: Any) -> Any:
-        return value.fractions() if self.rational else value
+    def _array(self, node: int, value: Numbers) -> Numbers:
+        return self.arithmetic.restored(value)
 
 
 class SparseProgram(Program):
     """Every tensor is a vector of floats, at the coordinates in ``patterns``."""
 
     def __init__(
-        self, plan: Plan, tensors: Mapping[Hashable, Any], lengths: Mapping[str, int], products: float
+        self, plan: Plan, tensors: Mapping[Hashable, Tensor], lengths: Mapping[str, int], products: float
     ) -> None:
         super().__init__(plan)
-        self.lengths, self.instructions = lengths, []
-        self.patterns: list[Any] = []
+        self.lengths = lengths
+        self.patterns: list[Indices] = []
         joiner = Joiner(products)
         for node, step in enumerate(track(plan.steps, "Joining sparse tensors")):
             if isinstance(step, Input):
-                self._add_input(joiner, node, step, tensors.get(step.name))
+                self._add_input(joiner, node, step, tensors)
             else:
                 self._add_step(joiner, node, step)
         self.seconds = joiner.products * SPARSE_SECONDS + 1e-5 * len(self.instructions)
 
-    def _add_input(self, joiner: Joiner, node: int, given: Input, tensor: Any) -> None:
-        if isinstance(tensor, Entries):
+    def _add_input(self, joiner: Joiner, node: int, given: Input, tensors: Mapping[Hashable, Tensor]) -> None:
+        if isinstance(tensor := tensors.get(given.name), Entries):
             coordinates = tensor.coordinates
         else:
             coordinates = np.indices(self._shape(node), dtype=np.int32).reshape(len(given.axes), -1)
         self.patterns.append(joiner.pattern(coordinates))
         if given.constant:
-            self.slots[self.plan.slots[node]] = self._stored(tensor)
+            self.slots[self.plan.slots[node]] = self._stored(tensors[given.name])
 
     def _add_step(self, joiner: Joiner, node: int, step: Contract | Combine) -> None:
         known = [self.slots[self.plan.slots[operand]] for operand in step.operands]
@@ -129,10 +125,10 @@ class SparseProgram(Program):
     def _shape(self, node: int) -> tuple[int, ...]:
         return tuple(self.lengths[kind] for kind in self.plan.axes[node])
 
-    def _stored(self, tensor: Any) -> Any:
+    def _stored(self, tensor: Tensor) -> Value:
         return tensor.values if isinstance(tensor, Entries) else tensor.ravel()
 
-    def _array(self, node: int, value: Any) -> Any:
+    def _array(self, node: int, value: Numbers) -> Numbers:
         shape = self._shape(node)
         whole = len(value) == prod(shape) and len(shape) < 2
         return value.reshape(shape) if whole else Entries(self.patterns[node], value, shape).dense()
@@ -140,10 +136,10 @@ class SparseProgram(Program):
 
 def bind_plan(
     plan: Plan,
-    tensors: Mapping[Hashable, Any],
+    tensors: Mapping[Hashable, Tensor],
     sites: int,
     states: int = 1,
-    arithmetic: str = "float",
+    arithmetic: Arithmetic = FLOATS,
     seconds: float = MAX_SECONDS,
 ) -> Program:
     """The cheaper program for a plan.
@@ -154,15 +150,13 @@ def bind_plan(
         The constant inputs, by name, and an example of each varying one that may be sparse.
     sites, states
         The lengths of the two kinds of axes.
-    arithmetic
-        ``"float"``, ``"rational"`` (Fractions) or ``"object"``.
     seconds
         The longest estimated run on floats that is accepted.
     """
-    lengths, floats = {SITE: sites, STATE: states}, arithmetic == "float"
+    lengths, floats = {SITE: sites, STATE: states}, arithmetic.is_float
     for given in plan.inputs.values():
         if given.name == ("ones", given.axes):
-            tensors = {**tensors, given.name: np.ones(lengths[given.axes], float if floats else object)}
+            tensors = {**tensors, given.name: np.ones(lengths[given.axes], arithmetic.dtype)}
     (estimate, size), overhead = _cost(plan, sites, states), _cost(plan, 0, 0)[0]
     if not floats:
         estimate, size, seconds = (estimate - overhead) * OBJECT_SLOWDOWN, 8 * size, MAX_OBJECT_SECONDS
@@ -185,7 +179,7 @@ def bind_plan(
     return DenseProgram(plan, tensors, arithmetic, estimate)
 
 
-def _is_sparse(tensors: Mapping[Hashable, Any]) -> bool:
+def _is_sparse(tensors: Mapping[Hashable, Tensor]) -> bool:
     large = [tensor for tensor in tensors.values() if len(tensor.shape) > 1]
     return all(
         isinstance(tensor, Entries) and len(tensor.values) < 0.2 * prod(tensor.shape) for tensor in large
@@ -196,23 +190,23 @@ _cost = lru_cache(maxsize=256)(Plan.cost)
 
 
 @lru_cache(maxsize=32)
-def _dense_instructions(plan: Plan, arithmetic: str) -> tuple[list[Instruction], list[Instruction]]:
+def _dense_instructions(plan: Plan, arithmetic: Arithmetic) -> tuple[list[Instruction], list[Instruction]]:
     """The instructions that depend on the couplings alone, and the others."""
     once: list[Instruction] = []
     each_time: list[Instruction] = []
     for node, step in enumerate(plan.steps):
         if not isinstance(step, Input):
-            operation = OPERATIONS[arithmetic](plan, step)
+            operation = arithmetic.operation(plan, step)
             (once if plan.constant[node] else each_time).append(_instruction(plan, node, step, operation))
     return once, each_time
 
 
-def _instruction(plan: Plan, node: int, step: Contract | Combine, operation: dense.Operation) -> Instruction:
+def _instruction(plan: Plan, node: int, step: Contract | Combine, operation: Operation) -> Instruction:
     slots = [plan.slots[operand] for operand in step.operands]
     fetch = itemgetter(*slots) if len(slots) > 1 else itemgetter(slice(slots[0], slots[0] + 1))
     return operation, fetch, plan.slots[node]
 
 
-def _execute(instructions: Iterable[Instruction], slots: list[Any]) -> None:
+def _execute(instructions: Iterable[Instruction], slots: Slots) -> None:
     for operation, fetch, slot in instructions:
         slots[slot] = operation(*fetch(slots))

@@ -6,35 +6,43 @@ tables of coordinates. A run then only gathers, multiplies and adds.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
+from infogeo.codegen.dense import Numbers, Operation
 from infogeo.codegen.plan import Combine, Contract
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
+from infogeo.models.validation import Array, Indices
 
-LARGEST_JOIN = 6e7
+LARGEST_JOIN = 6e7  # Products in one step: about 4 GB while it is worked out.
 JOIN_BYTES = 70  # For each product, while a join is worked out.
+Pick: TypeAlias = slice | Indices
+# The entries that each product takes, where each sum starts, and the result's pattern.
+Join = tuple[list[Pick], Indices | None, Indices]
 
 
 @dataclass(frozen=True, eq=False)
 class Entries:
     """A sparse tensor: a row of ``coordinates`` for each axis, and a column for each of ``values``."""
 
-    coordinates: Any
-    values: Any
+    coordinates: Indices
+    values: Numbers
     shape: tuple[int, ...]
 
-    def dense(self) -> Any:
+    def dense(self) -> Numbers:
         """The full array."""
         array = np.zeros(self.shape, dtype=self.values.dtype)
         if self.shape:
             array[tuple(self.coordinates)] = self.values
         return array if self.shape else self.values.sum()
+
+
+Tensor = Numbers | Entries
 
 
 class Joiner:
@@ -43,10 +51,10 @@ class Joiner:
     def __init__(self, budget: float) -> None:
         self.budget = budget
         self.products = 0
-        self._joins: dict[Any, Any] = {}
-        self._patterns: dict[Any, list[Any]] = {}
+        self._joins: dict[Hashable, Join] = {}
+        self._patterns: dict[tuple[int, ...], list[Indices]] = {}
 
-    def pattern(self, coordinates: Any) -> Any:
+    def pattern(self, coordinates: Indices) -> Indices:
         """One shared array for equal coordinates, so that their joins are shared too."""
         coordinates = np.asarray(coordinates, dtype=np.int32)
         alike = self._patterns.setdefault(coordinates.shape, [])
@@ -57,8 +65,8 @@ class Joiner:
         return coordinates
 
     def operation(
-        self, step: Contract | Combine, patterns: Sequence[Any], constants: Sequence[Any]
-    ) -> tuple[Callable[..., Any], Any]:
+        self, step: Contract | Combine, patterns: Sequence[Indices], constants: Sequence[Array | None]
+    ) -> tuple[Operation, Indices]:
         """The step's function and its result's pattern. ``constants`` holds the operands known already."""
         if isinstance(step, Combine):
             return self._combination([float(weight) for weight in step.weights], patterns)
@@ -74,15 +82,15 @@ class Joiner:
         from scipy.sparse import csr_array
 
         # One operand fills a sparse matrix that multiplies the other. A constant one fills it only once.
-        filler = int(constants[0] is None and constants[1] is not None)
+        filler = 1 if constants[0] is None and constants[1] is not None else 0
         shape = (result.shape[1], patterns[1 - filler].shape[1])
         columns = np.arange(shape[1], dtype=np.int32)[picks[1 - filler]]
         matrix = csr_array((np.broadcast_to(0.0, len(columns)), columns, starts), shape=shape)
-        if constants[filler] is not None:
-            matrix.data = constants[filler][picks[filler]]
+        if (constant := constants[filler]) is not None:
+            matrix.data = constant[picks[filler]]
             return (lambda *operands: matrix @ operands[1 - filler]), result
 
-        def product(x: Any, y: Any) -> Any:
+        def product(x: Array, y: Array) -> Array:
             filled = copy(matrix)  # It shares the structure, and leaves the original to other threads.
             filled.data = x[picks[0]]
             return filled @ y
@@ -99,15 +107,15 @@ class Joiner:
                 f"short paths; the limit is {limit:.1e}. Use a lower order, or Bethe()."
             )
 
-    def _join(self, step: Contract, first: Any, second: Any) -> tuple[list[Any], Any, Any]:
-        """The entries that each product takes, where each sum starts, and the result's pattern."""
+    def _join(self, step: Contract, first: Indices, second: Indices) -> Join:
         shared = [index for index in step.first if index in step.second]
         both = np.hstack(
             [first[[step.first.index(i) for i in shared]], second[[step.second.index(i) for i in shared]]]
         )
         left_keys, right_keys = np.split(_keys(both), [first.shape[1]])
         order = np.argsort(right_keys, kind="stable")
-        if left_keys.max(initial=0) < 4 * both.shape[1] > right_keys.max(initial=0):
+        # Counting is faster than searching, unless the keys are spread thinly.
+        if max(left_keys.max(initial=0), right_keys.max(initial=0)) < 4 * both.shape[1]:
             tally = np.bincount(right_keys, minlength=left_keys.max(initial=0) + 1)
             counts, high = tally[left_keys], tally.cumsum()[left_keys]
         else:
@@ -133,9 +141,10 @@ class Joiner:
         bounds = np.append(starts, len(order)).astype(np.int32) if summed else None
         return picked, bounds, self.pattern(coordinates[:, order[starts]])
 
-    def _combination(self, weights: list[float], patterns: Sequence[Any]) -> tuple[Callable[..., Any], Any]:
+    def _combination(self, weights: list[float], patterns: Sequence[Indices]) -> tuple[Operation, Indices]:
         kinds = list({id(pattern): pattern for pattern in patterns}.values())
-        union, places = kinds[0], {id(kinds[0]): slice(None)}
+        union = kinds[0]
+        places: dict[int, Pick] = {id(union): slice(None)}
         if len(kinds) > 1:
             stacked = np.hstack(kinds)
             _, chosen, inverse = np.unique(_keys(stacked), return_index=True, return_inverse=True)
@@ -144,7 +153,7 @@ class Joiner:
             places = {id(kind): _gather(part, len(chosen)) for kind, part in zip(kinds, parts, strict=True)}
         targets = [places[id(pattern)] for pattern in patterns]
 
-        def combine(*terms: Any) -> Any:
+        def combine(*terms: Array) -> Array:
             total = np.zeros(union.shape[1])
             for weight, target, term in zip(weights, targets, terms, strict=True):
                 total[target] += weight * term
@@ -153,7 +162,7 @@ class Joiner:
         return combine, union
 
 
-def _keys(coordinates: Any) -> Any:
+def _keys(coordinates: Indices) -> Indices:
     """Whole numbers in the lexicographic order of the columns."""
     keys = np.zeros(coordinates.shape[1], dtype=np.int64)
     for row in coordinates:
@@ -163,6 +172,6 @@ def _keys(coordinates: Any) -> Any:
     return keys
 
 
-def _gather(picks: Any, size: int) -> Any:
+def _gather(picks: Indices, size: int) -> Pick:
     """An index that takes these entries, and copies nothing where they are all, in order."""
     return slice(None) if len(picks) == size and (np.diff(picks) == 1).all() else picks.astype(np.int32)

@@ -2,9 +2,11 @@
 
 import sympy
 
-from infogeo.export.listing import Listing, Product, Spec, Total, fraction, letters
+from infogeo.export.listing import Listing, Product, Spec, Total, fraction, gradient, letters
 from infogeo.export.site_steps import HALVINGS, Root
-from infogeo.symbolic.sites import MEAN
+from infogeo.symbolic.notation import signed_sum
+from infogeo.symbolic.response import COUPLING, ENTROPY, FREE_ENERGY
+from infogeo.symbolic.sites.measure import FIELD, MEAN
 
 _TOTAL = """\
 static void total(size_t size, double *out, int count, const double *weights, const double **terms)
@@ -86,6 +88,9 @@ def source(listing: Listing) -> str:
     arrays = "".join(f"const double *{name}, " for name in ("m", *listing.couplings, "h"))
     ranks = sorted(set(listing.ranks.values()))
     counts = " + ".join(f"{list(listing.ranks.values()).count(rank)}*{_size(rank)}" for rank in ranks)
+    of_sites, of_couplings = FREE_ENERGY.as_independent(COUPLING)
+    series = " + ".join(f"*{name}" for name in listing.values)
+    slope = " + ".join(f"{name}[i]" for name in listing.slopes)
     body = [
         "const size_t n = sites;",
         "for (size_t i = 0; i < n; i++)",
@@ -101,10 +106,10 @@ def source(listing: Listing) -> str:
         *(f"    {name}[i] = {_scalar(value)};" for name, value in listing.vectors.items()),
         "}",
         *_calls(listing),
-        f"double value = -({' + '.join(f'*{name}' for name in listing.values)});",
+        f"double value = {signed_sum(of_couplings, {COUPLING: f'({series})'})};",
         "for (size_t i = 0; i < n; i++) {",
-        "    value -= entropy[i] + h[i] * m[i];",
-        f"    gradient[i] = field[i] - h[i] - ({' + '.join(f'{name}[i]' for name in listing.slopes)});",
+        f"    value -= {signed_sum(-of_sites, {ENTROPY: 'entropy[i]', FIELD * MEAN: 'h[i] * m[i]'})};",
+        f"    gradient[i] = {gradient('field[i]', 'h[i]', f'({slope})')};",
         "}",
         "free(work);",
         "return value;",

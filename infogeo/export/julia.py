@@ -10,6 +10,8 @@ from infogeo.export.listing import (
     Spec,
     Total,
     fraction,
+    free_energy,
+    gradient,
     letters,
 )
 from infogeo.export.site_steps import HALVINGS, Root
@@ -64,7 +66,7 @@ def source(listing: Listing) -> str:
         return f"push!(STEPS, ({slot[step.target]}, {operation}, {[slot[name] for name in step.operands]}))"
 
     def total(names: list[str]) -> str:
-        return " + ".join(f"t[{slot[name]}]" for name in names)
+        return "(" + " + ".join(f"t[{slot[name]}]" for name in names) + ")"
 
     checks = {f"is_coupling({name})": ASYMMETRIC for name in listing.couplings}
     if listing.graphs:
@@ -83,8 +85,8 @@ def source(listing: Listing) -> str:
         "    t[target] = getindex.(site, column)",
         "end",
         _RUN,
-        f"value = -sum(t[{slot['entropy']}]) - sum(h .* m) - ({total(listing.values)})",
-        f"return value, t[{slot['field']}] - h - ({total(listing.slopes)})",
+        "value = " + free_energy(f"sum(t[{slot['entropy']}])", "sum(h .* m)", total(listing.values)),
+        "return value, " + gradient(f"t[{slot['field']}]", "h", total(listing.slopes)),
     ]
     site = [
         *(line for step in listing.shared for line in _step(*step)),

@@ -1,17 +1,21 @@
 """A plan and its site's formulas, named and ordered, so that each language need only spell them."""
 
+from collections.abc import Hashable
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
 
 from infogeo.codegen.plan import Axes, Combine, Contract
 from infogeo.errors import InputError
 from infogeo.export.site_steps import Step, site_steps
-from infogeo.series.compiled import Family, series_plan, vertex_keys
-from infogeo.symbolic.notation import one_line
-from infogeo.symbolic.plefka.networks import Input
-from infogeo.symbolic.sites import Site, resolve
+from infogeo.series.compiled import series_plan, vertex_keys
+from infogeo.symbolic import response
+from infogeo.symbolic.notation import one_line, signed_sum
+from infogeo.symbolic.plefka.limits import DiagramSet
+from infogeo.symbolic.plefka.networks import Input, coupling
+from infogeo.symbolic.sites.measure import FIELD, MEAN
+from infogeo.symbolic.sites.site import Site
 
 Spec = tuple[Axes, Axes, Axes]
 ASYMMETRIC = "Couplings must be symmetric, and zero where two indices agree."
@@ -60,6 +64,19 @@ class Listing(NamedTuple):
         return {spec: "product_" + "_".join(map(letters, spec)).rstrip("_") for spec in found}
 
 
+def free_energy(entropy: str, field_energy: str, series: str) -> str:
+    """F, from a language's words for H, h·m and A."""
+    words = {response.ENTROPY: entropy, FIELD * MEAN: field_energy, response.COUPLING: series}
+    return signed_sum(response.FREE_ENERGY, words)
+
+
+def gradient(local_field: str, field: str, slope: str) -> str:
+    """∇F, from a language's words for −H', h and ∇A."""
+    return signed_sum(
+        response.gradient(), {response.LOCAL_FIELD: local_field, FIELD: field, response.A1: slope}
+    )
+
+
 def fraction(weight: Fraction) -> str:
     """A weight as C and Julia read it: both parts as doubles, which cannot overflow as integers would."""
     return f"{weight.numerator}.0/{weight.denominator}.0"
@@ -70,17 +87,17 @@ def letters(axes: Axes) -> str:
     return "".join("ijklpqrstuvwxyz"[index] for index in axes)
 
 
-def listing(family: Family, name: Any) -> Listing:
+def listing(diagrams: DiagramSet, site: Site) -> Listing:
     """The listing of a series."""
-    if family.potts or name == "generic":
+    if site.statistics.states or site.cgf is None:
         raise InputError(
-            f"A program needs one mean for each site, with an entropy in closed form, which {name} sites "
-            "lack. Use the formulas, or evaluate() and gradient()."
+            f"A program needs one mean for each site, with an entropy in closed form, which {site.name} "
+            "sites lack. Use the formulas, or evaluate() and gradient()."
         )
-    plan = series_plan(family, (0, 1))
-    couplings = {"J" if size == 2 else f"J{size}": size for size in family.sizes}
-    given: dict[Any, str] = {("J", size): argument for argument, size in couplings.items()}
-    given |= {("V", *key): f"v{number}" for number, key in enumerate(vertex_keys(plan))}
+    plan = series_plan(diagrams, (0, 1))
+    couplings = {"J" if size == 2 else f"J{size}": size for size in diagrams.sizes}
+    given: dict[Hashable, str] = {coupling(size).name: argument for argument, size in couplings.items()}
+    given |= {key: f"v{number}" for number, key in enumerate(vertex_keys(plan))}
     names = [
         given[step.name] if isinstance(step, Input) else f"t{slot}"
         for step, slot in zip(plan.steps, plan.slots, strict=True)
@@ -91,27 +108,29 @@ def listing(family: Family, name: Any) -> Listing:
             statements.append(Product(target, [names[node] for node in step.operands], step[1:]))
         elif isinstance(step, Combine):
             statements.append(Total(target, [names[node] for node in step.operands], step.weights))
-    shared, vectors = site_steps(name, vertex_keys(plan))
+    shared, vectors = site_steps(site, vertex_keys(plan))
     ranks = {"entropy": 1, "field": 1} | {
         n: len(axes) for n, axes in zip(names, plan.axes, strict=True) if n not in couplings
     }
     values, slopes = ([names[out.node] for out in plan.outputs if out.label[1] == rank] for rank in (0, 1))
-    description = _description(family, resolve(name), couplings)
-    return Listing(description, couplings, family.graphs, shared, vectors, ranks, statements, values, slopes)
+    description = _description(diagrams, site, couplings)
+    return Listing(
+        description, couplings, diagrams.graphs, shared, vectors, ranks, statements, values, slopes
+    )
 
 
-def _description(family: Family, site: Site, couplings: dict[str, int]) -> list[str]:
-    series = "A_1" if family.order == 1 else f"(A_1 + ... + A_{family.order})"
+def _description(diagrams: DiagramSet, site: Site, couplings: dict[str, int]) -> list[str]:
+    series = "A_1" if diagrams.order == 1 else f"(A_1 + ... + A_{diagrams.order})"
     shapes = [
         f"{name} is a symmetric {' x '.join('N' * size)} array, zero where two indices agree."
         for name, size in couplings.items()
     ]
     return [
-        f"The Plefka free energy through order {family.order}, and its gradient by the means m.",
+        f"The Plefka free energy through order {diagrams.order}, and its gradient by the means m.",
         "",
         f"F(m) = -sum_i (H(m_i) + h_i m_i) - {series}, and ln Z is about -min F.",
         f"Site: {one_line(site.name)}, with psi(h) = {site.cgf}. Each mean lies strictly inside its range.",
         *shapes,
-        *([f"It holds on {family.graphs} graphs only."] if family.graphs else []),
+        *([f"It holds on {diagrams.graphs} graphs only."] if diagrams.graphs else []),
         "Generated by infogeo.",
     ]

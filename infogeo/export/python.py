@@ -3,7 +3,16 @@
 import sympy
 
 from infogeo.codegen.printing import array_source
-from infogeo.export.listing import ASYMMETRIC, OUTSIDE, Listing, Product, Total, letters
+from infogeo.export.listing import (
+    ASYMMETRIC,
+    OUTSIDE,
+    Listing,
+    Product,
+    Total,
+    free_energy,
+    gradient,
+    letters,
+)
 from infogeo.export.site_steps import HALVINGS, Root
 
 _IS_COUPLING = """\
@@ -42,17 +51,21 @@ def _is_in_class(linked):
 def source(listing: Listing) -> str:
     """A module that defines ``free_energy(m, J, h)``, which returns F and its gradient."""
     arguments = ", ".join(["m", *listing.couplings, "h"])
+    graph_check = [
+        "if not _is_in_class(J != 0):",
+        f'    raise ValueError("{OUTSIDE.format(listing.graphs)}")',
+    ]
     body = [
         '"""Return F and its gradient."""',
         f"{arguments} = (numpy.asarray(array, dtype=float) for array in ({arguments}))",
         f"if not ({' and '.join(f'_is_coupling({name})' for name in listing.couplings)}):",
         f'    raise ValueError("{ASYMMETRIC}")',
-        *_graph_check(listing.graphs),
+        *(graph_check if listing.graphs else []),
         *(line for step in listing.shared for line in _step(*step)),
         *(f"{name} = {_vector(value)}" for name, value in listing.vectors.items()),
         *(f"{statement.target} = {_value(statement)}" for statement in listing.statements),
-        f"value = -entropy.sum() - h @ m - ({' + '.join(listing.values)})",
-        f"return value, field - h - ({' + '.join(listing.slopes)})",
+        "value = " + free_energy("entropy.sum()", "h @ m", f"({' + '.join(listing.values)})"),
+        "return value, " + gradient("field", "h", f"({' + '.join(listing.slopes)})"),
     ]
     head = [f"# {line}".rstrip() for line in listing.description]
     return "\n".join(
@@ -65,14 +78,6 @@ def source(listing: Listing) -> str:
             f"def free_energy({arguments}):",
             *(f"    {line}" for line in body),
         ]
-    )
-
-
-def _graph_check(graphs: str | None) -> list[str]:
-    return (
-        ["if not _is_in_class(J != 0):", f'    raise ValueError("{OUTSIDE.format(graphs)}")']
-        if graphs
-        else []
     )
 
 
@@ -107,6 +112,6 @@ def _value(statement: Product | Total) -> str:
         and len(second) < 3
         and len(result) == len(first) + len(second) - 2 == len(set(first) ^ set(second))
     ):
-        return f"{a}{'.T' * (first[-1] in result)} @ {b}{'.T' * (second[0] in result)}"
-    summed = not set(first) <= set(result)
-    return f'numpy.einsum("{first},{second}->{result}", {a}, {b}{", optimize=True" * summed})'
+        return f"{a}{'.T' if first[-1] in result else ''} @ {b}{'.T' if second[0] in result else ''}"
+    option = "" if set(first) <= set(result) else ", optimize=True"
+    return f'numpy.einsum("{first},{second}->{result}", {a}, {b}{option})'

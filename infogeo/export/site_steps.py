@@ -8,13 +8,14 @@ from typing import NamedTuple
 import sympy
 
 from infogeo.errors import InputError
-from infogeo.series.compiled import VertexKeys
+from infogeo.symbolic.plefka.networks import VertexKeys
 from infogeo.symbolic.plefka.vertices import tilted_formula, vertex_formula
-from infogeo.symbolic.sites import FIELD, MEAN, Site, resolve
+from infogeo.symbolic.sites.measure import FIELD, MEAN
+from infogeo.symbolic.sites.site import Site
 
 X = sympy.Symbol("x")  # The field: in a program, h is the model's.
 HALVINGS = 120  # Enough for a mean within rounding of the end of its range.
-LARGEST_FRACTION = 1000
+LARGEST_FRACTION = 1000  # Products of a few such integers overflow in no language.
 IN_EVERY_LANGUAGE = (
     *(sympy.exp, sympy.log, sympy.Abs),
     *(sympy.sin, sympy.cos, sympy.tan, sympy.asin, sympy.acos, sympy.atan),
@@ -33,15 +34,14 @@ class Root(NamedTuple):
 Step = tuple[sympy.Symbol, sympy.Expr | Root]
 
 
-def site_steps(name: str | Site, keys: VertexKeys) -> tuple[list[Step], dict[str, sympy.Expr]]:
+def site_steps(site: Site, keys: VertexKeys) -> tuple[list[Step], dict[str, sympy.Expr]]:
     """Named intermediate values, in order, and then ``entropy``, ``field`` and the factors ``v0``, …"""
-    site = resolve(name)
     if not site.values and site.field is None:
         raise InputError(
             "A program needs the site's values, or else its field in closed form in the mean. For this "
             "site use the formulas, or evaluate() and gradient()."
         )
-    formula = vertex_formula(name, keys)
+    formula = vertex_formula(site, keys)
     used = sympy.Tuple(*formula.results).free_symbols
     count = max((n for n, symbol in enumerate(formula.arguments, 1) if symbol in used), default=1)
     tilted = tilted_formula(site, count)

@@ -30,9 +30,7 @@ def aligned(means: Any, couplings: Any) -> tuple[Any, Any, Names | None]:
 
 def aligned_marginals(marginals: Any, couplings: Any) -> tuple[Any, Any, Names | None]:
     """As ``aligned``, for Potts sites, whose states may have labels too."""
-    if hasattr(marginals, "iterrows"):
-        marginals = dict(marginals.iterrows())
-    marginals, couplings, names = aligned(marginals, couplings)
+    marginals, couplings, names = aligned(labels.rows_by_label(marginals), couplings)
     tables = couplings.couplings if isinstance(couplings, Potts) else couplings
     if not isinstance(tables, Mapping) or not isinstance(marginals, Iterable):
         raise InputError(

@@ -3,65 +3,54 @@
 import threading
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import starmap
 from math import gcd, lcm, prod
-from typing import Any
+from typing import TypeAlias
 
 import mpmath
 import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
+from infogeo.codegen.arithmetic import Arithmetic
+from infogeo.codegen.dense import Numbers
 from infogeo.codegen.kernels import Kernel, load
 from infogeo.codegen.printing import function_source
 from infogeo.errors import InputError
-from infogeo.series.compiled import VertexKeys, Vertices
 from infogeo.symbolic.plefka.factoring import plain_terms
+from infogeo.symbolic.plefka.networks import Vertex, VertexKeys
 from infogeo.symbolic.plefka.vertices import site_factor, tilted_formula, vertex_formula
-from infogeo.symbolic.sites import FIELD, MEAN, Site, cumulants_from_moments, resolve
+from infogeo.symbolic.sites.measure import FIELD, MEAN, cumulants_from_moments
+from infogeo.symbolic.sites.site import Site
 
-GUARD_DIGITS = 25
-NEWTON_STEPS = 2000
-MAX_FIELD_BITS = 200
+Number: TypeAlias = float | Fraction | mpmath.mpf | sympy.Expr
+GUARD_DIGITS = 25  # Cumulants cancel near the end of the range. More digits cost only time.
+NEWTON_STEPS = 2000  # A step at most doubles the field, and halving a step counts as one too.
+MAX_FIELD_BITS = 200  # A field that grows past this is taken to diverge: the mean is out of range.
 MAX_DEGREE = 200  # Of the polynomial whose rational roots are sought.
 
 
-def interpreted_vertices(name: str | Site, arithmetic: str) -> Vertices:
-    """As ``compiled_vertices``. A generic site takes a row of cumulants in place of each mean."""
-    site = resolve(name)
+def interpreted_vertices(
+    site: Site, arithmetic: Arithmetic, keys: VertexKeys, means: Numbers
+) -> list[Numbers]:
+    """The factors at each mean. A generic site takes a row of cumulants in place of each."""
+    if not arithmetic.is_exact and site.variance is not None:
+        variance, *factors = _vertex_kernel(site, (Vertex((2,)), *keys), arithmetic.is_float)(means)
+        _require_means(means, variance < 0)
+        return [0 * means + factor for factor in factors]
+    polynomials = [plain_terms(site_factor(site, (legs,), derivatives)) for legs, derivatives in keys]
+    used = [n for terms in polynomials for powers, _ in terms for n, power in enumerate(powers, 1) if power]
+    variables = _variables(site, means, max(used, default=1), arithmetic)
+    zero = variables[0] * 0
 
-    def vertices(keys: VertexKeys, means: Any) -> list[Any]:
-        rounded = arithmetic == "float" or isinstance(means.flat[0], mpmath.mpf)
-        if rounded and site.variance is not None:
-            variance, *factors = _vertex_kernel(site, (((2,), 0), *keys), arithmetic == "float")(means)
-            _require_means(means, variance < 0)
-            return [0 * means + factor for factor in factors]
-        polynomials = [plain_terms(site_factor(site, (legs,), derivatives)) for legs, derivatives in keys]
-        count = max(
-            (
-                n + 1
-                for terms in polynomials
-                for powers, _ in terms
-                for n, power in enumerate(powers)
-                if power
-            ),
-            default=1,
-        )
-        variables = _variables(site, means, count, arithmetic)
-        zero = variables[0] * 0
-        return [
-            sum((_term(zero + 1, powers, number, variables) for powers, number in terms), zero)
-            for terms in polynomials
-        ]
+    def term(powers: tuple[int, ...], number: Fraction | int) -> Numbers:
+        monomial = prod((variables[n] ** power for n, power in enumerate(powers) if power), start=zero + 1)
+        return monomial * number.numerator / number.denominator
 
-    return vertices
+    return [sum(starmap(term, terms), zero) for terms in polynomials]
 
 
-def _term(one: Any, powers: tuple[int, ...], number: Fraction | int, variables: Any) -> Any:
-    monomial = prod((variables[n] ** power for n, power in enumerate(powers) if power), start=one)
-    return monomial * number.numerator / number.denominator
-
-
-def _variables(site: Site, means: Any, count: int, arithmetic: str) -> Any:
+def _variables(site: Site, means: Numbers, count: int, arithmetic: Arithmetic) -> Numbers:
     """The mean, and the higher cumulants where they are not polynomials in it, as rows."""
     if site.cgf is None:
         if means.shape[1] < count:
@@ -74,10 +63,10 @@ def _variables(site: Site, means: Any, count: int, arithmetic: str) -> Any:
     if site.variance is None:
         return np.array([_cumulants(site, mean, count, arithmetic) for mean in means], dtype=means.dtype).T
     _require_means(means, [bool(site.variance.subs(MEAN, mean).is_negative) for mean in means])
-    return [means]
+    return means[None]
 
 
-def _require_means(means: Any, impossible: ArrayLike) -> None:
+def _require_means(means: Numbers, impossible: ArrayLike) -> None:
     if np.any(impossible):
         index = np.argmax(impossible)
         raise InputError(f"means[{index}] is {means[index]}, which this site's mean cannot be.")
@@ -92,7 +81,7 @@ def _vertex_kernel(site: Site, keys: VertexKeys, floats: bool) -> Kernel:
     return lambda means: np.array([one(mean) for mean in means], dtype=object).T
 
 
-def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
+def _cumulants(site: Site, mean: Number, count: int, arithmetic: Arithmetic) -> list[Number]:
     if isinstance(mean, sympy.Expr):
         if site.field is None:
             raise InputError(
@@ -103,16 +92,15 @@ def _cumulants(site: Site, mean: Any, count: int, arithmetic: str) -> list[Any]:
         raise InputError(
             f"This site's mean lies between {min(site.values)} and {max(site.values)}, not at {mean}."
         )
-    if arithmetic == "rational":
+    if isinstance(mean, Fraction):
         chances = list(zip(_exact_chances(site, mean), site.values, strict=True))
         moments = [sum(p * x**power for p, x in chances) for power in range(1, count + 1)]
         return [Fraction(value.p, value.q) for value in cumulants_from_moments(moments)]
-    floats = arithmetic == "float"
     context = _context(threading.get_ident())
-    context.dps = (17 if floats else mpmath.mp.dps) + GUARD_DIGITS
+    context.dps = (17 if arithmetic.is_float else mpmath.mp.dps) + GUARD_DIGITS
     precise = context.convert(mean)
     values = _tilted(site, max(count, 2), context)(_field(site, precise, context), precise)[2 : count + 1]
-    return [mean, *map(float if floats else mpmath.mpf, values)]
+    return [mean, *map(float if arithmetic.is_float else mpmath.mpf, values)]
 
 
 def _exact_chances(site: Site, mean: Fraction) -> list[sympy.Rational]:
@@ -147,7 +135,7 @@ def _tilted(site: Site, count: int, context: mpmath.MPContext) -> Kernel:
     if site.values:
         return function
 
-    def guarded(field: Any, mean: Any) -> Any:
+    def guarded(field: mpmath.mpf, mean: mpmath.mpf) -> tuple[mpmath.mpf, ...]:
         field = field or context.eps**2
         # Each derivative of such a form cancels one more power of h.
         with context.extraprec((count + 2) * max(0, -context.mag(field))):
@@ -156,7 +144,7 @@ def _tilted(site: Site, count: int, context: mpmath.MPContext) -> Kernel:
     return guarded
 
 
-def _field(site: Site, mean: Any, context: mpmath.MPContext) -> Any:
+def _field(site: Site, mean: mpmath.mpf, context: mpmath.MPContext) -> mpmath.mpf:
     """Minimise the convex ψ(h) − m·h by Newton's method, halving any step that does not descend."""
     local = _tilted(site, 2, context)
     field, share = context.zero, 1

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from operator import mul
 from typing import NamedTuple
 
 import sympy
 
-from infogeo.symbolic.notation import latex_rows, latex_sum, latex_text, one_line, text_line
-from infogeo.symbolic.sites import BUILT_IN, FIELD, MEAN, Site, resolve
+from infogeo.symbolic import response
+from infogeo.symbolic.drawing import Terms
+from infogeo.symbolic.notation import (
+    latex_rows,
+    latex_sum,
+    latex_text,
+    one_line,
+    plain_text,
+    signed_sum,
+    text_line,
+)
+from infogeo.symbolic.plefka.rule import Rule, derived_terms
+from infogeo.symbolic.sites.measure import FIELD, MEAN
+from infogeo.symbolic.sites.site import BUILT_IN
 from infogeo.symbolic.terms import Term
 
-TermSource = Callable[[int, tuple[int, ...]], Sequence[Term]]
 MAX_ROWS = 400  # TeX holds a whole environment in its memory, which a few thousand rows fill.
 PREAMBLE = "\\documentclass{article}\n\\usepackage{amsmath}\n\\allowdisplaybreaks\n\\begin{document}\n"
 
@@ -33,7 +45,7 @@ class Statement(NamedTuple):
     latex: str = ""
 
 
-_POTTS_DEFINITIONS = (
+_TENSOR_DEFINITIONS = (
     Statement(
         "site = potts  # State indices a, b, ... are summed, except outer ones.",
         r"&\text{State indices are summed, except outer ones}",
@@ -84,7 +96,7 @@ def polynomials(title: str, values: Sequence[sympy.Expr]) -> Formulas:
     """A_1 … A_n where each is a plain polynomial."""
     statements = [
         Statement(
-            f"A_{k} = {_text(value)}",
+            f"A_{k} = {plain_text(value)}",
             " \\\\\n".join(latex_sum(f"A_{{{k}}}", map(sympy.latex, value.as_ordered_terms()))),
         )
         for k, value in enumerate(values, start=1)
@@ -94,29 +106,28 @@ def polynomials(title: str, values: Sequence[sympy.Expr]) -> Formulas:
 
 @dataclass(frozen=True)
 class Printout:
-    """What the printouts of one expansion share. ``site`` is ``None`` for Potts sites."""
+    """What the printouts of one expansion share."""
 
-    site: Site | None
+    rule: Rule
     order: int
     distinct: bool
-    terms: TermSource
-    many_body: bool = False
-    graphs: str | None = None
-    zero_means: bool = False
 
     def free_energy(self) -> Formulas:
         """A_1 … A_n."""
-        lines = [Line(f"A_{k}", f"A_{{{k}}}", self.terms(k, ())) for k in self._orders]
-        title = f"ln Z ~ max over m of sum(i, H(m[i]) + h[i]*m[i]) + {self._sum('A_{}')}, with H the entropy"
-        return self._formulas(
-            title if self.site else title.replace("m[i]", "p[i]").replace("over m", "over p"), lines
-        )
+        lines = [Line(f"A_{k}", f"A_{{{k}}}", self._terms(k, ())) for k in self._orders]
+        m, series = self.rule.site.statistics.mean, self._sum("A_{}")
+        title = f"ln Z ~ max over {m} of sum(i, H({m}[i]) + h[i]*{m}[i]) + {series}, with H the entropy"
+        return self._formulas(title, lines)
 
     def equations(self) -> Formulas:
         """The gradient of each A_k, and the equation that the means solve."""
-        at, by = ("i", "m_i") if self.site else ("i,a", "p_i^a")
+        at, (by,) = ",".join("i" + self._states(1)), self._means("i")
         lines = [
-            Line(f"dA_{k}[{at}]", rf"\frac{{\partial A_{{{k}}}}}{{\partial {by}}}", self.terms(k, (1,)))
+            Line(
+                f"dA_{k}[{at}]",
+                rf"\frac{{\partial A_{{{k}}}}}{{\partial {by}}}",
+                self._terms(k, (1,)),
+            )
             for k in self._orders
         ]
         field = " + ".join([f"h[{at}]", *(line.name for line in lines)])
@@ -130,34 +141,52 @@ class Printout:
     def response(self, rank: int) -> Formulas:
         """The second or third derivatives of each A_k, for each way in which the sites can coincide."""
         patterns = [(1, 1), (2,)] if rank == 2 else [(1, 1, 1), (2, 1), (3,)]
-        title = (
-            f"Linear response: Cinv = -H'' - ({self._sum('d2A_{}')}), with H'' the entropy's Hessian"
-            if rank == 2
-            else f"Three-point response: C3 = C C C (H''' + {self._sum('d3A_{}')}), a C per index"
-        )
+        title = self._response_title(rank)
         if self.distinct:
             lines = [
-                Line(*self._derivative(k, "".join(map(mul, "ijk", pattern))), self.terms(k, pattern))
+                Line(
+                    *self._derivative(k, "".join(map(mul, "ijk", pattern))),
+                    self._terms(k, pattern),
+                )
                 for k in self._orders
                 for pattern in patterns
             ]
             return self._formulas(
                 title, lines, Statement("", _remark("Different letters are different sites"))
             )
-        states = "" if self.site else "abc"[:rank]
+        states = self._states(rank)
         lines = [
-            Line(*_part(letter, k, "ijk"[: len(pattern)], states), self.terms(k, pattern))
+            Line(*_part(letter, k, "ijk"[: len(pattern)], states), self._terms(k, pattern))
             for k in self._orders
             for letter, pattern in zip("PQR", patterns, strict=False)
         ]
         return self._formulas(title, lines, *(self._assembled(k, rank) for k in self._orders))
 
+    def _terms(self, order: int, derivatives: tuple[int, ...]) -> Sequence[Term]:
+        return Terms(derived_terms(self.rule, order, self.distinct, derivatives))
+
+    def _response_title(self, rank: int) -> str:
+        if rank == 2:
+            words = {response.H2: "H''", response.A2: f"({self._sum('d2A_{}')})"}
+            inverse = signed_sum(response.inverse_covariance(), words)
+            return f"Linear response: Cinv = {inverse}, with H'' the entropy's Hessian"
+        tensor, power = response.three_point().as_coeff_exponent(response.C)
+        third = signed_sum(tensor, {response.H3: "H'''", response.A3: self._sum("d3A_{}")})
+        return f"Three-point response: C3 = {'C ' * int(power)}({third}), a C per index"
+
+    def _states(self, count: int) -> str:
+        """The state indices of so many means, if they have any."""
+        return self.rule.site.statistics.states[:count]
+
+    def _means(self, sites: str) -> list[str]:
+        """The mean of each of these sites, in LaTeX."""
+        letter, states = self.rule.site.statistics.mean, [f"^{state}" for state in self._states(len(sites))]
+        return [f"{letter}_{site}{state}" for site, state in zip_longest(sites, states, fillvalue="")]
+
     def _derivative(self, order: int, sites: str) -> tuple[str, str]:
         """The name of a derivative of A_order by the means of these sites."""
-        states = "" if self.site else "abc"[: len(sites)]
-        means = [f"p_{i}^{a}" for i, a in zip(sites, states, strict=False)] or [f"m_{i}" for i in sites]
-        by = "".join(rf"\partial {mean}" for mean in means)
-        rank = len(sites)
+        rank, states = len(sites), self._states(len(sites))
+        by = "".join(rf"\partial {mean}" for mean in self._means(sites))
         return (
             f"d{rank}A_{order}[{','.join(sites + states)}]",
             rf"\frac{{\partial^{rank} A_{{{order}}}}}{{{by}}}",
@@ -171,7 +200,7 @@ class Printout:
             parts += [(["jk"], "Q", "ji", "bca"), (["ij", "ik"], "R", "i", "abc")]
         texts, latexes = [], []
         for equal, letter, sites, states in parts:
-            text, latex = _part(letter, order, sites, "" if self.site else states)
+            text, latex = _part(letter, order, sites, states[: len(self._states(rank))])
             texts.append("".join(f"delta[{i},{j}]*" for i, j in map(tuple, equal)) + text)
             latexes.append("".join(rf"\delta_{{{pair}}} " for pair in equal) + latex)
         text, latex = self._derivative(order, "ijk"[:rank])
@@ -190,13 +219,15 @@ class Printout:
 
     def _formulas(self, title: str, lines: list[Line], *after: Statement) -> Formulas:
         notes = []
-        if self.graphs:
+        if self.rule.graphs:
             notes.append(
-                Statement(f"graphs = {self.graphs.replace('-', '_')}", _remark(f"On {self.graphs} graphs"))
+                Statement(
+                    f"graphs = {self.rule.graphs.replace('-', '_')}", _remark(f"On {self.rule.graphs} graphs")
+                )
             )
-        if self.zero_means:
+        if self.rule.zero_means:
             notes.append(Statement("zero_means = true", _remark("At zero magnetisation")))
-        if self.many_body:
+        if self.rule.sizes != (2,):
             symmetric = "Every J is symmetric, and zero where two indices agree"
             notes.append(Statement(f"# {symmetric}.", _remark(symmetric)))
         counting = r"&\textstyle\sum_{(\dots)} \text{: over distinct sites, each copy of the diagram once}"
@@ -205,13 +236,16 @@ class Printout:
         return Formulas((Statement(f"# {title}."), *self._definitions(), *notes), tuple(lines), after)
 
     def _definitions(self) -> list[Statement]:
-        site = self.site
-        if site is None:
-            return list(_POTTS_DEFINITIONS)
-        built_in = site.name if site.name in BUILT_IN and site == resolve(site.name) else "custom"
+        site = self.rule.site
+        if site.statistics.states:
+            return list(_TENSOR_DEFINITIONS)
+        namesake = BUILT_IN.get(site.name)
+        built_in = (
+            site.name if namesake and (site.cgf, site.values) == (namesake.cgf, namesake.values) else "custom"
+        )
         named = [Statement(f"site = {built_in}")]
         if built_in not in ("ising", "binary", "generic"):
-            text = f"site = {built_in}  # {one_line(site.name)}: psi(h) = {_text(site.cgf)}"
+            text = f"site = {built_in}  # {one_line(site.name)}: psi(h) = {plain_text(site.cgf)}"
             named = [
                 Statement(
                     text, rf"\psi(h) &= {sympy.latex(site.cgf)} \quad\text{{({latex_text(site.name)})}}"
@@ -229,7 +263,7 @@ class Printout:
         if len(site.variance.args) < 2 or not site.variance.is_Add:
             return named
         variance = site.variance if site.variance.coeff(MEAN, 0) else sympy.factor_terms(site.variance)
-        text = _text(variance.subs(MEAN, sympy.Symbol("m[i]")))
+        text = plain_text(variance.subs(MEAN, sympy.Symbol("m[i]")))
         return [
             *named,
             Statement(f"L[i] = {text}", f"L_i &= {sympy.latex(variance.subs(MEAN, sympy.Symbol('m_i')))}"),
@@ -237,29 +271,25 @@ class Printout:
 
     def _mean_function(self) -> tuple[str, str]:
         """How the mean follows from the local field."""
-        if self.site is None:
+        if self.rule.site.statistics.states:
             return "p[i,a] ~ exp({})", r"\propto \exp"
-        mean = None if self.site.cgf is None else self.site.cgf.diff(FIELD)
+        mean = None if self.rule.site.cgf is None else self.rule.site.cgf.diff(FIELD)
         known = [
             (sympy.tanh(FIELD), "tanh", r"\tanh"),
             (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}"),
         ]
-        for function, name, latex in known if self.site.variance in (1 - MEAN**2, MEAN - MEAN**2) else ():
+        for function, name, latex in (
+            known if self.rule.site.variance in (1 - MEAN**2, MEAN - MEAN**2) else ()
+        ):
             if sympy.simplify((mean - function).rewrite(sympy.exp)) == 0:
                 return f"m[i] = {name}({{}})", f"= {latex}"
         return "m[i] = psi'({})", r"= \psi'"
 
 
 def _part(letter: str, order: int, sites: str, states: str) -> tuple[str, str]:
-    return (
-        f"{letter}_{order}[{','.join(sites + states)}]",
-        f"{letter}_{{{order},{sites}}}" + f"^{{{states}}}" * bool(states),
-    )
+    above = f"^{{{states}}}" if states else ""
+    return f"{letter}_{order}[{','.join(sites + states)}]", f"{letter}_{{{order},{sites}}}{above}"
 
 
 def _remark(text: str) -> str:
     return rf"&\text{{{latex_text(text)}}}"
-
-
-def _text(expression: sympy.Expr) -> str:
-    return str(expression).replace("**", "^")

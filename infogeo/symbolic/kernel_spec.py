@@ -10,9 +10,10 @@ class Formula:
     """One expression, or a tuple of them, as a function of ``arguments``.
 
     ``steps`` names intermediate values, in order. They are computed as written, so a numerically safe
-    form stays safe.
+    form stays safe. An argument may be an undefined function, for a sum over states or a matrix operation
+    that the caller supplies.
     """
 
-    arguments: tuple[sympy.Symbol, ...]
+    arguments: tuple[sympy.Symbol | sympy.FunctionClass, ...]
     results: sympy.Expr | tuple[sympy.Expr, ...]
     steps: tuple[tuple[sympy.Symbol, sympy.Expr], ...] = ()

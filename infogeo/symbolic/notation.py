@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from math import factorial
 from typing import NamedTuple
+
+import sympy
 
 from infogeo.progress import track
 from infogeo.symbolic.terms import Factor, Monomial, Polynomial, Power, Term
@@ -77,6 +79,21 @@ def latex_sum(left: str, summands: Iterable[str]) -> list[str]:
     pieces = [f"{'+ ' * (place > 0 and piece[0] != '-')}{piece} " for place, piece in enumerate(summands)]
     first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 2)
     return [f"{left} &= {first.strip()}", *(rf"&\quad {row.strip()}" for row in others)]
+
+
+def plain_text(expression: sympy.Expr) -> str:
+    """An expression as text, with ``^`` for powers."""
+    return sympy.sstr(expression).replace("**", "^")
+
+
+def signed_sum(expression: sympy.Expr, words: Mapping[sympy.Expr, str]) -> str:
+    """An expression that adds or subtracts each key of ``words``, spelt with those words in their order."""
+    weights = sympy.expand(expression).as_coefficients_dict()
+    signs = [{1: "+", -1: "-"}[weights.pop(part)] for part in words]
+    if weights:
+        raise ValueError(f"There are no words for {list(weights)}.")
+    text = " ".join(f"{sign} {word}" for sign, word in zip(signs, words.values(), strict=True))
+    return signs[0].strip("+") + text[2:]
 
 
 def latex_text(text: str) -> str:

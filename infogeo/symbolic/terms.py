@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy
 
 from infogeo.symbolic.diagrams import Diagram
-from infogeo.symbolic.sites import MEAN
+from infogeo.symbolic.sites.measure import MEAN
 
 
 class Power(NamedTuple):

@@ -12,16 +12,13 @@ from infogeo import TooLargeError, ensembles
 from infogeo.codegen.kernels import kernel
 from infogeo.codegen.plan import make_plan
 from infogeo.codegen.program import SparseProgram, bind_plan
-from infogeo.series.compiled import (
-    Family,
-    PottsSeries,
-    SiteSeries,
-    compiled_vertices,
-    series_plan,
-    symmetric_entries,
-)
+from infogeo.series.compiled import Series, series_plan
+from infogeo.series.couplings import Couplings, symmetric_entries
+from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.catalogue import free_diagrams
+from infogeo.symbolic.plefka.limits import DiagramSet
 from infogeo.symbolic.plefka.networks import SITE, Input, Network, coupling
+from infogeo.symbolic.sites.site import INDICATORS, resolve
 
 
 @settings(max_examples=60)
@@ -45,6 +42,11 @@ def test_a_plan_equals_einsum(diagram, data):
     np.testing.assert_allclose(value.transpose(output.pattern), expected, atol=1e-10)
 
 
+def spin_series(order, entries):
+    sites = IndependentSites(resolve("ising"), entries.shape[0])
+    return Series(DiagramSet(order), sites, Couplings.of_numbers({2: entries}))
+
+
 def both_ways(build, monkeypatch, *ranks):
     sparse = build()
     assert all(isinstance(sparse.program(*group), SparseProgram) for group in ranks)
@@ -58,9 +60,7 @@ def both_ways(build, monkeypatch, *ranks):
 def test_sparse_and_dense_agree(model, monkeypatch):
     entries = symmetric_entries(model.size, np.stack(model.edges[:2], axis=1), model.edges.weights)
     means = np.random.default_rng(0).uniform(-1, 1, model.size)
-    sparse, dense = both_ways(
-        lambda: SiteSeries(Family(6), {2: entries}, compiled_vertices("ising")), monkeypatch, (0, 1), (2,)
-    )
+    sparse, dense = both_ways(lambda: spin_series(6, entries), monkeypatch, (0, 1), (2,))
     for ours, theirs in zip(sparse.with_gradients(means), dense.with_gradients(means), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
     np.testing.assert_allclose(sparse.derivative(means, 2), dense.derivative(means, 2), atol=1e-12)
@@ -69,8 +69,10 @@ def test_sparse_and_dense_agree(model, monkeypatch):
 def test_sparse_and_dense_agree_for_potts_sites(monkeypatch):
     random, ends = np.random.default_rng(0), np.stack(ensembles.grid(14).edges[:2], axis=1)
     tables, chances = random.normal(size=(len(ends), 3, 3)), random.dirichlet([1] * 3, 196)
+    sites = IndependentSites(resolve("potts"), 196, np.full(196, 3))
+    couplings = Couplings.of_tables(sites, dict(zip(map(tuple, ends), tables, strict=True)))
     sparse, dense = both_ways(
-        lambda: PottsSeries(Family(4, potts=True), 196, ends, tables), monkeypatch, (0, 1)
+        lambda: Series(DiagramSet(4, statistics=INDICATORS), sites, couplings), monkeypatch, (0, 1)
     )
     for ours, theirs in zip(sparse.with_gradients(chances), dense.with_gradients(chances), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-10)
@@ -80,14 +82,14 @@ def test_sparse_work_is_linear_in_the_edges():
     def work_per_edge(side):
         edges = ensembles.grid(side, periodic=True).edges
         entries = symmetric_entries(side**2, np.stack(edges[:2], axis=1), edges.weights)
-        program = SiteSeries(Family(5), {2: entries}, compiled_vertices("ising")).program(0, 1)
+        program = spin_series(5, entries).program(0, 1)
         return sum(pattern.shape[1] for pattern in program.patterns) / len(edges.weights)
 
     assert work_per_edge(60) == pytest.approx(work_per_edge(20), rel=0.01)
 
 
 def test_order_4_and_its_gradient_take_two_matrix_products():
-    steps = [step for step in series_plan(Family(4), (0, 1)).steps if hasattr(step, "result")]
+    steps = [step for step in series_plan(DiagramSet(4), (0, 1)).steps if hasattr(step, "result")]
     assert sum(len({*step.first, *step.second}) == 3 for step in steps) == 2
 
 
@@ -96,7 +98,7 @@ def test_a_graph_with_too_many_paths_is_refused_before_they_are_listed():
     hubs = np.concatenate([np.stack([np.full_like(spokes, hub), spokes], axis=1) for hub in (0, 1)])
     entries = symmetric_entries(100_000, hubs, np.ones(len(hubs)))
     with pytest.raises(TooLargeError, match="products"):
-        SiteSeries(Family(6), {2: entries}, compiled_vertices("ising")).program(0, 1)
+        spin_series(6, entries).program(0, 1)
 
 
 @pytest.mark.parametrize("field", [-800.0, -3.0, 0.0, 1e-3, 20.0])
@@ -105,7 +107,7 @@ def test_one_expression_gives_the_same_numbers_in_numpy_numba_and_mpmath(field):
         h = mpmath.mpf(field)
         expected = [mpmath.tanh(h), mpmath.sech(h) ** 2, mpmath.log(2 * mpmath.cosh(h)) - h * mpmath.tanh(h)]
     for backend in ("numpy", "numba", "mpmath"):
-        found = kernel("infogeo.symbolic.plefka.vertices.spin_formula", backend=backend)(field)
+        found = kernel("infogeo.symbolic.sites.lone.lone_formula", "ising", backend=backend)(0, 0, 0, field)
         assert [float(value) for value in found] == pytest.approx(
             [float(value) for value in expected], rel=1e-13, abs=1e-17
         )

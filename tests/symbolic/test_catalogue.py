@@ -12,7 +12,7 @@ from infogeo import expand
 from infogeo.symbolic.diagrams import Diagram, canonical
 from infogeo.symbolic.plefka.catalogue import free_diagrams
 from infogeo.symbolic.plefka.rule import Rule
-from infogeo.symbolic.sites import resolve
+from infogeo.symbolic.sites.site import resolve
 
 # Orders 2 to 14. The second row is OEIS A010357: the 2-connected loopless multigraphs.
 FREE = [1, 2, 4, 8, 23, 56, 175, 560, 1968, 7320, 29117, 121180, 528591]

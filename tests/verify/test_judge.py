@@ -12,11 +12,12 @@ import networkx
 import pytest
 import sympy
 
-from infogeo import check_claims, check_field, check_identity, check_inverse, check_term, expand, expansion
-from infogeo.symbolic import sites
+from infogeo import check_claims, check_field, check_identity, check_inverse, check_term, expand
 from infogeo.symbolic.diagrams import Diagram
 from infogeo.symbolic.plefka import rule as plefka
 from infogeo.symbolic.plefka import vertices
+from infogeo.symbolic.sites.measure import MEAN
+from infogeo.symbolic.sites.site import resolve
 from infogeo.verify.algebra import sums
 from infogeo.verify.algebra.expander import Budget, Expander, coupling
 from infogeo.verify.algebra.sums import root
@@ -31,7 +32,7 @@ from tests.verify.formulas import A1, A3, ENTROPY, L
 
 TAP = "K = Cinv[i,j]; -2*K/(1 + sqrt(1 - 8*m[i]*m[j]*K))"
 CACHES = (
-    *(vertices.generic_vertex, vertices.site_factor, expansion._derived_terms),
+    *(vertices.generic_vertex, vertices.site_factor, plefka.derived_terms),
     *(target.diagrams, target._reduced_order, leading_error._hessian, leading_error._covariance),
 )
 
@@ -94,8 +95,8 @@ def test_a_fault_on_a_class_of_graphs_proves_nothing(plant):
 
 
 def test_a_wrong_entropy_proves_nothing(monkeypatch):
-    spin = sites.resolve("ising")
-    monkeypatch.setitem(vars(spin), "entropy", spin.entropy + sites.MEAN**2)
+    spin = resolve("ising")
+    monkeypatch.setitem(vars(spin._measure), "entropy", spin.entropy + MEAN**2)
     assert_overruled(check_term(f"{ENTROPY}sum(i, H(m[i]) + m[i]^2) + {A1}", through=1))
     assert_overruled(check_field("h[i] = atanh(m[i]) - 2*m[i] - sum(j, J[i,j]*m[j])"))
 

@@ -16,7 +16,7 @@ from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe.free_energy import J, c, h, m_i, m_j, rho
 from infogeo.symbolic.kernel_spec import Formula
 from infogeo.symbolic.plefka.rule import Rule
-from infogeo.symbolic.sites import resolve
+from infogeo.symbolic.sites.site import resolve
 from infogeo.symbolic.terms import symbol
 
 C, K, K_ii = sympy.symbols("C K K_ii", real=True)

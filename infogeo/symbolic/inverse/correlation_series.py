@@ -34,7 +34,8 @@ from infogeo.symbolic.plefka.factoring import factorise, plain_terms
 from infogeo.symbolic.plefka.merging import merges, reading_order
 from infogeo.symbolic.plefka.networks import SITE, Input, Network, coupling
 from infogeo.symbolic.plefka.vertices import cumulant, site_factor
-from infogeo.symbolic.sites import MEAN, resolve
+from infogeo.symbolic.sites.measure import MEAN
+from infogeo.symbolic.sites.site import resolve
 from infogeo.symbolic.terms import Term
 
 SPIN = resolve("ising")

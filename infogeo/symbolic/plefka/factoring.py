@@ -10,7 +10,7 @@ from typing import Any
 from sympy.polys.rings import PolyElement
 
 from infogeo.symbolic.plefka.vertices import CUMULANT_RING, MEAN_RING, cumulant
-from infogeo.symbolic.sites import Site
+from infogeo.symbolic.sites.site import Site
 from infogeo.symbolic.terms import VARIANCE, Factor, Polynomial, Power
 
 Exponents = tuple[int, ...]

@@ -4,6 +4,7 @@ from math import log10
 from typing import NamedTuple
 
 from infogeo.errors import TooLargeError
+from infogeo.symbolic.sites.site import INDICATORS, SCALAR, Statistics
 
 
 class Limit(NamedTuple):
@@ -14,7 +15,7 @@ class Limit(NamedTuple):
     growth: float
 
 
-# By the size of the largest interaction.
+# By the size of the largest interaction. The seconds and growths are measured, roughly.
 FREE = {
     2: Limit((14, 12, 10, 8), 60, 4.5),
     3: Limit((6, 6, 5, 4), 20, 15),
@@ -29,40 +30,50 @@ DISTINCT = {
     5: Limit((3, 3, 2, 2), 2, 1000),
     6: Limit((3, 2, 2, 2), 70, 5000),
 }
-POTTS = Limit((6, 6, 6, 5), 4, 15)
+POTTS = {2: Limit((6, 6, 6, 5), 4, 15)}
+# For each kind of statistics: the limits of free sums, those of the textbook form, and what a message says.
+LIMITS = {SCALAR: (FREE, DISTINCT, ""), INDICATORS: (POTTS, POTTS, " for Potts sites")}
 
 
-def highest_order(
-    sizes: tuple[int, ...], *, distinct: bool = False, potts: bool = False, rank: int = 0
-) -> int:
-    """The limit for formulas with these interaction sizes, or for their derivatives of a given rank."""
-    return _limit(sizes, distinct, potts).orders[rank]
+class DiagramSet(NamedTuple):
+    """The diagrams through some order, for these sizes of interaction and this class of graphs.
 
+    All sites with the same ``statistics`` share them, and the programs that are compiled from them.
+    """
 
-def require_order(
-    order: int, sizes: tuple[int, ...], *, distinct: bool = False, potts: bool = False, rank: int = 0
-) -> None:
-    """Refuse an order past the limit at once, with an estimate of its cost."""
-    limit = _limit(sizes, distinct, potts)
-    highest = limit.orders[rank]
-    if order <= highest:
-        return
-    what = ("the terms", "the gradient", "the linear response", "the three-point response")[rank]
-    what += " for Potts sites" if potts else f" for interactions of {sizes[-1]} sites" * (sizes[-1] > 2)
-    free = highest_order(sizes, potts=potts, rank=rank)
-    duration = _duration(log10(limit.seconds) + min(order - highest, 10**6) * log10(limit.growth))
-    raise TooLargeError(
-        f"Deriving {what} at order {order}{' in textbook form' * distinct} would take about {duration}; "
-        f"the limit is order {highest}."
-        + f' Free sums (sums="free", or --sums free) reach order {free}.'
-        * (free > highest)
-    )
+    order: int
+    sizes: tuple[int, ...] = (2,)
+    statistics: Statistics = SCALAR
+    graphs: str | None = None
 
+    def limit(self, distinct: bool = False) -> Limit:
+        """How far free sums reach, or the textbook form."""
+        free, textbook, _ = LIMITS[self.statistics]
+        if self.sizes[-1] not in free:
+            raise TooLargeError(
+                f"The expansion takes interactions of up to {max(free)} sites, not {self.sizes[-1]}."
+            )
+        return (textbook if distinct else free)[self.sizes[-1]]
 
-def _limit(sizes: tuple[int, ...], distinct: bool, potts: bool) -> Limit:
-    if sizes[-1] not in FREE:
-        raise TooLargeError(f"The expansion takes interactions of up to {max(FREE)} sites, not {sizes[-1]}.")
-    return POTTS if potts else (DISTINCT if distinct else FREE)[sizes[-1]]
+    def require_order(self, distinct: bool = False, rank: int = 0) -> None:
+        """Refuse an order past the limit for derivatives of this rank, with an estimate of its cost."""
+        limit = self.limit(distinct)
+        highest, free = limit.orders[rank], self.limit().orders[rank]
+        if self.order <= highest:
+            return
+        what = ("the terms", "the gradient", "the linear response", "the three-point response")[rank]
+        what += (
+            f" for interactions of {self.sizes[-1]} sites"
+            if self.sizes[-1] > 2
+            else LIMITS[self.statistics][2]
+        )
+        form = " in textbook form" if distinct else ""
+        advice = f' Free sums (sums="free", or --sums free) reach order {free}.' if free > highest else ""
+        duration = _duration(log10(limit.seconds) + min(self.order - highest, 10**6) * log10(limit.growth))
+        raise TooLargeError(
+            f"Deriving {what} at order {self.order}{form} would take about {duration}; "
+            f"the limit is order {highest}.{advice}"
+        )
 
 
 def _duration(log_seconds: float) -> str:

@@ -8,28 +8,25 @@ when a table is centred under p, and a bracket with one leg then vanishes unless
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import count, permutations, product
 from math import factorial, prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sympy.utilities.iterables import multiset_partitions
 
 from infogeo.symbolic.diagrams import Diagram, Legs, branches
 from infogeo.symbolic.plefka.catalogue import free_diagrams
-from infogeo.symbolic.plefka.merging import merges, reading_order
-from infogeo.symbolic.plefka.networks import SITE, STATE, Input, Network
+from infogeo.symbolic.plefka.merging import merges
+from infogeo.symbolic.plefka.networks import CENTRED, SITE, STATE, TABLE, Input, Network, Vertex
 from infogeo.symbolic.terms import Monomial, Polynomial, Power, Term
 
 # A node lists its legs (0, 1, …) and its bonds (−1, −2, …). Each bond is in two nodes.
 Tree = tuple[tuple[int, ...], ...]
 Partition = frozenset[frozenset[int]]
-_SWAP = ((0, 1, 2, 3), (1, 0, 3, 2))
-TABLE = Input("table", SITE * 2 + STATE * 2, _SWAP, constant=True)
-CENTRED = Input("centred", SITE * 2 + STATE * 2, _SWAP)
-PROBABILITY = Input("p", SITE + STATE)
+PROBABILITY = Input(Vertex((1,)), SITE + STATE)
 
 
 @cache
@@ -89,28 +86,33 @@ def summands(diagram: Diagram, rank: int) -> list[Summand]:
     return _merged(iter(found))
 
 
-def potts_networks(diagram: Diagram, rank: int) -> Iterator[Network]:
+def tensor_networks(diagram: Diagram, rank: int) -> Iterator[Network]:
     """As ``diagram_networks``. The outputs are a site and a state for each derivative."""
     table = CENTRED if diagram.order > 1 else TABLE
     for summand in summands(diagram, rank):
-        index: dict[Any, int] = defaultdict(count(diagram.size).__next__)
+        index: dict[Hashable, int] = defaultdict(count(diagram.size).__next__)
         tables = [(table, (u[0], v[0], index[u], index[v])) for u, v in summand.ends]
         chances = [(PROBABILITY, (state[0], index[state])) for state in summand.weighted]
         outputs = tuple(axis for state in summand.roots for axis in (state[0], index[state]))
         yield Network(summand.weight / factorial(rank), (*tables, *chances), outputs)
 
 
-def potts_terms(
-    order: int, distinct: bool, derivatives: tuple[int, ...] = (), graphs: str | None = None
-) -> Iterator[Term]:
-    """As ``Rule.terms``. A_k comes in cumulant tensors, and its derivatives in centred tables."""
-    diagrams = free_diagrams(order)
-    terms: Iterator[Term]
+def tensor_terms(diagram: Diagram, distinct: bool, derivatives: tuple[int, ...]) -> Iterator[Term]:
+    """A diagram's term of A_k in cumulant tensors, or its derivatives in centred tables."""
     if derivatives:
-        terms = (term for diagram in diagrams for term in _derivative_terms(diagram, derivatives))
+        yield from _derivative_terms(diagram, derivatives)
+        return
+    weight = Fraction(1, diagram.symmetry_factor)
+    tensors: list[Polynomial]
+    if distinct:
+        merged = _distinct_summands(diagram.order)[diagram]
+        tensors = [tuple((value / weight, monomial) for monomial, value in merged.items())]
     else:
-        terms = _distinct_terms(diagrams) if distinct else (_free_term(diagram) for diagram in diagrams)
-    return (term for term in terms if term.diagram.occurs_in(graphs))
+        tensors = _vertex_tensors(diagram, range(diagram.size), diagram)
+    tables = tuple(
+        Power("J", (*edge, state_name(2 * n), state_name(2 * n + 1))) for n, edge in enumerate(diagram.edges)
+    )
+    yield Term(diagram, weight, tuple((tensor, 1) for tensor in tensors), distinct, couplings=tables)
 
 
 def state_name(number: int, letters: str = "abcdefgh") -> str:
@@ -156,7 +158,7 @@ def _merged(items: Iterator[Summand]) -> list[Summand]:
     found: dict[Diagram, Summand] = {}
     for item in items:
         states = {state for edge in item.ends for state in edge}
-        marks: list[Any] = [(vertex,) for vertex in range(item.diagram.size)]
+        marks: list[tuple[Hashable, ...]] = [(vertex,) for vertex in range(item.diagram.size)]
         marks += [(root,) for place, root in enumerate(item.roots) for _ in range(place + 2)]
         key = Diagram.of([*item.ends, *((state[0], state) for state in sorted(states)), *marks])
         found[key] = found[key]._replace(weight=found[key].weight + item.weight) if key in found else item
@@ -208,20 +210,10 @@ def _tree_tensor(tree: Tree, site: int, states: list[str], bonds_used: int) -> M
     return (*(Power("kappa" if len(node) > 1 else "p", (site, *node)) for node in nodes), *metrics)
 
 
-def _tables(diagram: Diagram) -> Monomial:
-    return tuple(
-        Power("J", (*edge, state_name(2 * n), state_name(2 * n + 1))) for n, edge in enumerate(diagram.edges)
-    )
-
-
-def _free_term(diagram: Diagram) -> Term:
-    factors = tuple((tensor, 1) for tensor in _vertex_tensors(diagram, range(diagram.size), diagram))
-    return Term(diagram, Fraction(1, diagram.symmetry_factor), factors, False, couplings=_tables(diagram))
-
-
-def _distinct_terms(diagrams: Sequence[Diagram]) -> Iterator[Term]:
+@cache
+def _distinct_summands(order: int) -> dict[Diagram, dict[Monomial, Fraction]]:
     found: dict[Diagram, dict[Monomial, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
-    for diagram in diagrams:
+    for diagram in free_diagrams(order):
         for merged, sites, times in merges(diagram):
             if merged.is_irreducible:
                 for choice in product(*_vertex_tensors(diagram, sites, merged)):
@@ -229,7 +221,4 @@ def _distinct_terms(diagrams: Sequence[Diagram]) -> Iterator[Term]:
                     found[merged][monomial] += Fraction(
                         times * prod(sign for sign, _ in choice), diagram.symmetry_factor
                     )
-    for merged in sorted(found, key=reading_order):
-        weight = Fraction(1, merged.symmetry_factor)
-        polynomial = tuple((value / weight, monomial) for monomial, value in found[merged].items())
-        yield Term(merged, weight, ((polynomial, 1),), True, couplings=_tables(merged))
+    return found

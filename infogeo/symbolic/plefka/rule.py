@@ -7,10 +7,12 @@ At fixed means, −φ(m) = Σ H(m_i) + A_1 + A_2 + …, and
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from itertools import permutations
+from typing import NamedTuple
 
 from sympy.polys.rings import PolyElement
 
@@ -19,8 +21,10 @@ from infogeo.symbolic.diagrams import Diagram
 from infogeo.symbolic.plefka.catalogue import Sizes, free_diagrams
 from infogeo.symbolic.plefka.factoring import factorise
 from infogeo.symbolic.plefka.merging import Weights, distinct_weights
+from infogeo.symbolic.plefka.networks import Network, diagram_networks
+from infogeo.symbolic.plefka.potts import tensor_networks, tensor_terms
 from infogeo.symbolic.plefka.vertices import site_factor
-from infogeo.symbolic.sites import Site
+from infogeo.symbolic.sites.site import INDICATORS, SCALAR, Site
 from infogeo.symbolic.terms import Factor, Term
 
 
@@ -42,17 +46,26 @@ class Rule:
         ``derivatives`` counts the derivatives by the mean of each outer site: (1,) is ∂/∂m_i, (2,) is
         ∂²/∂m_i², and (1, 1) is ∂²/∂m_i∂m_j.
         """
-        table = distinct_weights(order, self.sizes, self.site.is_two_valued) if distinct else {}
-        diagrams = list(table) if distinct else free_diagrams(order, self.sizes)
+        diagrams = list(self._merged(order)) if distinct else free_diagrams(order, self.sizes)
         for diagram in track(diagrams, f"Order {order}: coefficients"):
             if diagram.occurs_in(self.graphs):
-                weights = table[diagram] if distinct else free_weights(diagram)
-                for roots, count in rootings(diagram, len(derivatives)):
-                    taken = dict(zip(roots, derivatives, strict=True))
-                    weight, factors = self.coefficient(weights, range(diagram.size), taken)
-                    if weight:
-                        weight = weight if count == 1 else weight * count
-                        yield Term(diagram, weight, factors, distinct, self.site.variance, roots)
+                yield from VERTEX_RULES[self.site.statistics].terms(self, diagram, distinct, derivatives)
+
+    def _merged(self, order: int) -> dict[Diagram, Weights]:
+        """The mean of a two-valued site fixes its whole distribution, and so do those of indicators."""
+        complete = self.site.is_two_valued or self.site.statistics == INDICATORS
+        return distinct_weights(order, self.sizes, complete)
+
+    def _polynomial_terms(
+        self, diagram: Diagram, distinct: bool, derivatives: tuple[int, ...]
+    ) -> Iterator[Term]:
+        weights = self._merged(diagram.order)[diagram] if distinct else free_weights(diagram)
+        for roots, count in rootings(diagram, len(derivatives)):
+            taken = dict(zip(roots, derivatives, strict=True))
+            weight, factors = self.coefficient(weights, range(diagram.size), taken)
+            if weight:
+                weight = weight if count == 1 else weight * count
+                yield Term(diagram, weight, factors, distinct, self.site.variance, roots)
 
     def coefficient(
         self, weights: Weights, labels: Sequence[int], derivatives: dict[int, int]
@@ -74,6 +87,27 @@ class Rule:
             return factor
         # In a site that is symmetric about zero, the odd cumulants vanish with the mean.
         return factor.ring({powers: c for powers, c in factor.items() if not any(powers[::2])})
+
+
+class VertexRule(NamedTuple):
+    """How a diagram's vertices are filled in for some statistics: to be printed, and to be computed."""
+
+    terms: Callable[[Rule, Diagram, bool, tuple[int, ...]], Iterator[Term]]
+    networks: Callable[[Diagram, int], Iterator[Network]]
+
+
+VERTEX_RULES = {
+    SCALAR: VertexRule(Rule._polynomial_terms, diagram_networks),
+    INDICATORS: VertexRule(lambda _, *arguments: tensor_terms(*arguments), tensor_networks),
+}
+
+
+@lru_cache(maxsize=64)
+def derived_terms(
+    rule: Rule, order: int, distinct: bool, derivatives: tuple[int, ...] = ()
+) -> tuple[Term, ...]:
+    """``Rule.terms``, remembered."""
+    return tuple(rule.terms(order, distinct, derivatives))
 
 
 def free_weights(diagram: Diagram) -> Weights:

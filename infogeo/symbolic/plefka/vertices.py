@@ -17,7 +17,9 @@ from sympy.polys.rings import PolyElement, ring
 
 from infogeo.symbolic.diagrams import Legs
 from infogeo.symbolic.kernel_spec import Formula
-from infogeo.symbolic.sites import FIELD, MEAN, Site, cumulants_from_moments, resolve
+from infogeo.symbolic.plefka.networks import VertexKeys
+from infogeo.symbolic.sites.measure import FIELD, MEAN, cumulants_from_moments
+from infogeo.symbolic.sites.site import Site, resolve
 
 HIGHEST_CUMULANT = 20
 CUMULANT_RING, *_GENERATORS = ring(["m", *(f"kappa{n}" for n in range(2, HIGHEST_CUMULANT + 1))], sympy.QQ)
@@ -62,13 +64,13 @@ def cumulant(site: Site, n: int) -> PolyElement:
     return _MEAN if n == 1 else MEAN_RING(site.variance) * cumulant(site, n - 1).diff(_MEAN)
 
 
-def vertex_formula(name: str | Site, keys: tuple[tuple[Legs, int], ...]) -> Formula:
+def vertex_formula(name: str | Site, keys: VertexKeys) -> Formula:
     """The listed derivatives of V, in the mean or else in all the cumulants."""
     site = resolve(name)
     factors = [site_factor(site, (legs,), derivatives) for legs, derivatives in keys]
     if site.variance is None:
         return Formula(CUMULANT_RING.symbols, tuple(factor.as_expr() for factor in factors))
-    if isinstance(name, str) or not site.variance.has(MEAN):
+    if site.bounds or not site.variance.has(MEAN):
         return Formula((MEAN,), tuple(sympy.horner(factor.as_expr(), MEAN) for factor in factors))
     return _in_variance(site.variance, factors)
 
@@ -123,17 +125,11 @@ def tilted_formula(site: Site, count: int) -> Formula:
 
 
 def spin_formula() -> Formula:
-    """A lone ±1 spin's mean, variance and entropy in a field h, in forms that cannot overflow."""
-    cgf: sympy.Expr = resolve("ising").cgf
-    size, decay = sympy.symbols("size decay", positive=True)
-    mean = sympy.diff(cgf, FIELD)
-    # The variance and entropy are even in h, so both are functions of |h| and exp(−2|h|).
-    in_decay = {FIELD: -sympy.log(decay) / 2}
-    variance = sympy.factor(sympy.simplify(mean.diff(FIELD).subs(in_decay)))
-    partition = sympy.expand(sympy.exp(cgf - FIELD).subs(in_decay).simplify())
-    entropy = sympy.log(partition) + size * sympy.factor(sympy.simplify(1 - mean.subs(in_decay)))
-    steps = ((size, sympy.Abs(FIELD)), (decay, sympy.exp(-2 * size)))
-    return Formula((FIELD,), (sympy.simplify(mean), variance, entropy), steps)
+    """A lone ±1 spin's mean, variance and entropy in a field h."""
+    from infogeo.symbolic.sites.lone import lone_formula
+
+    formula = lone_formula("ising")
+    return Formula((FIELD,), formula.results, formula.steps)
 
 
 def _chain_rule(polynomial: PolyElement, derivative_of: Callable[[int], PolyElement]) -> PolyElement:

@@ -10,7 +10,8 @@ from sympy import Expr
 
 from infogeo.exact.series import site_series
 from infogeo.expansion import expand
-from infogeo.symbolic.sites import MEAN, resolve
+from infogeo.symbolic.sites.measure import MEAN
+from infogeo.symbolic.sites.site import resolve
 from infogeo.symbolic.terms import symbol as library_symbol
 from infogeo.verify.algebra import coefficients, sums
 from infogeo.verify.algebra.basis import Reduced, RootedGraph, reduced

@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from infogeo import InputError, Ising, Site, ensembles, expand
-from infogeo.series.binding import bind
-from infogeo.series.compiled import Family
+from infogeo.series.of_model import series_of
 
 TRIANGLE = {(0, 1): 1, (1, 2): 1, (0, 2): 1}
 Q = Ising({("a", "b"): 0.5, ("b", "c"): -0.3}, names="abc")
@@ -98,7 +97,7 @@ def test_floats_neither_read_nor_set_the_precision_of_mpmath(monkeypatch):
 def test_threads_can_share_one_sparse_program():
     model = ensembles.grid(40)
     points = np.random.default_rng(0).uniform(-0.9, 0.9, (60, model.size))
-    series = bind(Family(4), "ising", points[0], model).series
+    series = series_of(model).series(4)
     expected = [series.with_gradients(point)[1] for point in points]
     with ThreadPoolExecutor(4) as pool:
         assert np.array_equal([found[1] for found in pool.map(series.with_gradients, points)], expected)

@@ -16,7 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from infogeo import InputError, Site, expand
-from infogeo.symbolic.sites import FIELD, resolve
+from infogeo.symbolic.sites.measure import FIELD
+from infogeo.symbolic.sites.site import resolve
 
 ROOT_2 = sympy.sqrt(2)
 SQUARE = [(0, 1), (1, 2), (2, 3), (0, 3)]

@@ -1,74 +1,49 @@
-"""One variable on its own: everything that the expansion needs follows from its cumulants."""
+"""The measure of one real statistic: everything that the expansion needs follows from its cumulants."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cached_property
 from math import comb
-from typing import Any
 
 import sympy
 
 from infogeo.errors import InputError
 
 MEAN, FIELD = sympy.symbols("m h")
-_VALUES = {"ising": (-1, 1), "binary": (0, 1), "spin1": (-1, 0, 1)}
-BUILT_IN = (*_VALUES, "gaussian", "generic")
-PROBE_DIGITS = 50
+PROBE_DIGITS = 50  # More than any comparison below asks for, which is 40.
 
 
-@dataclass(frozen=True, init=False)
-class Site:
-    """A kind of variable, with weight exp(h·x) in a field h.
+@dataclass(frozen=True)
+class Measure:
+    """A log-partition function, with the values and weights behind it if known. See ``Site`` for the rest."""
 
-    Parameters
-    ----------
-    values, weights
-        The values that it takes, and their weights at zero field (1 each by default). A weight may be a
-        SymPy constant.
-    cgf
-        Or else its cumulant generating function ψ(h): a SymPy expression in one symbol, or a function
-        that builds one. It must be smooth at h = 0.
-    name
-        What printed formulas call it.
-
-    Where the variance is a polynomial in the mean m, formulas come out in m. Otherwise they keep the
-    cumulants κ_n as symbols, and numbers are found by solving ψ'(h) = m.
-
-    Examples
-    --------
-    >>> Site([0, 1]).variance.as_poly().all_coeffs()
-    [-1, 1, 0]
-    >>> Site(cgf=lambda h: sympy.exp(h) - 1, name="Poisson").variance
-    m
-    >>> spin_one = Site([-1, 0, 1])
-    """
-
-    name: str
     cgf: sympy.Expr | None
-    values: tuple[sympy.Rational, ...]
-    weights: tuple[sympy.Expr, ...]
+    values: tuple[sympy.Rational, ...] = ()
+    weights: tuple[sympy.Expr, ...] = ()
 
-    def __init__(
-        self,
-        values: Iterable[Any] | None = None,
-        weights: Iterable[Any] | None = None,
-        *,
-        cgf: sympy.Expr | Callable[[sympy.Symbol], sympy.Expr] | None = None,
-        name: str = "custom",
-    ) -> None:
+    @staticmethod
+    def of(
+        values: Iterable[object] | None, weights: Iterable[object] | None = None, cgf: object = None
+    ) -> Measure:
+        """Check what a user gave."""
         if (values is None) == (cgf is None) or (values is None and weights is not None):
             raise InputError("Give a Site either values (with weights if you like) or cgf, but not both.")
-        points, masses = ((), ()) if values is None else _measure(values, weights)
-        if cgf is None:
-            cgf = sympy.log(sum(w * sympy.exp(x * FIELD) for x, w in zip(points, masses, strict=True)))
-        vars(self).update(name=str(name), cgf=_function_of_field(cgf), values=points, weights=masses)
+        if values is None:
+            return Measure(_function_of_field(cgf))
+        points = _rationals(values, "values")
+        masses = _rationals([1] * len(points) if weights is None else weights, "weights", or_constants=True)
+        if len(set(points)) != len(points) or len(points) < 2:
+            raise InputError(f"A Site needs two or more values, all different, not {list(points)}.")
+        if len(masses) != len(points) or min(masses) <= 0:
+            raise InputError(f"A Site needs one positive weight for each of its {len(points)} values.")
+        partition = sum(w * sympy.exp(x * FIELD) for x, w in zip(points, masses, strict=True))
+        return Measure(sympy.log(partition), points, masses)
 
     @cached_property
     def variance(self) -> sympy.Expr | None:
-        """κ_2 as a polynomial in the mean, if it is one of degree at most two."""
         if self.values:
             return sympy.expand(-sympy.prod(MEAN - x for x in self.values)) if len(self.values) == 2 else None
         if self.cgf is None:
@@ -88,17 +63,14 @@ class Site:
 
     @property
     def is_two_valued(self) -> bool:
-        """Whether the mean fixes the whole distribution."""
         return self.variance is not None and self.variance.coeff(MEAN, 2) == -1
 
     @property
     def is_evenly_three_valued(self) -> bool:
-        """Whether it has three values, one halfway between the others, as spin 1 has."""
         return len(self.values) == 3 and 3 * sorted(self.values)[1] == sum(self.values)
 
     @property
     def is_symmetric(self) -> bool:
-        """Whether x and −x weigh the same. A generic site is taken to be so."""
         if self.values:
             weight = dict(zip(self.values, self.weights, strict=True))
             return all(weight.get(-x) == weight[x] for x in weight)
@@ -109,7 +81,6 @@ class Site:
 
     @cached_property
     def field(self) -> sympy.Expr | None:
-        """The field that gives the mean m, where one real closed form holds over the whole range."""
         if self.cgf is None:
             return None
         if not self.values:
@@ -126,7 +97,6 @@ class Site:
 
     @cached_property
     def entropy(self) -> sympy.Expr | None:
-        """H(m) = min over h of ψ(h) − h·m, where there is a closed form."""
         if len(self.values) == 2:
             chances = [(MEAN - other) / (x - other) for x, other in (self.values, self.values[::-1])]
             return -sum(p * sympy.log(p / w) for p, w in zip(chances, self.weights, strict=True))
@@ -135,7 +105,6 @@ class Site:
         return self.cgf.subs(FIELD, self.field) - MEAN * self.field
 
     def cumulants(self, count: int) -> list[sympy.Expr]:
-        """κ_1 … κ_count as functions of the field h."""
         if self.cgf is None:
             raise InputError("A generic site has no values for its cumulants. Give them, or define a Site.")
         if not self.values:
@@ -149,30 +118,13 @@ class Site:
             [sum(w * x**power for x, w in tilted.items()) / total for power in range(1, count + 1)]
         )
 
-    def __repr__(self) -> str:
-        return f"Site({self.name!r}, cgf={self.cgf})"
 
-
-def cumulants_from_moments(moments: Sequence[Any]) -> list[Any]:
+def cumulants_from_moments(moments: Sequence[sympy.Expr]) -> list[sympy.Expr]:
     """κ_1, κ_2, … from ⟨x⟩, ⟨x²⟩, …"""
-    found: list[Any] = []
+    found: list[sympy.Expr] = []
     for n, moment in enumerate(moments):
         found.append(moment - sum(comb(n, k) * found[k] * moments[n - 1 - k] for k in range(n)))
     return found
-
-
-@cache
-def resolve(site: str | Site) -> Site:
-    """The site that a name stands for."""
-    if isinstance(site, Site):
-        return site
-    if site == "generic":
-        generic = object.__new__(Site)
-        vars(generic).update(name=site, cgf=None, values=(), weights=())
-        return generic
-    if site == "gaussian":
-        return Site(cgf=FIELD**2 / 2, name=site)
-    return Site(_VALUES[site], name=site)
 
 
 def _at_zero(expression: sympy.Expr) -> sympy.Expr:
@@ -231,22 +183,13 @@ def _inverse(mean: sympy.Expr) -> sympy.Expr | None:
     return next((root for root in roots if probes and all(holds(root, *probe) for probe in probes)), None)
 
 
-def _measure(values: Iterable[Any], weights: Iterable[Any] | None) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    points = _rationals(values, "values")
-    masses = _rationals([1] * len(points) if weights is None else weights, "weights", or_constants=True)
-    if len(set(points)) != len(points) or len(points) < 2:
-        raise InputError(f"A Site needs two or more values, all different, not {list(points)}.")
-    if len(masses) != len(points) or min(masses) <= 0:
-        raise InputError(f"A Site needs one positive weight for each of its {len(points)} values.")
-    return points, masses
-
-
-def _rationals(numbers: Iterable[Any], what: str, or_constants: bool = False) -> tuple[sympy.Expr, ...]:
+def _rationals(numbers: Iterable[object], what: str, or_constants: bool = False) -> tuple[sympy.Expr, ...]:
     """Numbers as they are written, so that 0.1 is a tenth. ``or_constants`` keeps SymPy's exp(−10)."""
 
-    def exact(number: Any) -> sympy.Expr:
-        constant = isinstance(number, sympy.Expr) and number.is_comparable and not number.is_Number
-        return number if constant and or_constants else sympy.Rational(Fraction(str(number)))
+    def exact(number: object) -> sympy.Expr:
+        if or_constants and isinstance(number, sympy.Expr) and number.is_comparable and not number.is_Number:
+            return number
+        return sympy.Rational(Fraction(str(number)))
 
     try:
         return tuple(map(exact, numbers))
@@ -254,7 +197,7 @@ def _rationals(numbers: Iterable[Any], what: str, or_constants: bool = False) ->
         raise InputError(f"A Site's {what} must be a list of whole, decimal or rational numbers.") from None
 
 
-def _function_of_field(cgf: Any) -> sympy.Expr:
+def _function_of_field(cgf: object) -> sympy.Expr:
     expression = cgf(FIELD) if callable(cgf) and not isinstance(cgf, sympy.Symbol) else cgf
     if not isinstance(expression, sympy.Expr) or len(expression.free_symbols) != 1:
         raise InputError(f"cgf must be a SymPy expression in exactly one symbol, not {expression!r}.")

@@ -1,0 +1,108 @@
+"""Couplings as the tensors that a plan reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from infogeo.codegen.dense import Numbers
+from infogeo.codegen.kernels import kernel
+from infogeo.codegen.sparse import Entries, Tensor
+from infogeo.memory import require_memory
+from infogeo.models.ising import Ising
+from infogeo.models.validation import Indices
+from infogeo.series.sites import IndependentSites
+from infogeo.symbolic.plefka.networks import CENTRED, TABLE, coupling
+
+HUB_DEGREE = 16  # Up to here the paths between a site's leaves cost less than copying the site would save.
+TABLE_BYTES = 110  # For each entry of a table: its coordinates both ways, and its copies.
+
+
+class Couplings(NamedTuple):
+    """A plan's constant inputs by name, with an example of each input that ``varying`` makes from the means.
+
+    If the tensors have more sites than the model, site n of theirs is a copy of site ``originals[n]``.
+    """
+
+    tensors: Mapping[Hashable, Tensor]
+    varying: Callable[[Numbers], dict[Hashable, Tensor]] = lambda means: {}
+    originals: Indices | None = None
+
+    @staticmethod
+    def of_numbers(tensors: Mapping[int, Tensor]) -> Couplings:
+        """From the full symmetric tensor of each interaction size."""
+        return Couplings({coupling(size).name: tensor for size, tensor in tensors.items()})
+
+    @staticmethod
+    def of_tables(sites: IndependentSites, tables: Mapping[tuple[int, int], Numbers]) -> Couplings:
+        """From a table for each coupled pair."""
+        size, states = sites.shape
+        count = len(tables) * states**2
+        require_memory(8 * count, f"Padding {len(tables):,} tables to {states} states")
+        require_memory(TABLE_BYTES * count, f"A series over {count:,} table entries")
+        padded = np.zeros((len(tables), states, states), sites.arithmetic.dtype)
+        for place, table in enumerate(tables.values()):
+            padded[place, : len(table), : len(table[0])] = table
+        first, second = np.array(list(tables), dtype=np.intp).reshape(-1, 2).T
+        edge, a, b = np.indices(padded.shape, dtype=np.int32).reshape(3, -1)
+        one_way = np.array([first[edge], second[edge], a, b], dtype=np.int32)
+        both_ways = partial(
+            Entries, np.hstack([one_way, one_way[[1, 0, 3, 2]]]), shape=(size, size, states, states)
+        )
+        centred = kernel("infogeo.symbolic.sites.lone.centred_formula")
+
+        def varying(means: Numbers) -> dict[Hashable, Tensor]:
+            chances = means.reshape(size, states)
+            by_rows = centred(np.matmul, chances[first, None, :], padded)
+            by_both = centred(lambda column, table: table @ column, chances[second, :, None], by_rows)
+            return {CENTRED.name: both_ways(np.tile(by_both.ravel(), 2))}
+
+        raw = both_ways(np.tile(padded.ravel(), 2))
+        return Couplings({TABLE.name: raw, CENTRED.name: raw}, varying)
+
+    def coupled_pairs(self) -> Indices:
+        """Where there are pair couplings only, the pairs whose coupling is not zero, as rows."""
+        tensor = next(iter(self.tensors.values()))
+        if isinstance(tensor, Entries):
+            return tensor.coordinates[:2].T[tensor.values != 0]
+        return np.argwhere(np.triu(tensor != 0))
+
+
+def symmetric_entries(sites: int, scopes: Indices, weights: Numbers) -> Entries:
+    """The symmetric tensor that holds each weight at every ordering of its row of ``scopes``."""
+    orders = list(permutations(range(scopes.shape[1])))
+    coordinates = np.hstack([scopes.T[list(order)] for order in orders])
+    return Entries(coordinates, np.tile(weights, len(orders)), (sites,) * scopes.shape[1])
+
+
+def pair_tensor(model: Ising) -> Tensor:
+    """The matrix J. It is sparse only where the model is large and thin enough to repay the indexing."""
+    if model.is_sparse:
+        is_thin = model.size > 30
+    else:
+        is_thin = model.size > 100 and int(np.count_nonzero(model.couplings)) < 0.05 * model.size**2
+    if not is_thin:
+        return model.dense()
+    return symmetric_entries(model.size, np.stack(model.edges[:2], axis=1), model.edges.weights)
+
+
+def with_hubs_split(pairs: Entries) -> Couplings:
+    """Pair couplings of two-valued sites, where each leaf of a hub gets its own copy of the hub.
+
+    That spares the free sums all the paths from one leaf to another, and changes no A_k. Given the hub's
+    value, the leaf is independent of the rest, so the entropy is that of the two parts less the hub's own.
+    The hub's mean fixes its distribution, so at fixed means each part is then optimised on its own.
+    """
+    sites, ends = pairs.shape[0], pairs.coordinates[:, : len(pairs.values) // 2].copy()
+    degrees = np.bincount(ends.ravel(), minlength=sites)[ends]
+    spokes = (degrees > HUB_DEGREE) & (degrees[::-1] == 1)
+    if not spokes.any():
+        return Couplings.of_numbers({2: pairs})
+    originals = np.concatenate([np.arange(sites), ends[spokes]])
+    ends[spokes] = np.arange(sites, len(originals))
+    split = symmetric_entries(len(originals), ends.T, pairs.values[: ends.shape[1]])
+    return Couplings.of_numbers({2: split})._replace(originals=originals)

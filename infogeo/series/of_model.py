@@ -1,0 +1,88 @@
+"""Any model as sites, fields and the Plefka series of its couplings."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, singledispatch
+from typing import NamedTuple
+
+import numpy as np
+
+from infogeo.codegen.sparse import Entries
+from infogeo.errors import DomainError
+from infogeo.models.base import Model, SpinModel
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
+from infogeo.models.support import allowed_states
+from infogeo.models.validation import Array
+from infogeo.series.binding import coupling_tensors
+from infogeo.series.compiled import Series
+from infogeo.series.couplings import Couplings, with_hubs_split
+from infogeo.series.sites import IndependentSites, Mask
+from infogeo.symbolic.plefka.limits import DiagramSet
+from infogeo.symbolic.sites.site import resolve
+
+
+class ModelSeries(NamedTuple):
+    """A model's ``sites``, its flat ``fields``, and ``series(order)``: A_1 … A_order, compiled once.
+
+    ``sites.kept`` picks the model's own entries out of a flat array. ``sizes`` are those of its interactions.
+    ``is_simple`` marks spins with pair couplings, whose diagrams are the fewest, and ``is_dense`` those among
+    them with a full matrix.
+    """
+
+    sites: IndependentSites
+    fields: Array
+    series: Callable[[int], Series]
+    sizes: tuple[int, ...] = (2,)
+    is_simple: bool = False
+    is_dense: bool = False
+
+
+@singledispatch
+def series_of(model: Model) -> ModelSeries:
+    """Any model, laid out for the Plefka expansion."""
+    raise NotImplementedError(f"There are no sites for a {type(model).__name__}.")
+
+
+@series_of.register
+def _of_spins(model: SpinModel) -> ModelSeries:
+    sites = IndependentSites(resolve("ising"), model.size)
+    scopes = () if isinstance(model, Ising) else model.interactions()
+    sizes = tuple(sorted({len(scope) for scope, _ in scopes} or {2}))
+    tensors = coupling_tensors(model, sizes, model.size)
+    pairs = tensors[2] if sizes == (2,) else None
+
+    @cache
+    def series(order: int) -> Series:
+        # Through order 2 no diagram has a path of two edges.
+        if order > 2 and isinstance(pairs, Entries):
+            return Series(DiagramSet(order), sites, with_hubs_split(pairs))
+        return Series(DiagramSet(order, sizes), sites, Couplings.of_numbers(tensors))
+
+    return ModelSeries(sites, model.fields, series, sizes, pairs is not None, isinstance(pairs, np.ndarray))
+
+
+@series_of.register
+def _of_states(model: Potts) -> ModelSeries:
+    supports, tables = allowed_states(model), dict(model.couplings)
+    for (i, j), table in model.couplings.items():
+        if table.min() == -np.inf:
+            _refuse_forbidden_pairs(model, i, j, np.outer(supports[i], supports[j]) & np.isinf(table))
+            tables[i, j] = np.where(np.isinf(table), 0, table)
+    allowed = np.concatenate([np.zeros(0, bool), *supports])
+    sites = IndependentSites(resolve("potts"), model.size, model.states, allowed)
+    fields = sites.padded(np.where(allowed, np.concatenate([np.zeros(0), *model.fields]), 0))
+    couplings = Couplings.of_tables(sites, tables)
+    series = cache(lambda order: Series(DiagramSet(order, (2,), sites.site.statistics), sites, couplings))
+    return ModelSeries(sites, fields, series)
+
+
+def _refuse_forbidden_pairs(model: Potts, i: int, j: int, forbidden: Mask) -> None:
+    if forbidden.any():
+        a, b = np.argwhere(forbidden)[0]
+        raise DomainError(
+            f"Sites {model.names[i]} and {model.names[j]} forbid the pair of states ({a}, {b}), which is an "
+            "infinite coupling, and the Plefka expansion is a series in the couplings. Use Bethe(), TRW() or "
+            "Exact()."
+        )

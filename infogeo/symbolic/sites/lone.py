@@ -1,0 +1,108 @@
+"""The built-in sites on their own, in the forms that solvers compile.
+
+A formula takes the same arguments for every site. Those of a site with one statistic ignore the sums
+over states, and the ``weight`` that is 0 for a forbidden state and 1 for the others.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import sympy
+
+from infogeo.symbolic.kernel_spec import Formula
+from infogeo.symbolic.sites import indicators
+from infogeo.symbolic.sites.indicators import along, average, in_means, largest, total
+from infogeo.symbolic.sites.measure import FIELD, MEAN, Measure
+
+MEASURES = {
+    "ising": Measure.of((-1, 1)),
+    "binary": Measure.of((0, 1)),
+    "spin1": Measure.of((-1, 0, 1)),
+    "gaussian": Measure(FIELD**2 / 2),
+    "generic": Measure(None),
+    "potts": indicators.CountingMeasure(indicators.CGF),
+}
+UNDERFLOW = -1000  # Its exponential is 0 in doubles, as that of −∞ is, but 0 times it is not NaN.
+change, scale, weight, log_weight = sympy.symbols("change scale weight log_weight")
+
+
+class Lone(NamedTuple):
+    """One site in a field h, in forms that cannot overflow.
+
+    A small ``change`` of the fields moves the means by ``scale`` times ``tangent``. ``field`` and ``tangent``
+    are in the means, and the others in h and the ``steps``.
+    """
+
+    mean: sympy.Expr
+    scale: sympy.Expr
+    entropy: sympy.Expr
+    steps: tuple[tuple[sympy.Symbol, sympy.Expr], ...]
+    field: sympy.Expr
+    tangent: sympy.Expr
+
+
+def _spin() -> Lone:
+    cgf: sympy.Expr = MEASURES["ising"].cgf
+    size, decay = sympy.symbols("size decay", positive=True)
+    mean = cgf.diff(FIELD)
+    # The variance and entropy are even in h, so both are functions of |h| and exp(−2|h|).
+    in_decay = {FIELD: -sympy.log(decay) / 2}
+    variance = sympy.factor(sympy.simplify(mean.diff(FIELD).subs(in_decay)))
+    partition = sympy.expand(sympy.exp(cgf - FIELD).subs(in_decay).simplify())
+    entropy = sympy.log(partition) + size * sympy.factor(sympy.simplify(1 - mean.subs(in_decay)))
+    steps = ((size, sympy.Abs(FIELD)), (decay, sympy.exp(-2 * size)))
+    mean = sympy.simplify(mean)
+    return Lone(mean, variance, entropy, steps, mean.inverse()(MEAN), change)
+
+
+def _states() -> Lone:
+    weighted, shifted = sympy.symbols("weighted shifted")
+    steps = ((weighted, FIELD + log_weight), (shifted, sympy.Max(weighted - largest(weighted), UNDERFLOW)))
+    mean, entropy = (
+        part.subs(FIELD, shifted).replace(indicators.StateSum, total)
+        for part in (indicators.probability(), indicators.entropy_share())
+    )
+    # dp = p·d ln p, so the scale is the probability.
+    return Lone(mean, mean, entropy, steps, indicators.field(), weight * centred_formula().results)
+
+
+LONE: dict[str, Callable[[], Lone]] = {"ising": _spin, "potts": _states}
+
+
+def lone_formula(name: str) -> Formula:
+    """The means, the scales of the metric, and each mean's share of the entropy."""
+    lone = LONE[name]()
+    return Formula((log_weight, total, largest, FIELD), (lone.mean, lone.scale, lone.entropy), lone.steps)
+
+
+def field_formula(name: str) -> Formula:
+    """The fields that give some means."""
+    return Formula((MEAN,), LONE[name]().field)
+
+
+def tangent_formula(name: str) -> Formula:
+    """The part of a change of fields that moves the means."""
+    return Formula((weight, average, MEAN, change), LONE[name]().tangent)
+
+
+def metric_formula(name: str, root: bool) -> Formula:
+    """The Fisher metric times a change of fields, or a square root of the metric times it.
+
+    The tangent is a projection, and orthogonal in the norm that the scales weight. So G = R Rᵀ, where R
+    takes the root of the scales. A forbidden state has the scale 0, and needs no weight.
+    """
+    tangent = LONE[name]().tangent.subs(weight, 1)
+    return Formula((average, MEAN, scale, change), (sympy.sqrt(scale) if root else scale) * tangent)
+
+
+def centred_formula() -> Formula:
+    """The change in a Potts site's ln p with its fields. It centres a vector, or one axis of a table."""
+    score = in_means(along(sympy.log(indicators.probability()), change))
+    return Formula((average, MEAN, change), sympy.expand(score))
+
+
+def cumulant_formula(rank: int) -> Formula:
+    """A Potts site's cumulant tensor, with every index but one contracted with a direction."""
+    directions = sympy.symbols(f"direction:{rank - 1}")
+    cumulant = in_means(along(indicators.probability(), *directions))
+    return Formula((average, MEAN, *directions), sympy.factor_terms(cumulant))
