@@ -11,7 +11,6 @@ import os
 import pickle
 import re
 import sys
-import uuid
 from collections.abc import Callable
 from functools import cache
 from importlib import metadata
@@ -21,6 +20,7 @@ from typing import Any, TypeVar
 import platformdirs
 
 import infogeo
+from infogeo.atomic import atomic_write
 
 Value = TypeVar("Value")
 _ROOT = Path(infogeo.__file__).parent.parent
@@ -68,14 +68,10 @@ def read(path: Path) -> Any:
 
 def write(path: Path, payload: bytes) -> None:
     """Store a pickled value, if the folder allows it."""
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
     with contextlib.suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        try:
-            partial.write_bytes(hashlib.sha256(payload).digest() + payload)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with atomic_write(path) as stream:
+            stream.write(hashlib.sha256(payload).digest() + payload)
 
 
 @cache

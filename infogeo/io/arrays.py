@@ -1,7 +1,5 @@
 """NumPy's and MATLAB's files, read without unpickling and without trusting their headers."""
 
-from __future__ import annotations
-
 import math
 import zipfile
 from collections.abc import Iterator
@@ -37,7 +35,7 @@ def read_npz(path: Path) -> dict[str, NDArray[Any]]:
         return arrays
 
 
-def read_mat(path: Path) -> dict[str, Any]:
+def read_mat(path: Path) -> dict[str, NDArray[Any]]:
     """The dense and sparse arrays in a MATLAB file, by name. A cell array of text becomes a vector of it."""
     from scipy.io import loadmat, whosmat
 
@@ -52,7 +50,7 @@ def read_mat(path: Path) -> dict[str, Any]:
         return {name: _texts(arrays[name], kind) for name, _, kind in held}
 
 
-def _texts(array: Any, kind: str) -> Any:
+def _texts(array: NDArray[Any], kind: str) -> NDArray[Any]:
     if kind == "char":
         return np.char.rstrip(array)
     if kind == "cell" and all(cell.dtype.kind == "U" and cell.size == 1 for cell in array.flat):

@@ -6,10 +6,13 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from infogeo.errors import InputError
 from infogeo.progress import track
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 SAMPLED_LINES = 100
 LINES_PER_STEP = 100
@@ -19,7 +22,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([^\w"\n])"?\s*$', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     """The cells of a line, not yet stripped, and its number from 1."""
 
     line: int
@@ -36,17 +39,17 @@ class Delimited:
             self._lines[0] = ""
         self.separator = declared[1] if declared else self._commonest_separator()
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[TextRow]:
         """Each row that is not a blank line or a comment."""
         reader = self._reader("" if _COMMENT.match(line) else line for line in self._tracked())
         try:
             for cells in reader:
                 if len(cells) > 1 or (cells and cells[0].strip()):
-                    yield Row(reader.line_num, cells)
+                    yield TextRow(reader.line_num, cells)
         except csv.Error as error:
             raise InputError(f"Line {reader.line_num}: {error}. Is a quotation mark left open?") from None
 
-    def comment_above(self, row: Row) -> list[str]:
+    def comment_above(self, row: TextRow) -> list[str]:
         """The cells of a comment on the line before a row, which is where NumPy writes a header."""
         line = self._lines[row.line - 2] if row.line > 1 else ""
         if not _COMMENT.match(line) or len(line) > csv.field_size_limit():
@@ -57,7 +60,7 @@ class Delimited:
         for start in track(range(0, len(self._lines), LINES_PER_STEP), "Reading"):
             yield from self._lines[start : start + LINES_PER_STEP]
 
-    def _reader(self, lines: Iterator[str]) -> csv.Reader:  # type: ignore[name-defined]
+    def _reader(self, lines: Iterator[str]) -> Reader:
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
         return csv.reader((line + "\n" for line in lines), delimiter=self.separator, skipinitialspace=True)

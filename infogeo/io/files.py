@@ -1,16 +1,14 @@
 """Reading and replacing files, with errors that name the file."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import shutil
-import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from infogeo.atomic import atomic_write
 from infogeo.errors import InfogeoError, InputError, TooLargeError
 from infogeo.memory import ALWAYS_AVAILABLE, require_memory
 
@@ -55,7 +53,7 @@ def read_text(path: Path) -> str:
     return text
 
 
-def require_room(text: str, per_word: int, per_line: int = 0, per_character: int = 2) -> None:
+def require_parsing_memory(text: str, per_word: int, per_line: int = 0, per_character: int = 2) -> None:
     """Refuse a text that would fill the memory once parsed, at so many bytes for each of its parts."""
     if len(text) * (per_word + per_line + per_character) > ALWAYS_AVAILABLE:
         lines = text.count("\n")
@@ -85,17 +83,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of ``path`` only once it is complete."""
     target = Path(os.path.realpath(path))
     _require_replaceable(target)
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as stream:
-            if target.exists():
-                shutil.copymode(target, partial)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(target) as stream:
+        if target.exists():
+            shutil.copymode(target, stream.name)
+        yield stream
+        stream.flush()
+        os.fsync(stream.fileno())
 
 
 def write_text(path: FilePath, text: str) -> None:

@@ -1,7 +1,5 @@
 """Formats that are not read, each with its name and a way in."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,8 +1,6 @@
 """Models from and to files. The extension chooses the format."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -57,7 +55,7 @@ def read_model(path: FilePath, evidence: FilePath | None = None) -> Model:
         return MODEL_READERS[suffix](file)
 
 
-def read_graph(path: FilePath, names: Sequence[str]) -> Any:
+def read_graph(path: FilePath, names: Sequence[str]) -> Model | Sequence[Sequence[int | str]]:
     """The pairs in a file of two columns, under any header, or else the model or matrix in it.
 
     Numbers are names if all of them are, and otherwise indices.
@@ -68,7 +66,7 @@ def read_graph(path: FilePath, names: Sequence[str]) -> Any:
         return read_model(path)
     known = set(names)
     is_header = not any(cell.isdecimal() or cell in known for cell in rows[0].cells)
-    pairs = [row.cells for row in rows[is_header:]]
+    pairs = [row.cells for row in (rows[1:] if is_header else rows)]
     if all(cell in known for pair in pairs for cell in pair if cell.isdecimal()):
         return pairs
     return [[int(cell) if cell.isdecimal() else cell for cell in pair] for pair in pairs]
@@ -123,7 +121,7 @@ def _is_saved_model(path: Path) -> bool:
     return True
 
 
-def _suffix(path: Path, known: Mapping[str, Any]) -> str:
+def _suffix(path: Path, known: Collection[str]) -> str:
     if path.suffix.lower() not in known:
         raise InputError(
             f"The name must end in one of {', '.join(filter(None, known))}, which chooses the format."

@@ -1,14 +1,10 @@
 """Samples from files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Set
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
@@ -19,10 +15,10 @@ from infogeo.io.sample_tables import sample_text, sequences
 from infogeo.io.sample_tables.sample_text import TextTable
 from infogeo.models import labels
 from infogeo.models.data import tables, transposed
-from infogeo.models.data.entries import blanked, meaning
+from infogeo.models.data.entries import Column, blanked, meaning
 from infogeo.models.data.samples import Samples, as_samples, missing_codes
-from infogeo.models.data.tables import Table
-from infogeo.models.validation import checked_names
+from infogeo.models.data.tables import DataTable
+from infogeo.models.validation import Indices, checked_names
 
 NOT_SAMPLES = "This is a model, not samples. Use read_model, or `infogeo solve`."
 MODEL_SUFFIXES = (".uai", ".fg")
@@ -37,10 +33,10 @@ def read_samples(
     exclude: Iterable[int | str] | None = None,
     transpose: bool = False,
     missing: str = "refuse",
-    missing_values: Any = None,
-    weights: Any = None,
+    missing_values: object = None,
+    weights: object = None,
     site: str | None = None,
-    names: Iterable[Any] | None = None,
+    names: Iterable[object] | None = None,
     header: bool | None = None,
     key: str | None = None,
 ) -> Samples:
@@ -66,7 +62,7 @@ def read_samples(
             raise InputError(NOT_SAMPLES)
         foreign.refuse_suffix(file, model=False)
         if suffix in ARCHIVE_READERS:
-            data: Any = _from_archive(ARCHIVE_READERS[suffix](file), key, transpose)
+            data: object = _from_archive(ARCHIVE_READERS[suffix](file), key, transpose)
         elif suffix == ".npy":
             data = read_npy(file)
         else:
@@ -88,7 +84,7 @@ def read_samples(
     return replace(samples, notes=notes + samples.notes)
 
 
-def _from_archive(arrays: dict[str, Any], key: str | None, transpose: bool) -> Table:
+def _from_archive(arrays: dict[str, Column], key: str | None, transpose: bool) -> DataTable:
     """The table in an archive, with its array ``names`` if it has one."""
     if "infogeo_version" in arrays:
         raise InputError(NOT_SAMPLES)
@@ -119,8 +115,12 @@ def _parsed(path: Path, header: bool | None, categories: bool, absent: Set[float
 
 
 def _from_text(
-    text: TextTable, transpose: bool, exclude: Any, categories: bool, absent: Set[float | str]
-) -> tuple[Table, Any, tuple[str, ...]]:
+    text: TextTable,
+    transpose: bool,
+    exclude: Iterable[int | str] | None,
+    categories: bool,
+    absent: Set[float | str],
+) -> tuple[DataTable, Iterable[int | str] | None, tuple[str, ...]]:
     """The cells with samples as rows, the variables to exclude, and notes.
 
     The table is transposed while it is still codes, since a long recording has too many columns for a list.
@@ -128,7 +128,7 @@ def _from_text(
     texts = np.array(text.vocabulary, dtype=object)
     values = np.array([_small(meaning(cell)) for cell in text.vocabulary], dtype=np.int8)
 
-    def decoded(codes: NDArray[Any]) -> NDArray[Any]:
+    def decoded(codes: Indices) -> Column:
         numbers = values[codes]
         return numbers if numbers.min(initial=0) > NOT_SMALL else texts[codes]
 
@@ -142,15 +142,11 @@ def _from_text(
             lambda k: blanked(texts[codes[k]], absent), shown, None, exclude, categories
         )
         index = headers and [headers[place] for place in layout.samples]
-        codes, headers, exclude, notes = (
-            codes[layout.samples].T,
-            layout.names,
-            layout.exclude,
-            notes + layout.notes,
-        )
+        codes, headers, exclude = codes[layout.samples].T, layout.names, layout.exclude
+        notes += layout.notes
     numbers = values[codes]
     columns = numbers if numbers.min(initial=0) > NOT_SMALL else list(map(decoded, codes))
-    return Table(columns, headers, index), exclude, notes
+    return DataTable(columns, headers, index), exclude, notes
 
 
 def _small(value: float | str) -> int:

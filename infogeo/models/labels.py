@@ -4,8 +4,6 @@ A label matches the name that is its text. Whole numbers that are not all names 
 lists have no labels, and pass through unchanged.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
@@ -15,12 +13,12 @@ import numpy as np
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.models.validation import checked_names
+from infogeo.models.validation import checked_names, positions_of
 
 Names = tuple[str, ...]
 
 
-def labels_of(values: Any) -> list[Hashable] | None:
+def labels_of(values: object) -> list[Hashable] | None:
     """The keys of a mapping, or the labels of the rows of a Series or data frame."""
     if isinstance(values, Mapping):
         return list(values)
@@ -28,7 +26,7 @@ def labels_of(values: Any) -> list[Hashable] | None:
     return None if index is None or callable(index) else list(index)
 
 
-def matrix_labels(values: Any) -> list[Hashable] | None:
+def matrix_labels(values: object) -> list[Hashable] | None:
     """The variables of a square data frame: its columns, or its rows if only those have names."""
     columns, rows = getattr(unwrapped(values), "columns", None), labels_of(values)
     if columns is None:
@@ -66,7 +64,7 @@ def places(labels: Sequence[Any], names: Sequence[str], what: str, *, whole: boo
     >>> places(["b", "a"], ("a", "b"), "fields"), places([1, 0], ("a", "b"), "fields")
     ([1, 0], [1, 0])
     """
-    index = {name: place for place, name in enumerate(names)}
+    index = positions_of(names)
     unknown = [label for label in labels if str(label) not in index]
     if not unknown:
         found = [index[str(label)] for label in labels]
@@ -86,7 +84,7 @@ def places(labels: Sequence[Any], names: Sequence[str], what: str, *, whole: boo
     return found
 
 
-def vector(values: Any, names: Sequence[str], what: str, *, absent: Any = ...) -> Any:
+def vector(values: object, names: Sequence[str], what: str, *, absent: object = ...) -> Any:
     """The entries of a mapping or Series, or the rows of a data frame, as a list in the order of ``names``.
 
     ``absent``, if given, stands for the entries that a mapping leaves out.
@@ -97,16 +95,15 @@ def vector(values: Any, names: Sequence[str], what: str, *, absent: Any = ...) -
     labels = labels_of(values)
     if labels is None:
         return values
-    is_mapping = isinstance(values, Mapping)
-    entries = [values[label] for label in labels] if is_mapping else np.asarray(values)
+    entries = [values[label] for label in labels] if isinstance(values, Mapping) else np.asarray(values)
     ordered = [absent] * len(names)
-    found = places(labels, names, what, whole=absent is ... or not is_mapping)
+    found = places(labels, names, what, whole=absent is ... or not isinstance(values, Mapping))
     for place, entry in zip(found, entries, strict=True):
         ordered[place] = entry
     return ordered
 
 
-def matrix(values: Any, names: Sequence[str], what: str) -> Any:
+def matrix(values: object, names: Sequence[str], what: str) -> Any:
     """A data frame as an array whose rows and columns are both in the order of ``names``."""
     labels = matrix_labels(values)
     if labels is None:
@@ -142,7 +139,7 @@ def rows_by_label(values: Any) -> Any:
     return dict(values.iterrows())
 
 
-def arranged(labels: Sequence[Hashable], names: Iterable[Any] | None) -> tuple[Names, Names | None]:
+def arranged(labels: Sequence[Hashable], names: Iterable[object] | None) -> tuple[Names, Names | None]:
     """The labels in the order of the variables, and the variables' names.
 
     ``names`` that are the labels put them in order. Others take their places.
@@ -168,14 +165,19 @@ def arranged(labels: Sequence[Hashable], names: Iterable[Any] | None) -> tuple[N
     return order, given
 
 
-def known_as(values: Any, order: Names, names: Names | None) -> Names:
+def known_as(values: object, order: Names, names: Names | None) -> Names:
     """Whichever of the two results of ``arranged`` the labels of ``values`` refer to."""
     labels = set(map(str, labels_of(values) or ()))
     return names if names is not None and not labels.issubset(order) else order
 
 
 def matrix_and_vector(
-    square: Any, entries: Any, names: Iterable[Any] | None, what: tuple[str, str], *, absent: Any = ...
+    square: object,
+    entries: object,
+    names: Iterable[object] | None,
+    what: tuple[str, str],
+    *,
+    absent: object = ...,
 ) -> tuple[Any, Any, Names | None]:
     """A matrix and a vector in one order, and the names that they or ``names`` give the variables."""
     labels: Sequence[Hashable] | None = matrix_labels(square)
@@ -199,7 +201,9 @@ def matrix_and_vector(
     return matrix(square, order, what[0]), ordered, given
 
 
-def by_name(variables: Iterable[Hashable], names: Sequence[str] | None, what: str) -> dict[Hashable, Any]:
+def by_name(
+    variables: Iterable[Hashable], names: Sequence[str] | None, what: str
+) -> dict[Hashable, Hashable]:
     """Each of some variables as its name or its index, where a whole number could be either.
 
     >>> by_name([10, 30], ("10", "20", "30"), "edges"), by_name([0], ("10", "20", "30"), "edges")
@@ -225,8 +229,5 @@ def by_name(variables: Iterable[Hashable], names: Sequence[str] | None, what: st
 
 def unwrapped(values: Any) -> Any:
     """An xarray ``DataArray`` as the Series or data frame that has its coordinates."""
-    return (
-        values.to_pandas()
-        if hasattr(values, "coords") and 0 < len(getattr(values, "dims", ())) < 3
-        else values
-    )
+    is_xarray = hasattr(values, "coords") and 0 < len(getattr(values, "dims", ())) < 3
+    return values.to_pandas() if is_xarray else values

@@ -1,11 +1,9 @@
 """Checks shared by the models: numbers, names and the variables of an interaction."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +13,7 @@ from infogeo.memory import require_memory
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.integer[Any]]
+Key = TypeVar("Key")
 MAX_VARIABLES = 10**8
 MAX_MAGNITUDE = 1e100  # Sums and squares of parameters must stay finite.
 # Stands for a log-weight of −inf where that would give NaN. It is far below any sum of parameters.
@@ -48,7 +47,7 @@ def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Arr
     return array
 
 
-def real_number(value: Any, what: str) -> float:
+def real_number(value: object, what: str) -> float:
     """One finite float."""
     array = real_array(value, what)
     if array.ndim:
@@ -56,7 +55,7 @@ def real_number(value: Any, what: str) -> float:
     return float(array)
 
 
-def field_vector(fields: Any, size: int) -> Array:
+def field_vector(fields: object, size: int) -> Array:
     """One field for each of ``size`` spins. ``None`` means zero, and one number stands for all."""
     require_size(size)
     vector = real_array(0.0 if fields is None else fields, "fields")
@@ -74,7 +73,7 @@ def require_size(size: int) -> None:
     require_memory(25 * size, f"A model of {size:,} variables")
 
 
-def checked_names(names: Iterable[Any] | None, size: int | None = None) -> tuple[str, ...] | None:
+def checked_names(names: Iterable[object] | None, size: int | None = None) -> tuple[str, ...] | None:
     """The names as distinct strings, one for each variable."""
     if names is None:
         return None
@@ -86,7 +85,7 @@ def checked_names(names: Iterable[Any] | None, size: int | None = None) -> tuple
     return texts
 
 
-def name_list(names: Iterable[Any]) -> list[Any]:
+def name_list(names: Iterable[object]) -> list[object]:
     """Names in the order of the variables. A mapping or Series may pair them with their indices."""
     if not hasattr(names, "items"):
         return list(names)
@@ -105,7 +104,12 @@ def _is_permutation(items: list[Any]) -> bool:
     return all(isinstance(item, Integral) for item in items) and sorted(items) == list(range(len(items)))
 
 
-def position(variable: Any, positions: Mapping[str, int], size: int | None) -> int:
+def positions_of(items: Iterable[Key]) -> dict[Key, int]:
+    """The index of each item."""
+    return {item: index for index, item in enumerate(items)}
+
+
+def position(variable: object, positions: Mapping[str, int], size: int | None) -> int:
     """The index of a variable given by index or by name."""
     if isinstance(variable, str) and variable in positions:
         return positions[variable]
@@ -119,10 +123,10 @@ def position(variable: Any, positions: Mapping[str, int], size: int | None) -> i
 
 
 def scopes(
-    keys: Iterable[Any], names: tuple[str, ...] | None, size: int | None, *, pairs_only: bool
+    keys: Iterable[object], names: tuple[str, ...] | None, size: int | None, *, pairs_only: bool
 ) -> list[tuple[int, ...]]:
     """The keys of a dictionary of couplings as tuples of distinct indices, in the order given."""
-    positions = {name: index for index, name in enumerate(names or ())}
+    positions = positions_of(names or ())
     found = []
     for key in keys:
         if not isinstance(key, tuple) or len(key) < 2:
@@ -137,11 +141,13 @@ def scopes(
 
 
 def spin_couplings(
-    couplings: Mapping[Any, Any], fields: Any, names: tuple[str, ...] | None, *, pairs_only: bool
+    couplings: Mapping[Any, object], fields: object, names: tuple[str, ...] | None, *, pairs_only: bool
 ) -> tuple[dict[tuple[int, ...], float], int]:
     """Couplings under sorted keys, and the number of spins that they, the fields and the names imply."""
     given = real_array(0.0 if fields is None else fields, "fields")
-    size = len(given) if given.ndim else (None if names is None else len(names))
+    size = None if names is None else len(names)
+    if given.ndim:
+        size = len(given)
     try:
         weights = real_array(list(couplings.values()), "couplings")
     except InputError:
@@ -151,7 +157,7 @@ def spin_couplings(
     keys, values, last = list(couplings), weights.tolist(), -1
     # A matrix that is listed entry by entry brings its zero diagonal.
     if diagonal := {k for k in np.flatnonzero(weights == 0).tolist() if _is_single(keys[k])}:
-        positions = {name: index for index, name in enumerate(names or ())}
+        positions = positions_of(names or ())
         last = max(position(keys[k][0], positions, size) for k in diagonal)
         keys, values = ([x for k, x in enumerate(items) if k not in diagonal] for items in (keys, values))
     merged: dict[tuple[int, ...], float] = {}
@@ -162,18 +168,18 @@ def spin_couplings(
     return merged, 1 + max([last, *(scope[-1] for scope in merged)]) if size is None else size
 
 
-def _is_single(key: Any) -> bool:
+def _is_single(key: object) -> bool:
     return isinstance(key, tuple) and len(set(key)) == 1
 
 
 def binary_terms(
-    weights: Mapping[Any, Any], biases: Any, names: tuple[str, ...] | None, *, pairs_only: bool
+    weights: Mapping[Any, object], biases: Any, names: tuple[str, ...] | None, *, pairs_only: bool
 ) -> tuple[dict[tuple[int, ...], float], Array]:
     """The couplings and biases of 0/1 units, for which the key ``(i, i)`` or ``(i,)`` is a bias."""
     single = {key: value for key, value in weights.items() if _is_single(key)}
     others = {key: value for key, value in weights.items() if key not in single}
     couplings, size = spin_couplings(others, biases, names, pairs_only=pairs_only)
-    positions = {name: index for index, name in enumerate(names or ())}
+    positions = positions_of(names or ())
     bound = size if names is not None or np.ndim(biases) else None
     sites = [position(key[0], positions, bound) for key in single]
     linear = field_vector(biases, max(size, 1 + max(sites, default=-1))).copy()

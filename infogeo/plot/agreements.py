@@ -66,13 +66,8 @@ def _scatter(axes: Axes, data: Array, model: Array, name: str, error: float | No
 def _activity(axes: Axes, compared: Agreement, label: str) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    axes.plot(
-        np.where(compared.activity > 0, compared.activity, np.nan),
-        ".-",
-        color=BLUE,
-        markersize=3,
-        label="model",
-    )
+    predicted = np.where(compared.activity > 0, compared.activity, np.nan)
+    axes.plot(predicted, ".-", color=BLUE, markersize=3, label="model")
     if compared.data_activity is not None:
         seen = np.flatnonzero(compared.data_activity)
         axes.plot(seen, compared.data_activity[seen], "o", color=BLACK, markersize=3, label="data")

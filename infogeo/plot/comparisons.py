@@ -55,15 +55,8 @@ def _bracket(axes: Axes, table: Comparison) -> None:
 def _dots(axes: Axes, rows: tuple[Row, ...], values: list[float | None], label: str) -> None:
     for place, (row, value) in enumerate(zip(rows, values, strict=True)):
         if value is None:
-            axes.text(
-                0.5,
-                place,
-                row.failure,
-                color=GREY,
-                transform=axes.get_yaxis_transform(),
-                ha="center",
-                va="center",
-            )
+            across = axes.get_yaxis_transform()
+            axes.text(0.5, place, row.failure, color=GREY, transform=across, ha="center", va="center")
         else:
             colour = METHOD_COLOURS.get(row.label.partition("(")[0].lower(), BLACK)
             axes.plot(value, place, "o", color=colour, markersize=8)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from infogeo.models.potts import Potts
 from infogeo.plot.style import BLACK, DIVERGING, literal, new_figure
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_LABELS = 60
@@ -37,7 +38,7 @@ def coupling_matrix(fitted: Fit | Ising | Potts) -> Figure:
     image = axes.imshow(
         np.ma.masked_array(values, np.eye(model.size, dtype=bool)),
         cmap=DIVERGING if signed else "Reds",
-        vmin=-limit * signed,
+        vmin=-limit if signed else 0,
         vmax=limit,
     )
     axes.set_facecolor("0.85")
@@ -48,7 +49,7 @@ def coupling_matrix(fitted: Fit | Ising | Potts) -> Figure:
     return figure
 
 
-def _label(axes: Any, names: tuple[str, ...]) -> None:
+def _label(axes: Axes, names: tuple[str, ...]) -> None:
     places = range(0, len(names), -(-len(names) // MOST_LABELS) or 1)
     shown = [names[place] for place in places]
     labels = [
@@ -56,18 +57,14 @@ def _label(axes: Any, names: tuple[str, ...]) -> None:
     ]
     size = 9 if len(labels) <= 30 else 7
     upright = len(labels) > 20 or max(map(len, labels), default=0) > 2
-    axes.set_xticks(places, labels, rotation=90 * upright, fontsize=size)
+    axes.set_xticks(places, labels, rotation=90 if upright else 0, fontsize=size)
     axes.set_yticks(places, labels, fontsize=size)
     axes.tick_params(length=0)
 
 
-def _describe(axes: Any, fitted: Fit) -> None:
-    parts = [fitted.method.label]
-    parts += [
-        f"{name} {getattr(fitted, name):g}"
-        for name in ("pseudocount", "penalty", "l1")
-        if getattr(fitted, name)
-    ]
+def _describe(axes: Axes, fitted: Fit) -> None:
+    priors = {"pseudocount": fitted.pseudocount, "penalty": fitted.penalty, "l1": fitted.l1}
+    parts = [fitted.method.label, *(f"{name} {value:g}" for name, value in priors.items() if value)]
     if fitted.failed:
         first, second = np.array(fitted.failed).T
         axes.plot([*first, *second], [*second, *first], "x", color=BLACK, markersize=4)

@@ -4,21 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from itertools import chain, cycle
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from infogeo import geometry
 from infogeo.errors import InputError
 from infogeo.models.validation import Array
-from infogeo.plot.scene import COLOURS, Scene, Shape, background_means, empty_scenes, pair_theta
-from infogeo.plot.scene_drawing import static, turning
+from infogeo.plot.scene import COLOURS, Element, Scene, TwoSpins, background_means, empty_scenes, pair_theta
+from infogeo.plot.scene_drawing import drawn
 from infogeo.plot.style import BLACK, BLUE, GREEN, ORANGE, PURPLE, VERMILION
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from plotly.graph_objects import Figure as PlotlyFigure
 
 W_SHOWN = 0.8
 
 
-def foliations(q: Any = None, coordinates: str = "eta", *, interactive: bool = False) -> Any:
+def foliations(
+    q: TwoSpins | None = None, coordinates: str = "eta", *, interactive: bool = False
+) -> Figure | PlotlyFigure:
     """The manifold of two spins, with surfaces F(w) and lines A(m).
 
     Parameters
@@ -41,13 +47,15 @@ def foliations(q: Any = None, coordinates: str = "eta", *, interactive: bool = F
         for place, means in enumerate(background_means()):
             label = "" if place or thetas else "A(m): fixed means"
             scene.add_a(means, 0.6 if thetas else 1.3, label)
-        for theta in thetas:
+        if q is not None:
             scene.add_a(geometry.eta(q)[:2], 2.4, "A(m): fixed means")
-            scene.add_mark(theta, "q")
-    return (turning if interactive else static)(scenes)
+            scene.add_mark(thetas[0], "q")
+    return drawn(scenes, interactive)
 
 
-def pythagoras(p0: Any, q: Any, coordinates: str = "mixed", *, interactive: bool = False) -> Any:
+def pythagoras(
+    p0: TwoSpins, q: TwoSpins, coordinates: str = "mixed", *, interactive: bool = False
+) -> Figure | PlotlyFigure:
     """The triangle p0, p, q of ``geometry.pythagoras`` for two spins, with its three divergences.
 
     The marked angle is right in the Fisher metric. The options are those of ``foliations``.
@@ -62,23 +70,23 @@ def pythagoras(p0: Any, q: Any, coordinates: str = "mixed", *, interactive: bool
         down = scene.at_mixed(means, corner[2] + steps * (start[2] - corner[2]))
         across, slant = (scene.at_theta(origin + np.outer(steps, end - origin)) for origin in (corner, start))
         scene.curves += [
-            Shape(down, COLOURS["A"], 3, f"D(p₀‖p) = {triangle.along_a:.3f}, in A(m)"),
-            Shape(across, COLOURS["F"], 3, f"D(p‖q) = {triangle.along_f:.3f}, in F(w)"),
-            Shape(slant, BLACK, 1.2, f"D(p₀‖q) = {triangle.total:.3f}", dashed=True),
-            Shape(_right_angle(down, across, scene.limits), BLACK),
+            Element(down, COLOURS["A"], 3, f"D(p₀‖p) = {triangle.along_a:.3f}, in A(m)"),
+            Element(across, COLOURS["F"], 3, f"D(p‖q) = {triangle.along_f:.3f}, in F(w)"),
+            Element(slant, BLACK, 1.2, f"D(p₀‖q) = {triangle.total:.3f}", dashed=True),
+            Element(_right_angle(down, across, scene.limits), BLACK),
         ]
         for theta, label in ((start, "p₀"), (corner, "p"), (end, "q")):
             scene.add_mark(theta, label)
-    return (turning if interactive else static)(scenes)
+    return drawn(scenes, interactive)
 
 
 def paths(
-    curves: Mapping[str, Iterable[Any]],
-    points: Mapping[str, Any] | None = None,
+    curves: Mapping[str, Iterable[TwoSpins]],
+    points: Mapping[str, TwoSpins] | None = None,
     coordinates: str = "all",
     *,
     interactive: bool = False,
-) -> Any:
+) -> Figure | PlotlyFigure:
     """Your own curves and points on the manifold of two spins, such as the results of ``geodesic``.
 
     ``curves`` maps a label to a list of models, and ``points`` to one. The rest is as in ``foliations``.
@@ -99,11 +107,11 @@ def paths(
     for scene in scenes:
         colours = cycle([BLUE, VERMILION, PURPLE, GREEN, ORANGE])
         scene.curves += [
-            Shape(scene.at_theta(line), next(colours), 2.2, str(name)) for name, line in lines.items()
+            Element(scene.at_theta(line), next(colours), 2.2, str(name)) for name, line in lines.items()
         ]
         for label, theta in marks.items():
             scene.add_mark(theta, str(label))
-    return (turning if interactive else static)(scenes)
+    return drawn(scenes, interactive)
 
 
 def _add_leaves(scene: Scene, w: float) -> None:

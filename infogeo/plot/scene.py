@@ -1,13 +1,12 @@
 """What the three-dimensional pictures of two spins contain, apart from how it is drawn."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.codegen.kernels import kernel
 from infogeo.errors import InputError
@@ -17,6 +16,8 @@ from infogeo.models.base import Model
 from infogeo.models.validation import Array
 from infogeo.plot.style import BLACK, BLUE, GREY, VERMILION
 
+TwoSpins = Model | Point
+Pair = Iterable[ArrayLike]  # A value, or a grid of them, for each spin.
 MAX_PARAMETER = 3.0  # Beyond it, a point cannot be told from the tetrahedron's surface.
 AZIMUTH, ELEVATION = 33.0, 14.0
 COLOURS = {"F0": "#666666", "F": BLUE, "A": VERMILION}
@@ -29,7 +30,7 @@ AXES = {
 CORNERS = {"+ +": (1, 1, 1), "− −": (-1, -1, 1), "+ −": (1, -1, -1), "− +": (-1, 1, -1)}
 
 
-class Shape(NamedTuple):
+class Element(NamedTuple):
     """A point, a curve, or a surface as a grid. The last axis of ``places`` has the three coordinates."""
 
     places: Array
@@ -45,9 +46,9 @@ class Scene:
 
     chart: str
     reach: float
-    sheets: list[Shape] = field(default_factory=list)
-    curves: list[Shape] = field(default_factory=list)
-    marks: list[Shape] = field(default_factory=list)
+    sheets: list[Element] = field(default_factory=list)
+    curves: list[Element] = field(default_factory=list)
+    marks: list[Element] = field(default_factory=list)
     couplings: list[float] = field(default_factory=list)
 
     @property
@@ -55,16 +56,17 @@ class Scene:
         """Half the box's extent along each axis."""
         return np.array([1.0 if name[0] in "m⟨" else self.reach for name in AXES[self.chart]])
 
-    def at_theta(self, theta: Any) -> Array:
+    def at_theta(self, theta: ArrayLike) -> Array:
         """Natural parameters, along the last axis, in this scene's coordinates."""
         h_0, h_1, coupling = np.moveaxis(np.asarray(theta), -1, 0)
-        return self._chosen(h_0, h_1, coupling, *_formula("from_theta")(h_0, h_1, coupling)[:3])
+        moments = kernel("infogeo.geometry.two_spins.from_theta")(h_0, h_1, coupling)[:3]
+        return self._chosen((h_0, h_1), moments[:2], coupling, moments[2])
 
-    def at_mixed(self, means: Any, coupling: Any) -> Array:
+    def at_mixed(self, means: Pair, coupling: ArrayLike) -> Array:
         """Mixed coordinates in this scene's."""
         m_0, m_1 = means
-        h_0, h_1, correlation, _ = _formula("from_mixed")(m_0, m_1, coupling)
-        return self._chosen(h_0, h_1, coupling, m_0, m_1, correlation)
+        h_0, h_1, correlation, _ = kernel("infogeo.geometry.two_spins.from_mixed")(m_0, m_1, coupling)
+        return self._chosen((h_0, h_1), (m_0, m_1), coupling, correlation)
 
     def add_f(self, w: float, colour: str, label: str = "") -> None:
         """The leaf F(w)."""
@@ -74,28 +76,24 @@ class Scene:
             places = np.stack([self.reach * x, self.reach * y, np.full_like(x, w)], axis=-1)
         else:
             places = self.at_mixed((0.999 * x, 0.999 * y), w)
-        self.sheets.append(Shape(places, colour, label=label))
+        self.sheets.append(Element(places, colour, label=label))
         self.couplings.append(w)
 
-    def add_a(self, means: Any, weight: float, label: str = "") -> None:
+    def add_a(self, means: Pair, weight: float, label: str = "") -> None:
         """The part of the leaf A(m) that is inside the box, with a dot where it crosses each sheet."""
         reach = MAX_PARAMETER if self.chart == "eta" else self.reach
         places = self.at_mixed(means, np.linspace(-reach, reach, 121))
         inside = (np.abs(places) <= self.limits).all(axis=1)
-        self.curves.append(Shape(places[inside], COLOURS["A"], weight, label))
+        self.curves.append(Element(places[inside], COLOURS["A"], weight, label))
         for sheet, w in zip(self.sheets, self.couplings, strict=True):
-            self.marks.append(Shape(self.at_mixed(means, w), sheet.colour, 0.5))
+            self.marks.append(Element(self.at_mixed(means, w), sheet.colour, 0.5))
 
     def add_mark(self, theta: Array, label: str, colour: str = BLACK) -> None:
         """A labelled point."""
-        self.marks.append(Shape(self.at_theta(theta), colour, label=label))
+        self.marks.append(Element(self.at_theta(theta), colour, label=label))
 
-    def _chosen(self, h_0: Any, h_1: Any, coupling: Any, m_0: Any, m_1: Any, correlation: Any) -> Array:
-        charts = {
-            "theta": (h_0, h_1, coupling),
-            "eta": (m_0, m_1, correlation),
-            "mixed": (m_0, m_1, coupling),
-        }
+    def _chosen(self, fields: Pair, means: Pair, coupling: ArrayLike, correlation: ArrayLike) -> Array:
+        charts = {"theta": (*fields, coupling), "eta": (*means, correlation), "mixed": (*means, coupling)}
         return np.stack(np.broadcast_arrays(*charts[self.chart]), axis=-1)
 
 
@@ -107,8 +105,10 @@ def empty_scenes(coordinates: str, thetas: Iterable[Array]) -> list[Scene]:
     scenes = [Scene(chart, reach) for chart in TITLES if coordinates in (chart, "all")]
     for scene in scenes:
         if scene.chart == "eta":
-            scene.curves += [Shape(np.array(ends), BLACK, 0.8) for ends in combinations(CORNERS.values(), 2)]
-            scene.marks += [Shape(np.array(place), GREY, 0, name) for name, place in CORNERS.items()]
+            scene.curves += [
+                Element(np.array(ends), BLACK, 0.8) for ends in combinations(CORNERS.values(), 2)
+            ]
+            scene.marks += [Element(np.array(place), GREY, 0, name) for name, place in CORNERS.items()]
     return scenes
 
 
@@ -117,7 +117,7 @@ def background_means() -> Iterable[tuple[float, ...]]:
     return product((-0.55, 0.0, 0.55), repeat=2)
 
 
-def pair_theta(p: Any) -> Array:
+def pair_theta(p: object) -> Array:
     """(h_0, h_1, J) of a model or point of two spins."""
     family = spin_family(2)
     if isinstance(p, Model) and p.size == 2:
@@ -129,7 +129,3 @@ def pair_theta(p: Any) -> Array:
     if np.abs(p.theta).max() > MAX_PARAMETER:
         raise InputError(f"These pictures reach fields and couplings of ±{MAX_PARAMETER:g}, not {p.theta}.")
     return p.theta
-
-
-def _formula(name: str) -> Any:
-    return kernel(f"infogeo.geometry.two_spins.{name}")

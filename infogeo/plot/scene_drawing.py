@@ -5,25 +5,31 @@ from __future__ import annotations
 import re
 from html import escape
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.models.validation import Array
-from infogeo.plot.scene import AXES, AZIMUTH, ELEVATION, TITLES, Scene, Shape
+from infogeo.plot.scene import AXES, AZIMUTH, ELEVATION, TITLES, Element, Scene
 from infogeo.plot.style import BLACK, literal, new_figure, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from plotly.graph_objects import Figure as PlotlyFigure
 
 FRAME, MESH_EVERY = "#c8c8c8", 6
 # For each axis: the corner of the box where its edge starts, and the side on which its labels go.
 RULERS = (((-1, -1, -1), (0, -1)), ((1, -1, -1), (1, -0.2)), ((-1, -1, -1), (-1, 0)))
 
 
-def static(scenes: list[Scene]) -> Figure:
-    """A matplotlib figure with the scenes side by side."""
+def drawn(scenes: list[Scene], interactive: bool) -> Figure | PlotlyFigure:
+    """The scenes side by side, in Plotly if ``interactive`` and otherwise in matplotlib."""
+    return _turning(scenes) if interactive else _static(scenes)
+
+
+def _static(scenes: list[Scene]) -> Figure:
     figure = new_figure(6.8, 5.2) if len(scenes) == 1 else new_figure(11.0, 3.9)
     for axes, scene in zip(figure.subplots(1, len(scenes), squeeze=False)[0], scenes, strict=True):
         _draw(axes, scene)
@@ -34,21 +40,15 @@ def static(scenes: list[Scene]) -> Figure:
     return figure
 
 
-def turning(scenes: list[Scene]) -> Any:
-    """A Plotly figure with the scenes side by side."""
+def _turning(scenes: list[Scene]) -> PlotlyFigure:
     require("plotly")
     from plotly.subplots import make_subplots
 
     titles = [TITLES[scene.chart] for scene in scenes]
     figure = make_subplots(1, len(scenes), specs=[[{"type": "scene"}] * len(scenes)], subplot_titles=titles)
     turn, lift = np.radians([AZIMUTH, ELEVATION])
-    eye = dict(
-        zip(
-            "xyz",
-            (2.2 if len(scenes) == 1 else 2.8) * np.array([np.sin(turn), -np.cos(turn), np.tan(lift)]),
-            strict=True,
-        )
-    )
+    distance = 2.2 if len(scenes) == 1 else 2.8
+    eye = {"x": distance * np.sin(turn), "y": -distance * np.cos(turn), "z": distance * np.tan(lift)}
     for column, scene in enumerate(scenes, start=1):
         figure.add_traces(_traces(scene, legend=column == 1), rows=1, cols=column)
         axes = {
@@ -61,19 +61,11 @@ def turning(scenes: list[Scene]) -> Any:
     )
 
 
-def _traces(scene: Scene, legend: bool) -> list[dict[str, Any]]:
-    def trace(shape: Shape, kind: str, **style: Any) -> dict[str, Any]:
+def _traces(scene: Scene, legend: bool) -> list[dict[str, object]]:
+    def trace(shape: Element, kind: str, **style: object) -> dict[str, object]:
         x, y, z = np.moveaxis(np.atleast_2d(shape.places), -1, 0)
         listed = legend and bool(shape.label) and shape.places.ndim > 1
-        return {
-            "type": kind,
-            "x": x,
-            "y": y,
-            "z": z,
-            "name": escape(shape.label),
-            "showlegend": listed,
-            **style,
-        }
+        return dict(type=kind, x=x, y=y, z=z, name=escape(shape.label), showlegend=listed, **style)
 
     sheets = [
         trace(shape, "surface", colorscale=[shape.colour] * 2, opacity=0.4, showscale=False)
@@ -95,7 +87,7 @@ def _traces(scene: Scene, legend: bool) -> list[dict[str, Any]]:
     return [*sheets, *curves, *marks]
 
 
-def _flat(places: Any) -> Array:
+def _flat(places: ArrayLike) -> Array:
     """Points of the unit box as seen from far away."""
     turn, lift = np.radians([AZIMUTH, ELEVATION])
     right = [np.cos(turn), np.sin(turn), 0]
@@ -116,7 +108,8 @@ def _draw(axes: Axes, scene: Scene) -> None:
     for mark in scene.marks:
         x, y = _flat(mark.places / scene.limits)
         axes.scatter(x, y, 40 * mark.weight, mark.colour, edgecolors="white", zorder=5)
-        shift = (6, 4) if mark.weight else ((-8, 5) if mark.places[2] > 0 else (-26, 7))
+        beside_corner = (-8, 5) if mark.places[2] > 0 else (-26, 7)
+        shift = (6, 4) if mark.weight else beside_corner
         halo = [withStroke(linewidth=2.5, foreground="white")]
         axes.annotate(
             _text(mark.label),
@@ -131,7 +124,7 @@ def _draw(axes: Axes, scene: Scene) -> None:
     axes.axis("off")
 
 
-def _sheet(axes: Axes, grid: Array, sheet: Shape) -> None:
+def _sheet(axes: Axes, grid: Array, sheet: Element) -> None:
     """One patch for each face of the surface leaves no seams, and shows a fold as a darker part."""
     from matplotlib.collections import LineCollection
     from matplotlib.patches import PathPatch
@@ -158,9 +151,8 @@ def _frame(axes: Axes, scene: Scene) -> None:
             axes.text(x, y, f"{value:g}".replace("-", "−"), size=8, color="0.4", ha="center", va="center")
         x, y = ticks[1] + 0.36 * np.array(side)
         name = AXES[scene.chart][axis]
-        axes.text(
-            x, y, f"${name}$", color=BLACK, size=12, ha="center", va="center", rotation=90 * (len(name) > 3)
-        )
+        rotation = 90 if len(name) > 3 else 0
+        axes.text(x, y, f"${name}$", color=BLACK, size=12, ha="center", va="center", rotation=rotation)
 
 
 def _text(label: str) -> str:

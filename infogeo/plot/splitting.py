@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from infogeo.forward.search import solutions
 from infogeo.forward.solve import solve
 from infogeo.methods import Exact, Method, Plefka
 from infogeo.models.validation import Array
-from infogeo.plot.scene import pair_theta
+from infogeo.plot.scene import TwoSpins, pair_theta
 from infogeo.plot.style import METHOD_COLOURS, new_figure
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ LOOKS: dict[Method, tuple[str, str, int]] = {
 }
 
 
-def mean_field(q: Any) -> Figure:
+def mean_field(q: TwoSpins) -> Figure:
     """D(p0‖q) over the independent distributions p0 of two spins, and each method's means against J.
 
     Naive mean field shows every stable solution. The higher orders show the one connected to weak
@@ -45,9 +46,10 @@ def mean_field(q: Any) -> Figure:
     reach = max(2.0, abs(theta[2])) * (-1 if theta[2] < 0 else 1)
     for method, (colour, marker, size) in LOOKS.items():
         look: dict[str, Any] = {"color": colour, "marker": marker, "ls": "", "zorder": 20 - size}
-        here = _sweep(theta[:2], theta[2], method)[-1][1]
+        here = _means(theta[:2], theta[2], method)
         left.plot(*here.T, markersize=size, markeredgecolor="white", label=method.label, **look)
-        sweep = [(coupling, m[0]) for coupling, means in _sweep(theta[:2], reach, method) for m in means]
+        solved = ((J, _means(theta[:2], J, method)) for J in np.linspace(0, reach, 41))
+        sweep = [(J, m[0]) for J, means in takewhile(lambda step: len(step[1]), solved) for m in means]
         right.plot(*np.transpose(sweep), markersize=size / 2, **look)
     right.axvline(theta[2], color="0.6", linewidth=0.8, linestyle="--")
     right.set(xlabel="coupling $J$", ylabel="mean $m_0$", ylim=(-1.05, 1.05))
@@ -56,19 +58,13 @@ def mean_field(q: Any) -> Figure:
     return figure
 
 
-def _sweep(fields: Array, reach: float, method: Method) -> list[tuple[float, Array]]:
-    """The solutions' means as the coupling is turned up. A higher order stops where its branch does."""
-    sweep: list[tuple[float, Array]] = []
-    means = np.tanh(fields)[None]
-    for coupling in np.linspace(0, reach, 41):
-        model = geometry.from_theta([*fields, coupling])
-        if method in (Exact(), Plefka(1)):
-            means = np.array([found.means for found in solutions(model, method, starts=5)])
-        elif len(means):
-            found = solve(model, method, strict=False)
-            means = found.means[None] if found.converged else means[:0]
-        sweep.append((coupling, means))
-    return sweep
+def _means(fields: Array, coupling: float, method: Method) -> Array:
+    """The means of each solution, as rows. A higher order has none past the end of its branch."""
+    model = geometry.from_theta([*fields, coupling])
+    if method in (Exact(), Plefka(1)):
+        return np.array([found.means for found in solutions(model, method, starts=5)])
+    found = solve(model, method, strict=False)
+    return found.means[None] if found.converged else np.empty((0, 2))
 
 
 def _landscape(axes: Axes, theta: Array) -> None:

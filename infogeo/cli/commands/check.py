@@ -71,8 +71,8 @@ def command(
         raise InputError(f"--{name.replace('_', '-')} {'does not go' if inverse else 'goes'} with --inverse")
     if inverse or field or options:
         require_every_line_used(text, site, "inverse" if inverse else "equation")
-        check = check_inverse if inverse else check_field if field else check_term
-        report = Report((check(text, site=site, **options),))
+        forward = check_field if field else check_term
+        report = Report(((check_inverse if inverse else forward)(text, site=site, **options),))
     elif "=" in text:
         report = check_claims(text, site)
     else:
@@ -82,7 +82,9 @@ def command(
     if as_json:
         print(json.dumps(report.to_dict(), indent=2))
     else:
-        typer.echo("\n".join([*map(_coloured, report), *[report.summary] * (len(report) > 1)]))
+        typer.echo("\n".join(map(_coloured, report)))
+        if len(report) > 1:
+            typer.echo(report.summary)
     raise typer.Exit(0 if report.holds else 1)
 
 

@@ -1,12 +1,10 @@
 """The first line of a list of a spin glass, which gives the numbers of spins and of terms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from infogeo.errors import InputError
-from infogeo.io.delimited import Row
+from infogeo.io.delimited import TextRow
 from infogeo.io.files import OversizedFileError
 from infogeo.io.model_formats.names import whole_number
 
@@ -21,7 +19,7 @@ class Counts(NamedTuple):
     terms: int | None
 
 
-def find(rows: list[Row]) -> Counts | None:
+def find(rows: list[TextRow]) -> Counts | None:
     """The counts, if the first row holds them."""
     numbers = [whole_number(word) for word in " ".join(rows[0].cells).split()] if len(rows) > 1 else []
     if not numbers or -1 in numbers:

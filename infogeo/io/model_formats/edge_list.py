@@ -1,7 +1,5 @@
 """Models as a CSV list of terms: a row couples its variables, or is a field or the offset."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math
@@ -16,16 +14,17 @@ import numpy as np
 
 from infogeo.errors import InputError
 from infogeo.io import foreign
-from infogeo.io.delimited import Delimited, Row
-from infogeo.io.files import read_text, require_room
+from infogeo.io.delimited import Delimited, TextRow
+from infogeo.io.files import read_text, require_parsing_memory
 from infogeo.io.model_formats import count_line, matrix
-from infogeo.io.model_formats.names import TOTALS, from_cell, to_cell, whole_number
+from infogeo.io.model_formats.names import TOTALS, from_cell, names_of_numbers, to_cell, whole_number
 from infogeo.io.model_formats.potentials import require_entries
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.data.entries import meaning
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
+from infogeo.models.validation import positions_of
 from infogeo.progress import track
 
 WEIGHT_HEADERS = ("weight", "weights", "coupling", "j_ij", "jij", "w", "value", "strength", "freq")
@@ -61,7 +60,7 @@ def has_written_header(path: Path) -> bool:
         return bool(_WRITTEN_HEADER.fullmatch(stream.readline(1000)))
 
 
-def _spin_rows(model: SpinModel, labels: Sequence[Any]) -> Iterator[list[Any]]:
+def _spin_rows(model: SpinModel, labels: Sequence[str]) -> Iterator[list[str | float]]:
     width = model.bodies if isinstance(model, BoltzmannMachine) else 2
     yield ["source", "target", *(f"variable_{k}" for k in range(3, width + 1)), "weight"]
     fields = (((site,), field) for site, field in enumerate(model.fields.tolist()))
@@ -70,12 +69,16 @@ def _spin_rows(model: SpinModel, labels: Sequence[Any]) -> Iterator[list[Any]]:
         yield [*(labels[site] for site in scope), *[""] * (width - len(scope)), weight]
 
 
-def _potts_rows(model: Model, labels: Sequence[Any]) -> Iterator[list[Any]]:
+def _potts_rows(model: Model, labels: Sequence[str]) -> Iterator[list[str | float]]:
     yield ["source", "target", *STATE_HEADERS, "weight"]
     for scope, table in chain(model.factors(), [((), np.array(model.offset))]):
         blanks = [""] * (2 - len(scope))
         for states, weight in np.ndenumerate(table):
             yield [*(labels[site] for site in scope), *blanks, *states, *blanks, float(weight)]
+
+
+# The sites of an entry in a Potts table, each with its state.
+_Cell = tuple[tuple[int, int], ...]
 
 
 class _Columns(NamedTuple):
@@ -85,7 +88,7 @@ class _Columns(NamedTuple):
     width: int
 
 
-class _Term(NamedTuple):
+class _Listed(NamedTuple):
     line: int
     labels: list[str]
     states: list[int]
@@ -110,9 +113,9 @@ def read(path: Path) -> Model:
         )
     if counts is not None:
         lone = count_line.lone_spins(counts, [term.labels for term in terms])
-        terms += [_Term(counts.line, [str(spin)], [], 0.0) for spin in lone]
+        terms += [_Listed(counts.line, [str(spin)], [], 0.0) for spin in lone]
     index, names = _variables(terms)
-    weights: dict[Any, _Term] = {}
+    weights: dict[Any, _Listed] = {}
     for term in terms:
         sites = [index[label] for label in term.labels]
         if len(sites) == 2 and sites[0] == sites[1] and not columns.states:
@@ -129,24 +132,24 @@ def read(path: Path) -> Model:
     return build({key: term.weight for key, term in weights.items()}, len(set(index.values())), offset, names)
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[TextRow]:
     """The rows of a text that hold something, with their cells stripped."""
     text = read_text(path)
     foreign.refuse_opening(text)
-    require_room(text, per_word=110, per_line=800)
+    require_parsing_memory(text, per_word=110, per_line=800)
     if energy := _VARTYPE.search(text, 0, 10_000):
         raise InputError(
             f"This is dimod's COO format. It holds an energy, whose sign is opposite to ours. "
             f"{_FROM_DIMOD[energy[1].upper()]}"
         )
     return [
-        Row(line, stripped)
+        TextRow(line, stripped)
         for line, cells in Delimited(text).rows()
         if any(stripped := [cell.strip() for cell in cells])
     ]
 
 
-def _is_matrix(square: matrix.Square, rows: list[Row]) -> bool:
+def _is_matrix(square: matrix.Square, rows: list[TextRow]) -> bool:
     """Three edges make a square of numbers too, as do four with their row numbers."""
     if square.is_labelled:
         return True
@@ -158,7 +161,7 @@ def _is_matrix(square: matrix.Square, rows: list[Row]) -> bool:
     return square.side is None and len(ends) == 3 and bool((ends % 1 > 0).any() or (ends < 0).any())
 
 
-def _find_columns(rows: list[Row]) -> tuple[_Columns, int]:
+def _find_columns(rows: list[TextRow]) -> tuple[_Columns, int]:
     """The columns, and how many rows come before the terms."""
     place = _header_place(rows)
     if place is None:
@@ -166,7 +169,7 @@ def _find_columns(rows: list[Row]) -> tuple[_Columns, int]:
     return _named_columns(_headers(rows[place]), rows[place].line), place + 1
 
 
-def _header_place(rows: list[Row]) -> int | None:
+def _header_place(rows: list[TextRow]) -> int | None:
     for place, row in enumerate(rows[:20]):
         if len(row.cells) > 2 and place == 0 and row.cells[2] and isinstance(meaning(row.cells[2]), float):
             return None
@@ -175,7 +178,7 @@ def _header_place(rows: list[Row]) -> int | None:
     return None
 
 
-def _headers(row: Row) -> list[str]:
+def _headers(row: TextRow) -> list[str]:
     return [cell.lower() for cell in (*row.cells[:-1], "weight" if row.cells[-1] == "J" else row.cells[-1])]
 
 
@@ -190,7 +193,7 @@ def _named_columns(headers: list[str], line: int) -> _Columns:
     return _Columns(ends + extra, states, weight, len(headers))
 
 
-def _term(row: Row, columns: _Columns) -> _Term:
+def _term(row: TextRow, columns: _Columns) -> _Listed:
     line, cells = row
     if len(cells) <= max(*columns.variables, *columns.states, columns.weight) or any(cells[columns.width :]):
         raise InputError(f"Line {line} has {len(cells)} cells, not {columns.width}. {_LAYOUT}")
@@ -206,10 +209,10 @@ def _term(row: Row, columns: _Columns) -> _Term:
         raise InputError(
             f"Line {line}: states are whole numbers from 0, not {given[states.index(-1)][:30]!r}."
         )
-    return _Term(line, labels, states, weight)
+    return _Listed(line, labels, states, weight)
 
 
-def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
+def _variables(terms: list[_Listed]) -> tuple[dict[str, int], list[str] | None]:
     """Each label's index, and the names. Numbers are sorted; names come in the order of their fields."""
     lines: dict[str, int] = {}
     for term in sorted(terms, key=lambda term: len(set(term.labels)) > 1):
@@ -223,16 +226,14 @@ def _variables(terms: list[_Term]) -> tuple[dict[str, int], list[str] | None]:
                 f"or put the name between apostrophes. {_LAYOUT}"
             )
     if -1 in numbers.values():
-        keys: dict[str, Any] = {label: from_cell(label) for label in lines}
-        order = list(dict.fromkeys(keys.values()))
-        _refuse_misspellings(
-            keys, lines, {keys[term.labels[0]] for term in terms if len(set(term.labels)) == 1}
-        )
-    else:
-        keys, order = numbers, sorted(set(numbers.values()))
-    places = {key: place for place, key in enumerate(order)}
-    names = None if order == list(range(len(order))) else list(map(str, order))
-    return {label: places[key] for label, key in keys.items()}, names
+        names = {label: from_cell(label) for label in lines}
+        with_fields = {names[term.labels[0]] for term in terms if len(set(term.labels)) == 1}
+        _refuse_misspellings(names, lines, with_fields)
+        places = positions_of(dict.fromkeys(names.values()))
+        return {label: places[name] for label, name in names.items()}, list(places)
+    order = sorted(set(numbers.values()))
+    ranks = positions_of(order)
+    return {label: ranks[number] for label, number in numbers.items()}, names_of_numbers(order)
 
 
 def _refuse_misspellings(names: dict[str, str], lines: dict[str, int], with_fields: set[str]) -> None:
@@ -247,13 +248,15 @@ def _refuse_misspellings(names: dict[str, str], lines: dict[str, int], with_fiel
             )
 
 
-def _spin_model(weights: dict[Any, float], size: int, offset: float, names: list[str] | None) -> Model:
+def _spin_model(
+    weights: dict[tuple[int, ...], float], size: int, offset: float, names: list[str] | None
+) -> Model:
     fields = [weights.pop((site,), 0.0) for site in range(size)]
     kind = BoltzmannMachine if any(len(scope) > 2 for scope in weights) else Ising
     return kind(weights, fields, offset, names)
 
 
-def _potts_model(weights: dict[Any, float], size: int, offset: float, names: list[str] | None) -> Model:
+def _potts_model(weights: dict[_Cell, float], size: int, offset: float, names: list[str] | None) -> Model:
     states = [0] * size
     for site, state in chain.from_iterable(weights):
         states[site] = max(states[site], state + 1)

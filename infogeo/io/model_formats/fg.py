@@ -1,7 +1,5 @@
 """libDAI's factor graphs. In a table the first variable runs fastest, and unlisted entries are zero."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from pathlib import Path
@@ -11,13 +9,13 @@ import numpy as np
 
 from infogeo.io.files import read_text
 from infogeo.io.model_formats import names
-from infogeo.io.model_formats.potentials import MAX_SCOPE, Batch, Network, require_entries, weight_tables
+from infogeo.io.model_formats.potentials import MAX_SCOPE, Batch, FactorTables, require_entries, weight_tables
 from infogeo.io.model_formats.tokens import Tokens
 from infogeo.models.base import Model
 from infogeo.progress import track
 
 
-def read(path: Path) -> Network:
+def read(path: Path) -> FactorTables:
     """A factor graph. Its variables are sorted by label, and labels with gaps become the names."""
     text = read_text(path)
     tokens = Tokens(text)
@@ -38,9 +36,8 @@ def read(path: Path) -> Network:
         logs[cells] = tokens.log_weights(places)
         scopes = np.searchsorted(labels, np.array([scope for scope, _ in factors], dtype=int))
         batches.append(Batch(scopes[:, ::-1], logs.reshape(-1, *shape[::-1])))
-    numbers = None if labels == list(range(len(labels))) else list(map(str, labels))
-    given = names.names_from_comment(text) or numbers
-    return Network([states[label] for label in labels], batches, given, labels)
+    given = names.names_from_comment(text) or names.names_of_numbers(labels)
+    return FactorTables([states[label] for label in labels], batches, given, labels)
 
 
 def _variables(tokens: Tokens, states: dict[int, int]) -> tuple[list[int], tuple[int, ...]]:

@@ -1,15 +1,14 @@
 """Ising models as a matrix of couplings: in a text, with or without labels, or among saved arrays."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.io.delimited import Row
+from infogeo.io.delimited import TextRow
 from infogeo.io.model_formats.names import from_cell
 from infogeo.models import labels
 from infogeo.models.data.entries import meaning
@@ -43,7 +42,7 @@ class Square(NamedTuple):
         return not values.diagonal().any() and (np.allclose(values, values.T) or is_triangular(values))
 
 
-def find(rows: list[Row]) -> Square | None:
+def find(rows: list[TextRow]) -> Square | None:
     """The square of numbers that ends a text, under any titles, if there is one."""
     width = len(rows[-1].cells) if rows else 0
     padded = [row.cells for row in rows[-width - 1 :] if len(row.cells) == width]
@@ -51,13 +50,14 @@ def find(rows: list[Row]) -> Square | None:
         width -= 1
     if len(rows) > width + MAX_TITLES:
         return None
-    rows = [Row(line, cells if any(cells[width:]) else cells[:width]) for line, cells in rows]
-    found = [_square(rows, width - beside, beside) for beside in (True, False) if width - beside > 1]
+    rows = [TextRow(line, cells if any(cells[width:]) else cells[:width]) for line, cells in rows]
+    found = [_square(rows, width - beside, beside) for beside in (1, 0) if width - beside > 1]
     squares = [square for square in found if square is not None]
     return max(squares, key=lambda square: (square.is_labelled, square.is_plausible), default=None)
 
 
-def _square(rows: list[Row], size: int, beside: bool) -> Square | None:
+def _square(rows: list[TextRow], size: int, beside: int) -> Square | None:
+    """``beside`` is the number of columns of labels, 0 or 1."""
     body, above = [row.cells for row in rows[-size:]], [row.cells for row in rows[:-size]]
     if len(body) < size or any(len(cells) != size + beside for cells in body):
         return None
@@ -126,7 +126,7 @@ def _spelt_as(side: list[str], header: list[str]) -> list[str]:
     return header if plain[0] == plain[1] and set(side) != set(header) else side
 
 
-def from_arrays(arrays: Mapping[str, Any]) -> Ising:
+def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> Ising:
     """The model in an archive of someone's own: a matrix ``J``, and optionally ``h`` and ``names``."""
     rest = dict(arrays)
     couplings = next((rest.pop(key) for key in COUPLING_KEYS if key in rest), None)
@@ -138,13 +138,12 @@ def from_arrays(arrays: Mapping[str, Any]) -> Ising:
             "Your own may hold only a matrix 'J', a vector 'h' and 'names'. Other arrays go to "
             "Ising(couplings, fields), and samples to read_samples."
         )
-    vector: Any = fields.toarray() if fields is not None and hasattr(fields, "toarray") else fields
-    return _model(
-        couplings, vector if vector is None else vector.squeeze(), None if names is None else names.flat
-    )
+    if fields is not None:
+        fields = (fields.toarray() if hasattr(fields, "toarray") else fields).squeeze()
+    return _model(couplings, fields, None if names is None else names.flat)
 
 
-def _model(couplings: Any, fields: Any, names: Any) -> Ising:
+def _model(couplings: Array, fields: Array | None, names: Iterable[object] | None) -> Ising:
     is_square = couplings.ndim == 2 and couplings.shape[0] == couplings.shape[1]
     if not is_square or couplings.dtype.kind not in "biuf":
         raise InputError(

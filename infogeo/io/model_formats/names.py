@@ -1,7 +1,5 @@
 """Variables' names inside files: as JSON, in a comment, and as spreadsheet cells that stay text."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import re
@@ -34,6 +32,11 @@ def names_from_comment(text: str) -> list[str] | None:
     """The names in such a line, anywhere in a text."""
     found = "# infogeo names:" in text and _COMMENT.search(text)
     return names_from_json(found[1]) if found else None
+
+
+def names_of_numbers(numbers: list[int]) -> list[str] | None:
+    """The sorted numbers of a file's variables as names, unless they are just the indices."""
+    return None if numbers == list(range(len(numbers))) else list(map(str, numbers))
 
 
 def to_cell(name: str) -> str:

@@ -1,7 +1,5 @@
 """Models in a versioned ``.npz`` archive, which keeps every bit."""
 
-from __future__ import annotations
-
 import json
 from itertools import chain, pairwise
 from pathlib import Path
@@ -18,6 +16,7 @@ from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.ising import Ising, from_edges
 from infogeo.models.potts import Potts
+from infogeo.models.validation import Array, Indices
 
 VERSION = 1
 KINDS = {"whole numbers": "i", "numbers": "fi", "text": "U"}
@@ -29,11 +28,8 @@ def write(model: Model, stream: BinaryIO) -> None:
     if isinstance(model, Ising) and not model.is_sparse:
         arrays |= {"kind": "Ising", "couplings": model.couplings}
     elif isinstance(model, Ising):
-        arrays |= {
-            "kind": "Ising",
-            "pairs": np.stack(model.edges[:2], axis=1),
-            "weights": model.edges.weights,
-        }
+        pairs = np.stack(model.edges[:2], axis=1)
+        arrays |= {"kind": "Ising", "pairs": pairs, "weights": model.edges.weights}
     elif isinstance(model, Potts):
         arrays |= {
             "kind": "Potts",
@@ -64,7 +60,7 @@ def read(path: Path) -> Model:
     if kind not in readers:
         raise InputError(f"The kind of model, {kind[:40]!r}, is not one of {list(readers)}.")
     names = names_from_json(str(archive.get("names", 0, "text")))
-    return readers[kind](archive, archive.get("fields", 1), archive.get("offset", 0), names)
+    return readers[kind](archive, archive.get("fields", 1), float(archive.get("offset", 0)), names)
 
 
 class _Archive:
@@ -77,7 +73,7 @@ class _Archive:
             raise InputError(f"The archive needs {name!r}, a {dimensions}-dimensional array of {kind}.")
         return array
 
-    def pairs(self, size: int) -> NDArray[Any]:
+    def pairs(self, size: int) -> Indices:
         pairs = self.get("pairs", 2, "whole numbers").astype(np.int64)
         if pairs.shape[1] != 2 or (pairs < 0).any() or (pairs >= size).any():
             raise InputError(f"'pairs' must have two columns of variables below {size}.")
@@ -86,7 +82,7 @@ class _Archive:
         return pairs
 
 
-def _ising(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
+def _ising(archive: _Archive, fields: Array, offset: float, names: list[str] | None) -> Model:
     if "couplings" in archive.arrays:
         return Ising(archive.get("couplings", 2), fields, offset, names)
     pairs, weights = archive.pairs(len(fields)), archive.get("weights", 1)
@@ -95,7 +91,7 @@ def _ising(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
     return Ising(from_edges(len(fields), pairs[:, 0], pairs[:, 1], weights), fields, offset, names)
 
 
-def _potts(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
+def _potts(archive: _Archive, fields: Array, offset: float, names: list[str] | None) -> Model:
     states = archive.get("states", 1, "whole numbers").astype(np.int64)
     vectors, pairs = _split(fields, states, "fields"), archive.pairs(len(states))
     flat = _split(archive.get("weights", 1), states[pairs].prod(axis=1), "weights")
@@ -105,7 +101,7 @@ def _potts(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
     return Potts(tables, vectors, offset, names)
 
 
-def _boltzmann(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model:
+def _boltzmann(archive: _Archive, fields: Array, offset: float, names: list[str] | None) -> Model:
     spins = _split(
         archive.get("spins", 1, "whole numbers"), archive.get("bodies", 1, "whole numbers"), "spins"
     )
@@ -116,7 +112,7 @@ def _boltzmann(archive: _Archive, fields: Any, offset: Any, names: Any) -> Model
     return BoltzmannMachine(couplings, fields, offset, names)
 
 
-def _split(values: NDArray[Any], lengths: NDArray[Any], name: str) -> list[NDArray[Any]]:
+def _split(values: NDArray[Any], lengths: Indices, name: str) -> list[NDArray[Any]]:
     if (lengths < 1).any() or sum(lengths.tolist()) != len(values):
         raise InputError(f"{name!r} has {len(values):,} entries, which does not match the sizes given.")
     return [values[low:high] for low, high in pairwise([0, *lengths.cumsum().tolist()])]

@@ -1,27 +1,26 @@
 """Between models and the tables of weights that UAI and libDAI files hold."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.families.transform import SPIN_FUNCTIONS, transform
+from infogeo.families.transform import transform
 from infogeo.io.files import OversizedFileError
 from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.factors import MAX_TABLE_ENTRIES, require_small_tables
 from infogeo.models.ising import Ising, from_edges
 from infogeo.models.potts import Potts
-from infogeo.models.validation import Array, Indices, checked_names
+from infogeo.models.validation import Array, Indices, checked_names, positions_of
 
 MAX_SCOPE = 26
 MAX_LOG_WEIGHT = 700.0  # Its exponential is still a float.
 MAX_COPIES = 100
+_TO_POLYNOMIAL = np.array([[1, -1], [1, 1]]) / 2  # Rows are the spins −1 and +1, and columns 1 and s.
 
 
 class Batch(NamedTuple):
@@ -31,7 +30,7 @@ class Batch(NamedTuple):
     tables: Array
 
 
-class Network(NamedTuple):
+class FactorTables(NamedTuple):
     """What a file of tables says. ``numbers`` are the file's own for the variables, if those have gaps."""
 
     states: list[int]
@@ -48,7 +47,7 @@ def require_entries(count: int) -> None:
         )
 
 
-def simplest_model(network: Network) -> Model:
+def simplest_model(network: FactorTables) -> Model:
     """The first of ``Ising``, ``BoltzmannMachine`` and ``Potts`` that can hold the network."""
     states, batches, names, _ = network
     require_entries(sum(states))
@@ -56,16 +55,16 @@ def simplest_model(network: Network) -> Model:
     offset = sum(float(tables.sum()) for scopes, tables in batches if not scopes.shape[1])
     if offset == -math.inf:
         raise InputError("Every state has weight zero, so there is no distribution. Check any evidence.")
-    network = Network(states, [batch for batch in batches if batch.scopes.shape[1]], names)
+    network = FactorTables(states, [batch for batch in batches if batch.scopes.shape[1]], names)
     if set(states) <= {2} and all(np.isfinite(batch.tables).all() for batch in batches):
         return _spin_model(network, offset)
     return _potts_model(network, offset)
 
 
-def given(network: Network, evidence: Mapping[int, int]) -> Network:
+def given(network: FactorTables, evidence: Mapping[int, int]) -> FactorTables:
     """The network of the other variables, which keep their names or else are named by their old numbers."""
     states, batches, names, numbers = network
-    places = {number: place for place, number in enumerate(numbers or range(len(states)))}
+    places = positions_of(numbers or range(len(states)))
     for variable, state in evidence.items():
         if variable not in places or state >= states[places[variable]]:
             raise InputError(f"The evidence sets variable {variable} to {state}, which the model lacks.")
@@ -79,17 +78,19 @@ def given(network: Network, evidence: Mapping[int, int]) -> Network:
             sliced.append(Batch(index[scopes[rows][:, pattern < 0]], tables[rows][(slice(None), *axes)]))
     labels = checked_names(names or range(len(states)), len(states)) or ()
     kept = np.flatnonzero(values < 0).tolist()
-    return Network([states[site] for site in kept], sliced, [labels[site] for site in kept])
+    return FactorTables([states[site] for site in kept], sliced, [labels[site] for site in kept])
 
 
-def _spin_model(network: Network, offset: float) -> Model:
+def _spin_model(network: FactorTables, offset: float) -> Model:
     size = len(network.states)
     fields = np.zeros(size)
     pairs = [np.zeros((0, 2), dtype=int)]
     strengths = [np.zeros(0)]
     higher: dict[tuple[int, ...], float] = defaultdict(float)
     for scopes, tables in network.batches:
-        coefficients = _spin_coefficients(tables)
+        # Each table as a polynomial in its spins: index 1 on an axis means that spin is a factor.
+        coefficients = transform(tables.reshape(len(tables), -1), [_TO_POLYNOMIAL] * scopes.shape[1])
+        coefficients = coefficients.reshape(tables.shape)
         for term in np.argwhere(coefficients.any(axis=0)):
             spins, weights = np.sort(scopes[:, term == 1], axis=1), coefficients[(slice(None), *term)]
             if spins.shape[1] == 0:
@@ -112,15 +113,9 @@ def _spin_model(network: Network, offset: float) -> Model:
     return BoltzmannMachine(dict(pairwise.interactions()) | higher, fields, offset, network.names)
 
 
-def _spin_coefficients(tables: Array) -> Array:
-    """Write each table as a polynomial in its spins: index 1 on an axis means that spin is a factor."""
-    blocks = [SPIN_FUNCTIONS.T / 2] * (tables.ndim - 1)
-    return transform(tables.reshape(len(tables), -1), blocks).reshape(tables.shape)
-
-
-def _potts_model(network: Network, offset: float) -> Model:
+def _potts_model(network: FactorTables, offset: float) -> Model:
     fields: dict[int, Array] = {}
-    couplings: dict[tuple[int, ...], Any] = {}
+    couplings: dict[tuple[int, ...], Array] = {}
     for scopes, tables in network.batches:
         # A variable with one state adds nothing to a larger factor.
         axes = [axis for axis, size in enumerate(tables.shape[1:]) if size > 1 or scopes.shape[1] <= 2] or [0]
@@ -139,7 +134,7 @@ def _potts_model(network: Network, offset: float) -> Model:
     return Potts(couplings, vectors, offset, network.names)
 
 
-def _unsupported(network: Network, scope: Indices, table: Array) -> InputError:
+def _unsupported(network: FactorTables, scope: Indices, table: Array) -> InputError:
     labels = [network.names[site] if network.names else str(site) for site in scope]
     cause = "a weight of zero" if set(network.states) == {2} else "variables that are not binary"
     return InputError(
@@ -149,7 +144,9 @@ def _unsupported(network: Network, scope: Indices, table: Array) -> InputError:
     )
 
 
-def weight_tables(model: Model, order: Any) -> Iterator[tuple[Sequence[int], Sequence[int], list[str]]]:
+def weight_tables(
+    model: Model, order: Literal["C", "F"]
+) -> Iterator[tuple[Sequence[int], Sequence[int], list[str]]]:
     """Each factor's scope, shape and weights as text, flattened in the order ``"C"`` or ``"F"``.
 
     The offset is a constant factor. A factor whose weights would overflow is written as several equal ones.

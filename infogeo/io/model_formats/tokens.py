@@ -1,7 +1,5 @@
 """A text of whitespace-separated numbers, as in the UAI and libDAI formats."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import re
@@ -10,7 +8,7 @@ import sys
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.io.files import require_room
+from infogeo.io.files import require_parsing_memory
 from infogeo.models.validation import Array, Indices
 
 _COMMENT = re.compile(r"(?:#|//).*")
@@ -22,7 +20,7 @@ class Tokens:
     """A cursor over the words of a text. It never allocates more than the text can fill."""
 
     def __init__(self, text: str) -> None:
-        require_room(text, per_word=115)
+        require_parsing_memory(text, per_word=115)
         self._text = _COMMENT_LINE.sub("\n", "\n" + _COMMENT.sub("", text))[1:]
         self.words = self._text.split()
         self.place = 0

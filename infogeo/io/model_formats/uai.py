@@ -1,7 +1,5 @@
 """The format of the UAI inference competitions. In a table, the last variable runs fastest."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Mapping
@@ -13,13 +11,13 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.io.files import read_text
 from infogeo.io.model_formats import names
-from infogeo.io.model_formats.potentials import MAX_SCOPE, Batch, Network, weight_tables
+from infogeo.io.model_formats.potentials import MAX_SCOPE, Batch, FactorTables, weight_tables
 from infogeo.io.model_formats.tokens import Tokens
 from infogeo.models.base import Model
 from infogeo.progress import track
 
 
-def read(path: Path) -> Network:
+def read(path: Path) -> FactorTables:
     """A MARKOV or BAYES network. Both are products of their tables."""
     text = read_text(path)
     tokens = Tokens(text)
@@ -42,7 +40,7 @@ def read(path: Path) -> Network:
         rows = np.array(found)
         logs = tokens.log_weights(rows[:, :1] + np.arange(math.prod(shape)))
         batches.append(Batch(rows[:, 1:], logs.reshape(-1, *shape)))
-    return Network(states, batches, names.names_from_comment(text))
+    return FactorTables(states, batches, names.names_from_comment(text))
 
 
 def _scope(tokens: Tokens, size: int) -> list[int]:

@@ -1,7 +1,5 @@
 """Which of the first rows of a table of samples are titles, which is the header, and which are data."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Set
@@ -9,7 +7,7 @@ from itertools import islice, pairwise
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.io.delimited import Row
+from infogeo.io.delimited import TextRow
 from infogeo.models.data.entries import WORDS, is_binary_cell, meaning
 
 MAX_HEADINGS = 30
@@ -23,7 +21,7 @@ class Top:
     title too has several cells. ``absent`` holds the codes for a missing value.
     """
 
-    def __init__(self, rows: list[Row], categories: bool, spaced: bool, absent: Set[float | str]) -> None:
+    def __init__(self, rows: list[TextRow], categories: bool, spaced: bool, absent: Set[float | str]) -> None:
         self.rows, self.categories, self.spaced, self.absent = rows, categories, spaced, absent
         self.width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
         firsts = [row.cells[0] for row in rows if len(row.cells) == self.width]
@@ -61,9 +59,10 @@ class Top:
             )
         return place + 1, names, self._lines(place)
 
-    def _numbers(self, rows: list[Row]) -> set[float]:
+    def _numbers(self, rows: list[TextRow]) -> set[float]:
         """The distinct numbers in some rows, beside any row names."""
-        full = (row.cells[self.has_row_names :] for row in rows if len(row.cells) == self.width)
+        first = 1 if self.has_row_names else 0
+        full = (row.cells[first:] for row in rows if len(row.cells) == self.width)
         values = set(map(meaning, set().union(*full))).difference(self.absent)
         return {value for value in values if isinstance(value, float) and not math.isnan(value)}
 
@@ -136,7 +135,7 @@ class Top:
         while not cells[-1] and not any("".join(row.cells[len(cells) - 1 :]).strip() for row in self.rows):
             cells.pop()
         corner = not cells[0]
-        values = list(map(meaning, cells[corner:]))
+        values = list(map(meaning, cells[1:] if corner else cells))
         numbers = [value for value in values if isinstance(value, float) and value.is_integer()]
         if len(numbers) < len(values):
             return False

@@ -1,24 +1,22 @@
 """A table of samples in a text file."""
 
-from __future__ import annotations
-
 import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import chain, count, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.io.delimited import Delimited, Row
-from infogeo.io.files import require_room
+from infogeo.io.delimited import Delimited, TextRow
+from infogeo.io.files import require_parsing_memory
 from infogeo.io.sample_tables import sequences
 from infogeo.io.sample_tables.header import Top
+from infogeo.models.validation import Indices
 
 LEADING_ROWS = 60  # Titles and the header must come within the first half of these.
 _DIGITS = re.compile(r"[0-9][0-9?]+|\?[0-9?]+")
@@ -28,7 +26,7 @@ _DIGITS = re.compile(r"[0-9][0-9?]+|\?[0-9?]+")
 class TextTable:
     """Cells as places in a ``vocabulary`` of their distinct texts, which keeps a large file small."""
 
-    codes: NDArray[Any]
+    codes: Indices
     vocabulary: list[str]
     header: list[str] | None
     notes: tuple[str, ...]
@@ -39,7 +37,7 @@ def parse(text: str, header: bool | None, categories: bool, absent: Set[float | 
 
     ``categories`` says that cells need not be binary, and ``absent`` holds the codes for a missing value.
     """
-    require_room(text, per_word=14, per_line=70)
+    require_parsing_memory(text, per_word=14, per_line=70)
     source = Delimited(text)
     empty: list[int] = []
     rows = _filled(source.rows(), empty)
@@ -49,7 +47,7 @@ def parse(text: str, header: bool | None, categories: bool, absent: Set[float | 
     if sequences.are_sequences(leading):
         return from_sequences(*sequences.plain(list(chain(leading, rows)), header))
     if source.separator == " " and 2 * sum(map(_is_digits, leading)) >= len(leading):
-        require_room(text, per_word=0, per_character=8)
+        require_parsing_memory(text, per_word=0, per_character=8)
         leading, rows = list(map(_split_digits, leading)), map(_split_digits, rows)
     top = Top(leading, categories, spaced=source.separator == " ", absent=absent)
     (start, names, titles), width = top.split(header), top.width
@@ -69,7 +67,7 @@ def from_sequences(letters: NDArray[np.uint8], notes: tuple[str, ...] = ()) -> T
     return TextTable(letters, list(map(chr, range(128))), None, notes)
 
 
-def _filled(rows: Iterator[Row], empty: list[int]) -> Iterator[Row]:
+def _filled(rows: Iterator[TextRow], empty: list[int]) -> Iterator[TextRow]:
     """The rows that hold something. The lines of bare separators between them go in ``empty``."""
     pending: list[int] | None = None
     for row in rows:
@@ -81,15 +79,15 @@ def _filled(rows: Iterator[Row], empty: list[int]) -> Iterator[Row]:
             pending.append(row.line)
 
 
-def _is_digits(row: Row) -> bool:
+def _is_digits(row: TextRow) -> bool:
     return len(row.cells) == 1 and bool(_DIGITS.fullmatch(row.cells[0]))
 
 
-def _split_digits(row: Row) -> Row:
-    return Row(row.line, list(row.cells[0])) if _is_digits(row) else row
+def _split_digits(row: TextRow) -> TextRow:
+    return TextRow(row.line, list(row.cells[0])) if _is_digits(row) else row
 
 
-def _encode(rows: Iterator[Row], width: int) -> tuple[NDArray[Any], list[str]]:
+def _encode(rows: Iterator[TextRow], width: int) -> tuple[Indices, list[str]]:
     places: dict[str, int] = defaultdict(count().__next__)
     codes = array("I")
     for line, cells in rows:

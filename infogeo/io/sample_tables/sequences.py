@@ -1,7 +1,5 @@
 """Aligned sequences, in FASTA or one to a line, as a table with one letter in each cell."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 
@@ -9,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
-from infogeo.io.delimited import Row
+from infogeo.io.delimited import TextRow
 from infogeo.memory import require_memory
 from infogeo.models.data.entries import is_binary_cell
 
@@ -41,7 +39,7 @@ def fasta(text: str, insertions: bool) -> NDArray[np.uint8]:
     return _aligned([(where, "".join(parts).replace(" ", "")) for where, parts in records])
 
 
-def are_sequences(rows: list[Row]) -> bool:
+def are_sequences(rows: list[TextRow]) -> bool:
     """Whether most rows are a run of letters, alone or after a name of their own."""
     if max(len(row.cells) for row in rows[1:] or rows) > 2:
         return False
@@ -59,7 +57,7 @@ def are_sequences(rows: list[Row]) -> bool:
     return len(set(map(len, found[1:]))) <= 1 or 2 * len(set(found)) > len(found) or len(found[-1]) >= 12
 
 
-def plain(rows: list[Row], header: bool | None) -> tuple[NDArray[np.uint8], tuple[str, ...]]:
+def plain(rows: list[TextRow], header: bool | None) -> tuple[NDArray[np.uint8], tuple[str, ...]]:
     """The sequences in the last cells of some rows, and a note on any heading above them."""
     found = [(f"on line {row.line}", row.cells[-1].strip()) for row in rows]
     if header is None:
@@ -67,7 +65,7 @@ def plain(rows: list[Row], header: bool | None) -> tuple[NDArray[np.uint8], tupl
         is_misfit = not _SEQUENCE.fullmatch(first) and len(first) != len(found[-1][1])
         header = is_misfit or bool(_HEADING.fullmatch(first))
     notes = (f"Skipped the heading on line {rows[0].line}.",) if header else ()
-    return _aligned(found[header:]), notes
+    return _aligned(found[1:] if header else found), notes
 
 
 def _aligned(sequences: list[tuple[str, str]]) -> NDArray[np.uint8]:

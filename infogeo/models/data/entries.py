@@ -1,7 +1,5 @@
 """What the cells of a table of data mean: spins, categories, or nothing at all."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math
@@ -13,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import InputError
+from infogeo.models.validation import positions_of
 
 WORDS = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
 MISSING = frozenset(["", "na", "nan", "n/a", "#n/a", "<na>", "nat", "null", "none", "?", "."])
@@ -23,7 +22,7 @@ Column = NDArray[Any]
 Columns = Column | Sequence[Column]
 
 
-def option(name: str, values: Sequence[Any]) -> str:
+def option(name: str, values: Sequence[object]) -> str:
     """An option that takes a list, as Python and as the command line spell it.
 
     >>> print(option("exclude", ["age", "a, b"]))
@@ -34,7 +33,7 @@ def option(name: str, values: Sequence[Any]) -> str:
     return f"{name}={list(values)} (--{name.replace('_', '-')}={shlex.quote(line.getvalue())})"
 
 
-def meaning(cell: Any) -> float | str:
+def meaning(cell: object) -> float | str:
     """A cell as a number, NaN if it is missing, or else as its text.
 
     >>> [meaning(cell) for cell in (" −1 ", "1,0", "NA", None, "Yes")]
@@ -49,7 +48,7 @@ def meaning(cell: Any) -> float | str:
         return text
 
 
-def is_binary_cell(cell: Any) -> bool:
+def is_binary_cell(cell: object) -> bool:
     """Whether a cell is a spin's value or missing, and so cannot be a name."""
     value = meaning(cell)
     return value.lower() in WORDS if isinstance(value, str) else value in (-1, 0, 1) or math.isnan(value)
@@ -69,13 +68,18 @@ def numbers(column: Column) -> Column:
     return np.array(table, dtype=float)[codes]
 
 
+def with_missing(column: Column, absent: NDArray[np.bool_]) -> Column:
+    """The column with a missing value in these places."""
+    return np.where(absent, np.nan if is_numeric(column) else np.array(None), column)
+
+
 def blanked(column: Column, codes: Set[float | str]) -> Column:
     """The column with a missing value wherever it holds one of the codes."""
     if not codes:
         return column
     values, places = _meanings(column)
     absent = np.array([value in codes for value in values])[places]
-    return np.where(absent, np.nan if is_numeric(column) else None, column) if absent.any() else column  # type: ignore[arg-type]
+    return with_missing(column, absent) if absent.any() else column
 
 
 def spins(table: Columns, names: Sequence[str]) -> tuple[NDArray[np.int8], tuple[str, ...]]:
@@ -103,7 +107,7 @@ def spins(table: Columns, names: Sequence[str]) -> tuple[NDArray[np.int8], tuple
     return coded, tuple(notes)
 
 
-def _two_codes(matrix: Column) -> tuple[Any, Any] | None:
+def _two_codes(matrix: Column) -> tuple[float, float] | None:
     """The only two numbers in a table, if they are not the usual ones and some column holds both."""
     low, high = np.fmin.reduce(matrix, axis=None), np.fmax.reduce(matrix, axis=None)
     if not -np.inf < low < high < np.inf or (high == 1 and low in (0, -1)):
@@ -116,7 +120,7 @@ def _two_codes(matrix: Column) -> tuple[Any, Any] | None:
     return None
 
 
-def categories(column: Column, name: str) -> tuple[tuple[Any, ...], Column]:
+def categories(column: Column, name: str) -> tuple[tuple[float | str, ...], Column]:
     """A column's distinct values in order, and each cell's place among them, which is −1 if it is missing."""
     values, codes = _meanings(column)
     present = {value for value in values if value == value}
@@ -126,7 +130,7 @@ def categories(column: Column, name: str) -> tuple[tuple[Any, ...], Column]:
             f"{MAX_STATES}. Bin it, or leave it out with {option('exclude', [name])}."
         )
     levels = sorted(present, key=lambda value: (isinstance(value, str), value))
-    places = {value: place for place, value in enumerate(levels)}
+    places = positions_of(levels)
     recoded = np.array([places.get(value, -1) for value in values], dtype=np.int8)[codes]
     return tuple(map(_plain, levels)), recoded
 
@@ -138,7 +142,7 @@ def _meanings(column: Column) -> tuple[list[float | str], Column]:
         return distinct.astype(float).tolist(), codes
     cells = column.tolist()
     try:
-        places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+        places = positions_of(dict.fromkeys(cells))
     except TypeError:
         raise InputError("Each cell of the data must be one number or word, not a list.") from None
     return list(map(meaning, places)), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
@@ -150,7 +154,7 @@ def compact(column: Column) -> Column:
     return column.astype(np.int8) if binary.all() else column
 
 
-def _plain(value: float | str) -> Any:
+def _plain(value: float | str) -> float | str:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -211,5 +215,5 @@ def _remedies(stray: Column, table: Columns, names: Sequence[str]) -> list[str]:
     return [*remedies, "if they are counts or measurements, turn them into 0 and 1 with a threshold"]
 
 
-def _as_missing(codes: Sequence[Any]) -> str:
+def _as_missing(codes: Sequence[object]) -> str:
     return f"{option('missing_values', codes)} with missing='drop' (--missing drop)"

@@ -1,13 +1,11 @@
 """Samples, and the one conversion to them from arrays, data frames and text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
@@ -15,7 +13,7 @@ from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.data import entries, tables, transposed
 from infogeo.models.data.entries import Columns
-from infogeo.models.data.tables import Table, positions
+from infogeo.models.data.tables import DataTable, positions
 from infogeo.models.validation import Array, Indices, checked_names, real_array
 
 
@@ -38,7 +36,7 @@ class Samples:
     values: NDArray[np.int8]
     given_names: tuple[str, ...] | None = None
     weights: Array | None = None
-    levels: tuple[tuple[Any, ...], ...] | None = None
+    levels: tuple[tuple[float | str, ...], ...] | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -61,14 +59,14 @@ class Samples:
         """The number of states of each variable."""
         return np.full(self.shape[1], 2) if self.levels is None else np.array(list(map(len, self.levels)))
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[np.generic]:
         # Products of int8 arrays overflow after 127 rows.
         return self.values.astype(dtype or np.int64)
 
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Any) -> NDArray[np.int64]:
         return self.values[index].astype(np.int64)
 
     def __repr__(self) -> str:
@@ -79,13 +77,13 @@ class Samples:
 def as_samples(
     data: Any,
     *,
-    names: Iterable[Any] | None = None,
+    names: Iterable[object] | None = None,
     columns: Iterable[int | str] | None = None,
     exclude: Iterable[int | str] | None = None,
     transpose: bool = False,
     missing: str = "refuse",
-    missing_values: Any = None,
-    weights: Any = None,
+    missing_values: object = None,
+    weights: object = None,
     site: str | None = None,
 ) -> Samples:
     """Check and code a table of data.
@@ -130,11 +128,8 @@ def as_samples(
     codes, is_checked = missing_codes(missing_values), isinstance(data, Samples)
     if is_checked:
         same_site = site is None or (site == "potts") == (data.levels is not None)
-        if (
-            same_site
-            and not (transpose or codes)
-            and all(x is None for x in (names, columns, exclude, weights))
-        ):
+        is_unchanged = not (transpose or codes) and all(x is None for x in (names, columns, exclude, weights))
+        if same_site and is_unchanged:
             return data
         site = site or ("ising" if data.levels is None else "potts")
         weights, notes, data = data.weights if weights is None else weights, data.notes, _decoded(data)
@@ -164,28 +159,27 @@ def as_samples(
         table = tables.table_of(table.columns[0])
     samples = Samples(np.empty(0, np.int8), checked_names(table.headers), weights, notes=notes)
     values = [entries.blanked(column, codes) for column in table.columns] if codes else table.columns
-    return (_potts if site == "potts" else _spins)(
-        samples, values, samples.given_names or labels.numbered(len(values)), missing
-    )
+    coded = _potts if site == "potts" else _spins
+    return coded(samples, values, samples.given_names or labels.numbered(len(values)), missing)
 
 
-def missing_codes(missing_values: Any) -> Set[float | str]:
+def missing_codes(missing_values: object) -> Set[float | str]:
     """The meanings of the codes that mark a missing value."""
     return frozenset(map(entries.meaning, tables.as_list(missing_values)))
 
 
-def _decoded(samples: Samples) -> Table:
+def _decoded(samples: Samples) -> DataTable:
     if samples.levels is None:
-        return Table(samples.values.T, samples.given_names)
+        return DataTable(samples.values.T, samples.given_names)
     columns = [
         np.array(levels, dtype=object)[samples.values[:, i]] for i, levels in enumerate(samples.levels)
     ]
-    return Table(columns, samples.given_names)
+    return DataTable(columns, samples.given_names)
 
 
 def _transposed(
-    table: Table, exclude: Any, codes: Set[float | str], categories: bool
-) -> tuple[Table, list[Any], tuple[str, ...]]:
+    table: DataTable, exclude: object, codes: Set[float | str], categories: bool
+) -> tuple[DataTable, list[int | str], tuple[str, ...]]:
     """The table with its rows as the columns, the variables that remain to be excluded, and notes."""
     headers = table.headers or labels.numbered(len(table.columns))
     layout = transposed.layout(
@@ -194,14 +188,11 @@ def _transposed(
     samples = tables.table_of(table.select(layout.samples))
     rows = samples.columns.T if isinstance(samples.columns, np.ndarray) else np.stack(samples.columns, axis=1)
     index = None if table.headers is None else samples.headers
-    return (
-        Table(rows, None if layout.names is None else list(layout.names), index),
-        layout.exclude,
-        layout.notes,
-    )
+    names = None if layout.names is None else list(layout.names)
+    return DataTable(rows, names, index), layout.exclude, layout.notes
 
 
-def _renamed(table: Table, names: Iterable[Any] | None, numbered: bool) -> Table:
+def _renamed(table: DataTable, names: Iterable[object] | None, numbered: bool) -> DataTable:
     """The table under new names, or in their order if they are its own. Row numbers need no name."""
     given, width = checked_names(names), len(table.columns)
     if given is None:
@@ -258,7 +249,7 @@ def _complete(samples: Samples, absent: NDArray[np.bool_], missing: str) -> Samp
     return replace(samples, values=samples.values[whole], weights=weights, notes=notes)
 
 
-def _checked_weights(weights: Any, rows: int) -> Array | None:
+def _checked_weights(weights: object, rows: int) -> Array | None:
     if weights is None:
         return None
     vector = real_array(weights, "weights")

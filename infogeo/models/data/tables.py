@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,39 +13,42 @@ from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.data import entries
 from infogeo.models.data.entries import Column, Columns
-from infogeo.models.validation import checked_names
+from infogeo.models.validation import checked_names, positions_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 # What R, pandas and their readers call a first column of row names.
 ROW_NAME_HEADERS = ("", "Unnamed: 0", "rownames", "row.names", "...1")
 COMPARED_COLUMNS = 100
 
 
-class Table(NamedTuple):
+class DataTable(NamedTuple):
     """One entry for each column, the columns' ``headers``, and the rows' labels in ``index``."""
 
     columns: Columns
-    headers: Sequence[Any] | None = None
+    headers: Sequence[Hashable] | None = None
     index: Any = None
 
-    def select(self, places: Sequence[int]) -> Table:
+    def select(self, places: Sequence[int]) -> DataTable:
         """Some of the columns, in this order."""
         if list(places) == list(range(len(self.columns))):
             return self
         headers = self.headers or labels.numbered(len(self.columns))
         whole = self.columns
         columns = whole[list(places)] if isinstance(whole, np.ndarray) else [whole[place] for place in places]
-        return Table(columns, [headers[place] for place in places], self.index)
+        return DataTable(columns, [headers[place] for place in places], self.index)
 
 
-def table_of(data: Any) -> Table:
+def table_of(data: object) -> DataTable:
     """An array, a list of rows or sequences, a data frame, a record array or a dictionary of columns."""
-    table = data if isinstance(data, Table) else _unpacked(labels.unwrapped(data))
+    table = data if isinstance(data, DataTable) else _unpacked(labels.unwrapped(data))
     if not len(table.columns) or not len(table.columns[0]):
         raise InputError("The data is empty: it needs at least one sample of one variable.")
     return table
 
 
-def _unpacked(data: Any) -> Table:
+def _unpacked(data: Any) -> DataTable:
     if fields := getattr(getattr(data, "dtype", None), "names", None):
         data = {name: data[name] for name in fields}
     if hasattr(data, "columns") or (isinstance(data, Mapping) and not hasattr(data, "toarray")):
@@ -53,11 +56,11 @@ def _unpacked(data: Any) -> Table:
     if isinstance(data, Sequence) and len(data) and (own := labels.labels_of(data[0])) is not None:
         order, names = labels.arranged(own, None)
         rows = [labels.vector(row, order, f"Sample {place + 1}") for place, row in enumerate(data)]
-        return Table(_array(rows, 2).T, names)
-    return Table(_array(data, 2).T)
+        return DataTable(_array(rows, 2).T, names)
+    return DataTable(_array(data, 2).T)
 
 
-def _from_columns(data: Any) -> Table:
+def _from_columns(data: Any) -> DataTable:
     headers = list(getattr(data, "columns", data))
     checked_names(headers)
     given, index = [data[header] for header in headers], getattr(data, "index", None)
@@ -69,7 +72,7 @@ def _from_columns(data: Any) -> Table:
     columns = [_array(column, 1) for column in given]
     if len({len(column) for column in columns}) > 1:
         raise InputError(f"The columns differ in length: {listed(map(len, columns))}.")
-    return Table(columns, headers, index)
+    return DataTable(columns, headers, index)
 
 
 def by_row(values: Any, index: Any, what: str) -> Any:
@@ -100,7 +103,7 @@ def _array(data: Any, dimensions: int) -> Column:
             f"The data must be a table, not the text {str(data)[:60]!r}. Files go to read_samples."
         )
     if np.ma.is_masked(data):
-        data = np.where(data.mask, np.nan if entries.is_numeric(data) else None, data.data)
+        data = entries.with_missing(data.data, data.mask)
     try:
         array = np.asarray(_dense(data) if hasattr(data, "toarray") else data)
     except ValueError:
@@ -117,7 +120,7 @@ def _array(data: Any, dimensions: int) -> Column:
     return array
 
 
-def _dense(sparse: Any) -> Column:
+def _dense(sparse: sparray) -> Column:
     rows, columns = sparse.shape[0], sparse.shape[-1]
     compact = sparse.tocoo(copy=True)
     compact.sum_duplicates()
@@ -134,7 +137,7 @@ def _letters(sequences: list[str]) -> Column:
     return np.array(sequences).view("U1").reshape(len(sequences), -1)
 
 
-def is_column_of_sequences(table: Table) -> bool:
+def is_column_of_sequences(table: DataTable) -> bool:
     """Whether a table is one column of strings that all have one length, of at least 4."""
     if len(table.columns) > 1:
         return False
@@ -142,23 +145,23 @@ def is_column_of_sequences(table: Table) -> bool:
     return len(lengths) == 1 and min(lengths) >= 4
 
 
-def as_list(chosen: Any) -> list[Any]:
+def as_list(chosen: object) -> list[Any]:
     """Several things, one thing or none, as a list."""
     if chosen is None:
         return []
     return [chosen] if isinstance(chosen, str | bytes) or not isinstance(chosen, Iterable) else list(chosen)
 
 
-def positions(chosen: Any, names: Sequence[str], what: str) -> list[int]:
+def positions(chosen: object, names: Sequence[str], what: str) -> list[int]:
     """The indices of columns given by name or by index."""
-    chosen = [column if isinstance(column, Hashable) else str(column) for column in as_list(chosen)]
-    places = {name: index for index, name in enumerate(names)}
+    wanted = [column if isinstance(column, Hashable) else str(column) for column in as_list(chosen)]
+    places = positions_of(names)
     found = []
-    for column in map(labels.by_name(chosen, names, what).__getitem__, chosen):
+    for column in map(labels.by_name(wanted, names, what).__getitem__, wanted):
         if isinstance(column, str) and column in places:
             found.append(places[column])
-        elif str(column).isdecimal() and int(column) < len(names):
-            found.append(int(column))
+        elif str(column).isdecimal() and int(str(column)) < len(names):
+            found.append(int(str(column)))
         else:
             raise InputError(
                 f"There is no column {column!r}. The columns are {listed(map(repr, names), 12)}, "
@@ -167,7 +170,7 @@ def positions(chosen: Any, names: Sequence[str], what: str) -> list[int]:
     return found
 
 
-def has_row_names(table: Table, categories: bool) -> bool:
+def has_row_names(table: DataTable, categories: bool) -> bool:
     """Whether the first column counts the rows, names each of them, or has the header of row names."""
     first = table.columns[0]
     if table.headers is not None and str(table.headers[0]) in ROW_NAME_HEADERS:

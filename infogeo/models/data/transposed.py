@@ -1,8 +1,6 @@
 """Tables whose rows are the variables: which columns name them, hold notes, or are samples."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +12,14 @@ from infogeo.models.data.entries import Column
 from infogeo.models.data.tables import (
     COMPARED_COLUMNS,
     ROW_NAME_HEADERS,
-    Table,
+    DataTable,
     are_distinct,
     as_list,
     has_row_names,
 )
 
 
-class Layout(NamedTuple):
+class Transposition(NamedTuple):
     """How to read a table whose rows are the variables.
 
     ``samples`` are the columns that hold data, and ``exclude`` is what remains to be left out: variables.
@@ -29,13 +27,17 @@ class Layout(NamedTuple):
 
     samples: list[int]
     names: Any
-    exclude: list[Any]
+    exclude: list[int | str]
     notes: tuple[str, ...]
 
 
 def layout(
-    column: Callable[[int], Column], headers: Sequence[Any], index: Any, exclude: Any, categories: bool
-) -> Layout:
+    column: Callable[[int], Column],
+    headers: Sequence[Hashable],
+    index: Any,
+    exclude: object,
+    categories: bool,
+) -> Transposition:
     """Find the column of names, and the excluded columns of notes, in a table whose rows are the variables.
 
     A name in ``exclude`` is a variable's if there is one, and otherwise a header. A number is a variable's
@@ -64,11 +66,11 @@ def layout(
     if not categories:
         _refuse_notes(column, headers, kept)
     notes = [f"Left out the columns {listed(repr(headers[k]) for k in dropped)}, which are no samples."]
-    return Layout(kept, index, rest, tuple(notes) if dropped else ())
+    return Transposition(kept, index, rest, tuple(notes) if dropped else ())
 
 
 def _names_column(
-    column: Callable[[int], Column], headers: Sequence[Any], kept: Sequence[int], categories: bool
+    column: Callable[[int], Column], headers: Sequence[Hashable], kept: Sequence[int], categories: bool
 ) -> int | None:
     """The first of some columns, if it names the rows: its cells are distinct, and mostly unlike the rest."""
     if len(kept) < 2:
@@ -84,7 +86,7 @@ def _names_column(
     unlike = [isinstance(value, str) and value not in seen for value in values]
     if not categories and (len(values) < 3 or all(map(entries.is_binary_cell, first)) or not any(unlike)):
         unlike = [not entries.is_binary_cell(value) and value not in seen for value in values]
-    is_count = has_row_names(Table([first, *others]), categories)
+    is_count = has_row_names(DataTable([first, *others]), categories)
     return kept[0] if is_count or 2 * sum(unlike) >= len(values) else None
 
 
@@ -95,7 +97,7 @@ def _is_foreign(column: Column) -> bool:
     return len(values) > 2 or not all(value.is_integer() for value in values.tolist())
 
 
-def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Any], kept: list[int]) -> None:
+def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Hashable], kept: list[int]) -> None:
     """After transposing, a column of notes would spoil every variable, and could no longer be named."""
     ends = sorted({*kept[:COMPARED_COLUMNS], *kept[-COMPARED_COLUMNS:]})
     foreign = [place for place in ends if _is_foreign(column(place))]

@@ -4,8 +4,6 @@ A quantity is a name with sites, such as ``("m", (0,))``. Whatever is not polyno
 ``log(1 + m[0])``, is one more quantity, kept whole until two coefficients are compared.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence

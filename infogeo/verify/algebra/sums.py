@@ -3,8 +3,6 @@
 The summed sites of a product are numbered from 0. Sites that are not summed over are negative.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
