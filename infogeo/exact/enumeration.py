@@ -250,8 +250,7 @@ def _groups(sizes: tuple[int, ...], used: int) -> tuple[tuple[int, ...], ...]:
 
 def _states(shape: tuple[int, ...]) -> Indices:
     """Every state of a group, one in each row."""
-    strides = np.array([math.prod(shape[site + 1 :]) for site in range(len(shape))], dtype=int)
-    return np.arange(math.prod(shape))[:, None] // strides % np.array(shape, dtype=int)
+    return np.indices(shape).reshape(len(shape), math.prod(shape)).T
 
 
 @lru_cache(maxsize=16)

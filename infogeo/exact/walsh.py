@@ -37,30 +37,24 @@ def masks(scopes: Iterable[Iterable[int]]) -> Indices:
     return np.array([sum(1 << int(spin) for spin in scope) for scope in scopes], dtype=np.int64)
 
 
-def moments(model: SpinModel, wanted: Indices) -> tuple[float, Array]:
-    """ln Z, and the mean product of the spins in each mask of an array of any shape.
-
-    Since s_i² = 1, the mask ``a ^ b`` gives the mean of the product of two products.
+def statistics(model: SpinModel, scopes: Iterable[Iterable[int]]) -> tuple[float, Array, Array]:
+    """ln Z, and the means and covariance of products of spins: the Fisher matrix of those couplings.
 
     >>> from infogeo import BoltzmannMachine
-    >>> moments(BoltzmannMachine({(0, 1, 2): 0.5}), masks([(0, 1), (0, 1, 2)]))[1].round(6) + 0
+    >>> statistics(BoltzmannMachine({(0, 1, 2): 0.5}), [(0, 1), (0, 1, 2)])[1].round(6) + 0
     array([0.      , 0.462117])
     """
+    _require_few_spins(model)
+    sets = np.append(masks(scopes), 0)
+    require_memory(56 * len(sets) ** 2, f"The covariance of {len(sets) - 1:,} statistics")
+    wanted = sets[:, None] ^ sets  # Since s_i² = 1, this is the mask of a product of two products.
     sums, total, scale = np.zeros(wanted.shape), 0.0, -math.inf
     for high, top, weights in _blocks(model):
         part, peak = transform(weights, hadamard_blocks(min(model.size, BLOCK_BITS))), max(scale, top)
         old, new = math.exp(scale - peak), math.exp(top - peak)
         sums = old * sums + new * _signs(wanted, high) * part[wanted % len(part)]
         total, scale = old * total + new * part[0], peak
-    return model.offset + scale + math.log(total), np.clip(sums / total, -1, 1)
-
-
-def statistics(model: SpinModel, scopes: Iterable[Iterable[int]]) -> tuple[float, Array, Array]:
-    """ln Z, and the means and covariance of products of spins: the Fisher matrix of those couplings."""
-    _require_few_spins(model)
-    sets = np.append(masks(scopes), 0)
-    require_memory(56 * len(sets) ** 2, f"The covariance of {len(sets) - 1:,} statistics")
-    log_z, second = moments(model, sets[:, None] ^ sets)
+    log_z, second = model.offset + scale + math.log(total), np.clip(sums / total, -1, 1)
     means = second[-1, :-1]
     return log_z, means, second[:-1, :-1] - np.outer(means, means)
 

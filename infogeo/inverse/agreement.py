@@ -123,7 +123,7 @@ def agreement(
     if _is_quick(model):
         exact, source = solve(model, Exact()), "computed exactly"
         means, covariance = exact.means, exact.covariance
-        activity = partial(_drawn_activity, model, sites.landmarks().resting, seed)
+        activity = partial(_drawn_activity, model, sites.resting, seed)
     else:
         from infogeo.inverse.sampled.trial import fresh_chains, run_trial
 

@@ -12,7 +12,7 @@ import numpy as np
 from infogeo.errors import InputError
 from infogeo.inverse.problem import NO_FINITE_FIT
 from infogeo.inverse.report import coupling_values, noise_floors, strongest_pairs
-from infogeo.inverse.sites.base import Tables
+from infogeo.inverse.sites.base import Couplings, Fields
 from infogeo.inverse.summary import DataSummary
 from infogeo.methods import Method
 from infogeo.models.data.moments import SiteMoments
@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 class StandardErrors(NamedTuple):
     """The standard errors of the parameters, laid out as the model's own."""
 
-    couplings: Array | Tables
-    fields: Array | list[Array]
+    couplings: Couplings
+    fields: Fields
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,7 +174,7 @@ class Fit:
         return self.table().html()
 
 
-def not_converged(model: Ising | Potts, method: Method, iterations: int, remedy: str = NO_FINITE_FIT) -> Fit:
+def not_converged(model: Ising | Potts, method: Method, iterations: int) -> Fit:
     """The result of an iteration that ran out of steps."""
-    message = f"{method.label} did not converge in {iterations:,} steps. {remedy}"
+    message = f"{method.label} did not converge in {iterations:,} steps. {NO_FINITE_FIT}"
     return Fit(model, method, converged=False, iterations=iterations, message=message)

@@ -20,7 +20,6 @@ from infogeo import (
 )
 from infogeo.codegen.kernels import kernel, load
 from infogeo.codegen.printing import function_source
-from infogeo.inverse import kernels
 from infogeo.inverse.response import closed_forms
 from infogeo.symbolic.inverse import closed_forms as inverse
 from tests.inverse.helpers import CELLS, counts, gap, moments_of, relative_error
@@ -59,7 +58,9 @@ def test_a_wrong_coefficient_breaks_that_law(method, part, monkeypatch):
     model = ensembles.sk(5, 0.3, field=0.5)
     assert undoes_linear_response(model, method)
     monkeypatch.setattr(
-        closed_forms, "derived", lambda name, label: wrong if name == "pair" else kernels.derived(name, label)
+        closed_forms,
+        "kernel",
+        lambda name, label: wrong if name.endswith("pair_formula") else kernel(name, label),
     )
     assert not undoes_linear_response(model, method)
 
@@ -89,7 +90,9 @@ def test_weak_couplings_keep_their_relative_accuracy(label, size, means):
     precise = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", label, backend="mpmath")
     with mpmath.workdps(50):
         expected = float(precise(*map(mpmath.mpf, arguments))[0])
-    assert kernels.derived("pair", label)(*arguments)[0] == pytest.approx(expected, rel=1e-14, abs=0)
+    assert kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", label)(*arguments)[
+        0
+    ] == pytest.approx(expected, rel=1e-14, abs=0)
 
 
 def test_leaving_the_domain_names_the_pair_and_a_method_that_works():

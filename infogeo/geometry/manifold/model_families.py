@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache
 from itertools import combinations, islice, product
 from math import log2, prod
 from typing import TypeVar
@@ -38,6 +38,8 @@ class ProductFamily(ExponentialFamily):
     States are in the order of ``itertools.product``: the last variable runs fastest, and −1 comes first.
     """
 
+    values: tuple[float, float]  # Of a site's function: off its own state, and on it.
+
     def __init__(
         self, sizes: tuple[int, ...], scopes: tuple[Scope, ...], variables: tuple[str, ...] | None
     ) -> None:
@@ -52,13 +54,14 @@ class ProductFamily(ExponentialFamily):
         _require_few(len(self.terms))
         self.names = tuple(" ".join(map(self._label, *term)) for term in self.terms)
         self.single_site = sum(sizes) - len(sizes)
+        self.scales = np.full(self.dimension, (self.values[1] - self.values[0]) / 2)
 
     @cached_property
     def statistics(self) -> Array:
         require_table(self.states, self.dimension)
-        grid = np.indices(self.sizes).reshape(len(self.sizes), -1)
+        grid, (off, on) = np.indices(self.sizes).reshape(len(self.sizes), -1), self.values
         columns = [
-            reduce(np.multiply, map(self._function, grid[list(scope)], levels))
+            np.where(np.equal(grid[list(scope)].T, levels), on, off).prod(axis=1)
             for scope, levels in self.terms
         ]
         return real_array(np.transpose(columns), "statistics")
@@ -80,9 +83,6 @@ class ProductFamily(ExponentialFamily):
     def _label(self, site: int, level: int) -> str:
         raise NotImplementedError
 
-    def _function(self, states: Array, level: int) -> Array:
-        raise NotImplementedError
-
     def _basis(self) -> ProductBasis | None:
         raise NotImplementedError
 
@@ -93,9 +93,7 @@ class ProductFamily(ExponentialFamily):
 class SpinFamily(ProductFamily):
     """Products of ±1 spins."""
 
-    @cached_property
-    def scales(self) -> Array:
-        return np.ones(self.dimension)
+    values = (-1.0, 1.0)
 
     def derivatives(self, theta: Array) -> tuple[float, Array, Array]:
         if self.states < BLOCKED_STATES:
@@ -127,9 +125,6 @@ class SpinFamily(ProductFamily):
     def _label(self, site: int, level: int) -> str:
         return self.variables[site] if self.variables else f"s{site}"
 
-    def _function(self, states: Array, level: int) -> Array:
-        return 2.0 * states - 1
-
     def _basis(self) -> ProductBasis:
         return spin_basis(len(self.sizes), self.scopes[len(self.sizes) :])
 
@@ -140,15 +135,13 @@ class SpinFamily(ProductFamily):
 class PottsFamily(ProductFamily):
     """Products of the indicators of states 1, 2, …. State 0 is the reference."""
 
-    @cached_property
-    def scales(self) -> Array:
-        return np.full(self.dimension, 0.5)
+    values = (0.0, 1.0)
 
     def point(self, model: Model) -> Point:
         if not isinstance(model, Potts) or tuple(model.states) != self.sizes:
             raise self._outside(model, "their variables differ")
         _require_same_names(self.variables, model.given_names)
-        if has_forbidden_states(model):
+        if any(np.isinf(table).any() for _, table in model.factors()):
             raise InputError(
                 f"{model!r} forbids some states, so it lies on the boundary, where θ is infinite. Build an "
                 "ExponentialFamily on the allowed states alone."
@@ -175,9 +168,6 @@ class PottsFamily(ProductFamily):
 
     def _label(self, site: int, level: int) -> str:
         return f"{self.variables[site] if self.variables else f'x{site}'}={level}"
-
-    def _function(self, states: Array, level: int) -> Array:
-        return (states == level).astype(float)
 
     def _basis(self) -> ProductBasis | None:
         pairs = self.scopes[len(self.sizes) :]
@@ -276,11 +266,6 @@ def require_enumerable(sizes: Sequence[int]) -> None:
             f"This needs all 2^{bits:.4g} states of {len(sizes):,} variables at once; the limit is "
             f"2^{log2(MAX_STATES):.0f}. Condition the model, or use fewer variables."
         )
-
-
-def has_forbidden_states(model: Model) -> bool:
-    """Whether a log-weight is −inf."""
-    return isinstance(model, Potts) and any(np.isinf(table).any() for _, table in model.factors())
 
 
 def _shared(

@@ -13,10 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from infogeo.codegen.kernels import kernel
 from infogeo.errors import TooLargeError
 from infogeo.families.basis import complete_basis
 from infogeo.families.newton import match_moments
-from infogeo.inverse.kernels import derived, free_fields, tree_fields
+from infogeo.inverse.kernels import free_fields, tree_fields
 from infogeo.inverse.likelihood.exact import require_possible
 from infogeo.inverse.prior import LinearPrior, Prior
 from infogeo.inverse.problem import (
@@ -153,11 +154,12 @@ def _looks_dense(problem: Problem, clusters: Clusters, weakest: Indices, partial
 
 def _outside_effect(means: Array, whole: Any, cluster: Array) -> Array:
     """The Bethe coupling from the whole inverse covariance less that from the cluster's, where both exist."""
+    formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", "bethe")
     effect = np.zeros_like(whole)
     for row, mean in enumerate(means):
         with np.errstate(invalid="ignore", divide="ignore"):
             inverses = np.stack([whole[row], cluster[row]])
-            couplings, *_, least_cell = derived("pair", "bethe")(mean, means, None, inverses, 1.0)
+            couplings, *_, least_cell = formula(mean, means, None, inverses, 1.0)
             effect[row] = np.where(least_cell.min(axis=0) > EMPTY, couplings[0] - couplings[1], 0)
     return effect
 

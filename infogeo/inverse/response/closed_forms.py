@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from infogeo.inverse.kernels import derived
+from infogeo.codegen.kernels import kernel
 from infogeo.inverse.problem import EMPTY, OTHER_METHODS, Problem, inverse_covariance, singular
 from infogeo.inverse.response.rho import optimal_rho
 from infogeo.inverse.result import Fit
@@ -56,8 +56,10 @@ def _appearances(problem: Problem, rho: Any, inverse: Array) -> Any:
 def _evaluate(problem: Problem, method: Method, inverse: Array, dependent: Any, rho: Any) -> Fit:
     means, covariance, pairs = problem.moments.means, problem.moments.covariance, problem.pairs
     undetermined, failure = singular(problem, dependent)
-    formula = derived("pair", formula_name(method))
-    fields = derived("site", formula_name(method))(means, inverse.diagonal())
+    formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", formula_name(method))
+    fields = kernel("infogeo.symbolic.inverse.closed_forms.site_formula", formula_name(method))(
+        means, inverse.diagonal()
+    )
     couplings, failed = np.empty(len(pairs)), np.empty(len(pairs), dtype=bool)
     for part, i, j in pairs.blocks():
         entries = i * pairs.size + j

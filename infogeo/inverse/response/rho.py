@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from infogeo.inverse.kernels import derived, variances
+from infogeo.codegen.kernels import kernel
+from infogeo.inverse.kernels import variances
 from infogeo.inverse.problem import EMPTY, Problem
 from infogeo.models.validation import Array
 
@@ -48,7 +49,9 @@ def _mismatch(problem: Problem, inverse: Array, rho: float) -> tuple[int, float]
     diagonal, failures = 1 / variances(means), 0
     for _, i, j in problem.pairs.blocks():
         with np.errstate(divide="ignore", invalid="ignore"):
-            on_i, on_j, least_cell = derived("diagonal")(means[i], means[j], inverse[i, j], rho)
+            on_i, on_j, least_cell = kernel("infogeo.symbolic.inverse.closed_forms.diagonal_formula")(
+                means[i], means[j], inverse[i, j], rho
+            )
         failures += int(np.count_nonzero(least_cell <= EMPTY))
         diagonal += np.bincount(i, on_i, size) + np.bincount(j, on_j, size)
     return failures, float(np.sum((variances(means) * (diagonal - inverse.diagonal())) ** 2))

@@ -67,7 +67,7 @@ class UnitChains:
         self.states, self.betas = np.array(starts[:, None], np.int8, order="C"), np.ones(1)
         self._counters = random.integers(2**64, size=len(starts), dtype=np.uint64)
         self._logits, self._spread = 2 * half_logit_table(), np.zeros(1)
-        self._sweep_work = sweep_work(units)
+        self._sweep_work, self._resting = sweep_work(units), units.sites.unit_states(units.sites.resting)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -97,7 +97,7 @@ class UnitChains:
             for group in range(worker, GROUPS, workers):
                 own = slice(group * share, (group + 1) * share)
                 chains = (self.betas, self.states[own], self._counters[own], length, self.gap)
-                tallies = (counts[group], activity[group], self.units.landmarks.resting, energies[group])
+                tallies = (counts[group], activity[group], self._resting, energies[group])
                 loops.advance(*model, self.units.sites.unit_starts, self._logits, *chains, *tallies)
 
         piece = math.ceil(PIECE / self.work_for(1))

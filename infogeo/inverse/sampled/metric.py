@@ -53,7 +53,7 @@ def _importance_sample(
     """At most about ``ROWS`` rows of centred units, reweighted. Those far from the mean are all kept."""
     width = len(units.means)
     most = int(np.clip(PRODUCTS / DIRECTIONS[0] / width**2, 500, ROWS))
-    sizes = weights * (1 + (rows != units.landmarks.commonest).sum(axis=1)) ** 2
+    sizes = weights * (1 + (rows != units.commonest).sum(axis=1)) ** 2
     chances = np.minimum(1, most * sizes / sizes.sum())
     kept = random.random(len(rows)) < chances
     shares = weights[kept] / chances[kept]

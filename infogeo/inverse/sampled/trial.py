@@ -77,8 +77,8 @@ def fresh_chains(units: Units, typical: States | None, random: np.random.Generat
     states, each = units.sites.states, (count // GROUPS, 1)
     starts[-4] = random.integers(states, size=starts[0].shape)
     starts[-3] += 1 + random.integers(2**16, size=each) % np.maximum(states - 1, 1)
-    starts[-2] = units.landmarks.commonest + 1 + random.integers(2**16, size=each) % np.maximum(states - 1, 1)
-    starts[-1] = random.integers(states.max(), size=each) + units.landmarks.lowest
+    starts[-2] = units.commonest + 1 + random.integers(2**16, size=each) % np.maximum(states - 1, 1)
+    starts[-1] = random.integers(states.max(), size=each) + units.sites.unit_states(units.sites.lowest)
     return UnitChains(units, (starts % states).reshape(count, -1).astype(np.int8), random)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.prior import Prior
-from infogeo.inverse.sites.base import Landmarks, Sites, States
+from infogeo.inverse.sites.base import Sites, States
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array
@@ -42,9 +42,8 @@ class Units:
         return self.sites.unit_shift + self.sites.unit_scales * self.sites.moments.means
 
     @cached_property
-    def landmarks(self) -> Landmarks:
-        """Those of the sites, as states."""
-        return Landmarks(*map(self.sites.unit_states, self.sites.landmarks()))
+    def commonest(self) -> States:
+        return self.sites.unit_states(self.sites.commonest)
 
     @cached_property
     def pairs(self) -> Pairs:

@@ -6,8 +6,6 @@ A model is then a field for each statistic, and a symmetric matrix of couplings 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,58 +24,32 @@ Flags = NDArray[np.bool_]
 States = NDArray[np.int8]
 Reals = NDArray[np.floating]
 Tables = dict[tuple[int, int], Array]
+Couplings = Array | Tables
+Fields = Array | list[Array]
 
 
-class Landmarks(NamedTuple):
-    """Each variable's lowest value, its commonest, and the one at which it counts as not active."""
-
-    lowest: States
-    commonest: States
-    resting: States
-
-
-@dataclass(eq=False)
 class Sites(ABC):
-    """Variables of one kind.
-
-    Attributes
-    ----------
-    states
-        The number of states of each variable.
-    free
-        The statistics that are independent of each other.
-    prior_weight
-        The share of the prior that falls on one coupling of statistics.
-    exact_bits
-        The size, as log₂ of the number of joint states, up to which an exact fit takes a few seconds.
-    moment_method, regresses_pseudocount
-        A cheap method that needs the moments alone, and whether ``weighted_rows`` takes a pseudocount.
-    unit_shift, unit_scales, unit_starts
-        The sampler's 0/1 units are shift + scale·T. Where a site has several, ``unit_starts`` bounds them.
-    unit_variance, unit_work
-        The largest variance of a site's units, and the time to update one, beside 1 for a spin.
-    """
+    """Variables of one kind. By default a value is its own statistic, and there is no gauge."""
 
     moments: SiteMoments
-    states: Indices
-    free: Indices
+    states: Indices  # The number of states of each variable.
+    free: Indices  # The statistics that are independent of each other.
+    lowest: States  # Values of each variable: the first, the commonest, and the one that is not active.
+    commonest: States
+    resting: States
+    prior_weight: float  # The share of the prior that falls on one coupling of statistics.
+    exact_bits: int  # An exact fit takes a few seconds up to 2 to this power of joint states.
+    moment_method: Method  # A cheap method that needs the moments alone.
+    regresses_pseudocount: bool  # Whether ``weighted_rows`` takes a pseudocount.
+    unit_shift: float  # The sampler's 0/1 units are shift + scale·T.
     unit_scales: Array
-    unit_starts: Indices
-    prior_weight: ClassVar[float]
-    exact_bits: ClassVar[int]
-    moment_method: ClassVar[Method]
-    regresses_pseudocount: ClassVar[bool]
-    unit_shift: ClassVar[float]
-    unit_variance: ClassVar[float]
-    unit_work: ClassVar[int]
+    unit_starts: Indices  # Where sites have several units, the bounds of each one's.
+    unit_variance: float  # The largest variance of a site's units.
+    unit_work: int  # The time to update a site, beside 1 for a spin.
 
     @abstractmethod
     def constant(self) -> Flags:
         """Flags for the variables that never change."""
-
-    @abstractmethod
-    def landmarks(self) -> Landmarks:
-        """The values from which chains start, and against which activity is counted."""
 
     @abstractmethod
     def with_pseudocount(self, pseudocount: float) -> SiteMoments:
@@ -92,16 +64,8 @@ class Sites(ABC):
         """The fields that give uncoupled sites their means."""
 
     @abstractmethod
-    def coupled(self, pairs: Pairs) -> Pairs:
-        """The pairs of statistics that belong to these pairs of variables."""
-
-    @abstractmethod
     def basis(self, pairs: Pairs) -> ProductBasis:
         """The family of the ``free`` statistics and of their products, pair by pair."""
-
-    @abstractmethod
-    def encode(self, rows: States) -> NDArray[np.int8 | np.bool_]:
-        """The statistics of rows of values. It turns the sampler's states into its units as well."""
 
     @abstractmethod
     def weighted_rows(self, samples: Samples, pseudocount: float) -> tuple[States, Array]:
@@ -112,22 +76,24 @@ class Sites(ABC):
         """The slope of the pseudolikelihood's loss in each local field."""
 
     @abstractmethod
-    def unit_states(self, values: States) -> States:
-        """Values as the sampler's states."""
-
-    @abstractmethod
-    def laid_out(
-        self, fields: Array, couplings: Array, pairs: Pairs
-    ) -> tuple[Array | Tables, Array | list[Array]]:
-        """The couplings and the fields as this kind's model holds them."""
-
-    @abstractmethod
     def model(self, fields: Array, couplings: Array, pairs: Pairs) -> Ising | Potts:
         """The model with these parameters, and the data's names."""
 
     @abstractmethod
     def parameters(self, model: Ising | Potts) -> tuple[Array, Array]:
         """The fields and couplings of a model, in the zero-sum gauge."""
+
+    def encode(self, rows: States) -> States | Flags:
+        """The statistics of rows of values. It turns the sampler's states into its units as well."""
+        return rows
+
+    def unit_states(self, values: States) -> States:
+        """Values as the sampler's states."""
+        return values
+
+    def laid_out(self, fields: Array, couplings: Array, pairs: Pairs) -> tuple[Couplings, Fields]:
+        """The couplings and the fields as this kind's model holds them."""
+        return couplings, fields
 
     def in_gauge(self, fields: Array, couplings: Array) -> tuple[Array, Array]:
         """The same distribution's parameters with nothing but on the ``free`` statistics."""
@@ -140,6 +106,13 @@ class Sites(ABC):
     def zero_sum_entries(self, pairs: Pairs) -> Array | None:
         """The matrix from the couplings of ``basis`` to those in the zero-sum gauge, if they differ."""
         return None
+
+    def coupled(self, pairs: Pairs) -> Pairs:
+        """The pairs of statistics that belong to these pairs of variables."""
+        sites = self.moments.sites
+        if len(sites) == pairs.size:
+            return pairs
+        return Pairs(len(sites), np.array(np.triu(pairs.matrix(1.0) > 0)[np.ix_(sites, sites)].nonzero()))
 
     def dimension(self, pairs: Pairs) -> int:
         """The number of independent parameters."""

@@ -10,9 +10,9 @@ from infogeo.codegen.kernels import kernel
 from infogeo.errors import InputError
 from infogeo.families.basis import ProductBasis, potts_basis
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.sites.base import EMPTY, Flags, Landmarks, Reals, Sites, States, Tables
+from infogeo.inverse.sites.base import EMPTY, Flags, Reals, Sites, States, Tables
 from infogeo.methods import Plefka
-from infogeo.models.data.moments import SiteMoments
+from infogeo.models.data.moments import SiteMoments, raw_moments
 from infogeo.models.data.samples import Samples
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
@@ -22,7 +22,8 @@ from infogeo.models.validation import Array, Indices
 def indicator_moments(samples: Samples) -> SiteMoments:
     """The moments of Potts samples."""
     states = samples.states
-    return SiteMoments.of_statistics(samples, states, partial(_indicators, states))
+    means, products = raw_moments(samples, int(states.sum()), partial(_indicators, states))
+    return SiteMoments(means, products - np.outer(means, means), samples.count, samples.given_names, states)
 
 
 def _indicators(states: Indices, rows: States) -> Flags:
@@ -37,18 +38,14 @@ class PottsSites(Sites):
     unit_shift, unit_variance, unit_work = 0.0, 0.5, 3
 
     def __init__(self, moments: SiteMoments) -> None:
-        width, bounds = len(moments.means), np.append(0, np.cumsum(moments.widths))
-        self.starts, self.references = bounds[:-1], bounds[moments.sites]
-        super().__init__(
-            moments, moments.widths, np.delete(np.arange(width), self.starts), np.ones(width), bounds
-        )
+        self.moments, self.states, width = moments, moments.widths, len(moments.means)
+        self.unit_scales, self.unit_starts = np.ones(width), np.append(0, np.cumsum(self.states))
+        self.starts, self.references = self.unit_starts[:-1], self.unit_starts[moments.sites]
+        self.free, self.lowest = np.delete(np.arange(width), self.starts), np.zeros(moments.size, np.int8)
+        self.commonest = self.resting = np.array([moments.means[s].argmax() for s in moments.spans], np.int8)
 
     def constant(self) -> Flags:
         return np.bincount(self.moments.sites, self.moments.means > EMPTY) < 2
-
-    def landmarks(self) -> Landmarks:
-        commonest = np.array([self.moments.means[span].argmax() for span in self.moments.spans], np.int8)
-        return Landmarks(np.zeros_like(commonest), commonest, commonest)
 
     def with_pseudocount(self, pseudocount: float) -> SiteMoments:
         sites = self.moments.sites
@@ -64,10 +61,6 @@ class PottsSites(Sites):
     def free_fields(self) -> Array:
         formula = kernel("infogeo.symbolic.inverse.closed_forms.potts_field_formula")
         return formula(self.moments.means, self.moments.means[self.references])
-
-    def coupled(self, pairs: Pairs) -> Pairs:
-        allowed = np.triu(pairs.matrix(1.0) > 0)[np.ix_(self.moments.sites, self.moments.sites)]
-        return Pairs(len(allowed), np.array(allowed.nonzero()))
 
     def basis(self, pairs: Pairs) -> ProductBasis:
         return potts_basis(self.states.tolist(), pairs.where(slice(None)))
@@ -86,9 +79,6 @@ class PottsSites(Sites):
         weights = np.exp(local - self._by_site(np.maximum, local))
         formula = kernel("infogeo.symbolic.inverse.likelihood.indicator_slope_formula")
         return formula(weights, self._by_site(np.add, weights), observed)
-
-    def unit_states(self, values: States) -> States:
-        return values
 
     def laid_out(self, fields: Array, couplings: Array, pairs: Pairs) -> tuple[Tables, list[Array]]:
         spans = self.moments.spans

@@ -10,7 +10,7 @@ from infogeo.errors import InputError
 from infogeo.families.basis import ProductBasis, spin_basis
 from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import free_fields, variances
-from infogeo.inverse.sites.base import EMPTY, Flags, Landmarks, Reals, Sites, States
+from infogeo.inverse.sites.base import EMPTY, Flags, Reals, Sites, States
 from infogeo.methods import Neighbourhood
 from infogeo.models.data.moments import Moments, SiteMoments
 from infogeo.models.data.samples import Samples
@@ -26,15 +26,13 @@ class SpinSites(Sites):
     unit_shift, unit_variance, unit_work = 0.5, 0.25, 1
 
     def __init__(self, moments: Moments) -> None:
-        size, scales = moments.size, np.where(moments.means > 0, -0.5, 0.5)
-        super().__init__(moments, np.full(size, 2), np.arange(size), scales, np.zeros(0, np.int64))
+        self.moments, self.states, self.free = moments, np.full(moments.size, 2), np.arange(moments.size)
+        self.lowest = self.resting = np.full(moments.size, -1, np.int8)
+        self.commonest = np.where(moments.means > 0, 1, -1).astype(np.int8)
+        self.unit_scales, self.unit_starts = self.commonest.astype(float) / -2, np.zeros(0, np.int64)
 
     def constant(self) -> Flags:
         return variances(self.moments.means) < EMPTY
-
-    def landmarks(self) -> Landmarks:
-        down = np.full(self.moments.size, -1, np.int8)
-        return Landmarks(down, -self._rarer(), down)
 
     def with_pseudocount(self, pseudocount: float) -> Moments:
         return self.moments.with_pseudocount(pseudocount)
@@ -45,14 +43,8 @@ class SpinSites(Sites):
     def free_fields(self) -> Array:
         return free_fields(self.moments.means)
 
-    def coupled(self, pairs: Pairs) -> Pairs:
-        return pairs
-
     def basis(self, pairs: Pairs) -> ProductBasis:
         return spin_basis(pairs.size, pairs.where(slice(None)))
-
-    def encode(self, rows: States) -> States:
-        return rows
 
     def weighted_rows(self, samples: Samples, pseudocount: float) -> tuple[States, Array]:
         """Each pattern comes once, with its total weight."""
@@ -72,10 +64,7 @@ class SpinSites(Sites):
         return kernel("infogeo.symbolic.inverse.likelihood.spin_slope_formula")(local, observed)
 
     def unit_states(self, values: States) -> States:
-        return (values == self._rarer()).view(np.int8)
-
-    def laid_out(self, fields: Array, couplings: Array, pairs: Pairs) -> tuple[Array, Array]:
-        return couplings, fields
+        return (values != self.commonest).view(np.int8)
 
     def model(self, fields: Array, couplings: Array, pairs: Pairs) -> Ising:
         return Ising(couplings, fields, names=self.moments.given_names)
@@ -83,9 +72,6 @@ class SpinSites(Sites):
     def parameters(self, model: Ising | Potts) -> tuple[Array, Array]:
         assert isinstance(model, Ising)
         return model.fields, model.dense()
-
-    def _rarer(self) -> States:
-        return np.sign(self.unit_scales).astype(np.int8)
 
 
 def cell_probabilities(moments: SiteMoments, pairs: Pairs) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -15,6 +15,7 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.data.samples import Samples, as_samples
+from infogeo.models.labels import Names
 from infogeo.models.validation import Array, Indices, checked_names, real_array, real_number
 
 MAX_SIZE = 10_000
@@ -32,19 +33,11 @@ class SiteMoments:
     given_names: tuple[str, ...] | None
     widths: Indices
 
-    @classmethod
-    def of_statistics(
-        cls, samples: Samples, widths: Indices, statistics: Encoder, square: float | None = None
-    ) -> Self:
-        """The moments of ``statistics``, which turns rows of values into columns of 0 or ±1.
-
-        If every T² is the same ``square``, that replaces its rounded average.
-        """
-        means, products = _raw_moments(samples, int(widths.sum()), statistics)
-        if square is not None:
-            np.fill_diagonal(products, square)
-        products -= np.outer(means, means)
-        return cls._trusted(np.clip(means, -1, 1), products, samples.count, samples.given_names, widths)
+    def __init__(
+        self, means: Array, covariance: Array, count: float | None, names: Names | None, widths: Indices
+    ) -> None:
+        means.flags.writeable = covariance.flags.writeable = False
+        vars(self).update(means=means, covariance=covariance, count=count, given_names=names, widths=widths)
 
     @property
     def size(self) -> int:
@@ -73,9 +66,8 @@ class SiteMoments:
 
     def with_count(self, count: float) -> Self:
         """The same moments, as those of ``count`` samples."""
-        return self._trusted(
-            self.means, self.covariance, _checked_count(count), self.given_names, self.widths
-        )
+        count = _checked_count(count)
+        return self._trusted(self.means, self.covariance, count, self.given_names, self.widths)
 
     def mixed_with(self, added: float, means: Array, products: Array) -> Self:
         """The moments after adding so many samples whose own ⟨T⟩ and ⟨T Tᵀ⟩ are these."""
@@ -89,22 +81,11 @@ class SiteMoments:
 
     @classmethod
     def _trusted(
-        cls, means: Array, covariance: Array, count: float | None, names: labels.Names | None, widths: Indices
+        cls, means: Array, covariance: Array, count: float | None, names: Names | None, widths: Indices
     ) -> Self:
         moments = cls.__new__(cls)
-        moments._fill(means, covariance, count, names, widths)
+        SiteMoments.__init__(moments, means, covariance, count, names, widths)
         return moments
-
-    def _fill(
-        self,
-        means: Array,
-        covariance: Array,
-        count: float | None,
-        names: labels.Names | None,
-        widths: Indices,
-    ) -> None:
-        means.flags.writeable = covariance.flags.writeable = False
-        vars(self).update(means=means, covariance=covariance, count=count, given_names=names, widths=widths)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"Moments are immutable: build new ones to change {name}.")
@@ -141,8 +122,8 @@ class Moments(SiteMoments):
         names: Iterable[object] | None = None,
     ) -> None:
         vector, matrix, given = _shaped(means, covariance, names, ("covariance", "means"))
-        count = _checked_count(count)
-        self._fill(vector, _symmetric(matrix), count, given, np.ones(len(vector), int))
+        count = None if count is None else _checked_count(count)
+        super().__init__(vector, _symmetric(matrix), count, given, np.ones(len(vector), int))
         _require_possible(self)
 
     @classmethod
@@ -151,7 +132,11 @@ class Moments(SiteMoments):
         samples = as_samples(data, **options)
         if samples.levels is not None:
             raise InputError("Moments describe ±1 spins. Give Potts data to fit as samples.")
-        return cls.of_statistics(samples, np.ones(samples.shape[1], int), np.asarray, square=1.0)
+        means, products = raw_moments(samples, samples.shape[1], np.asarray)
+        np.fill_diagonal(products, 1.0)
+        products -= np.outer(means, means)
+        widths = np.ones(len(means), int)
+        return cls._trusted(np.clip(means, -1, 1), products, samples.count, samples.given_names, widths)
 
     @classmethod
     def from_binary(
@@ -185,13 +170,14 @@ class Moments(SiteMoments):
         return f"Moments({self.size} spins{samples})"
 
 
-def _checked_count(count: float | None) -> float | None:
-    if count is not None and real_number(count, "count") <= 0:
+def _checked_count(count: float) -> float:
+    if real_number(count, "count") <= 0:
         raise InputError(f"count is the number of samples, so it must be positive, not {count}.")
-    return None if count is None else float(count)
+    return float(count)
 
 
-def _raw_moments(samples: Samples, width: int, statistics: Encoder) -> tuple[Array, Array]:
+def raw_moments(samples: Samples, width: int, statistics: Encoder) -> tuple[Array, Array]:
+    """⟨T⟩ and ⟨T Tᵀ⟩, where ``statistics`` turns rows of values into ``width`` columns of 0 or ±1."""
     if width > MAX_SIZE:
         raise TooLargeError(
             f"The covariance of {width:,} variables would take {8e-9 * width**2:,.0f} GB; the limit is "
@@ -199,7 +185,9 @@ def _raw_moments(samples: Samples, width: int, statistics: Encoder) -> tuple[Arr
         )
     require_memory(16 * width**2, f"The covariance of {width:,} variables", "Take fewer variables.")
     sums, products = np.zeros(width), np.zeros((width, width))
-    for rows in _blocks(len(samples), width):
+    step = max(min(width, 4096), BLOCK_CELLS // max(width, 1))
+    for start in range(0, len(samples), step):
+        rows = slice(start, start + step)
         block = statistics(samples.values[rows]).astype(np.float32)
         root = np.ones(len(block), np.float32) if samples.weights is None else np.sqrt(samples.weights[rows])
         if samples.weights is not None:
@@ -210,14 +198,9 @@ def _raw_moments(samples: Samples, width: int, statistics: Encoder) -> tuple[Arr
     return sums / samples.count, products
 
 
-def _blocks(rows: int, width: int) -> Iterator[slice]:
-    step = max(min(width, 4096), BLOCK_CELLS // max(width, 1))
-    return (slice(start, start + step) for start in range(0, rows, step))
-
-
 def _shaped(
     means: object, second: object, names: Iterable[object] | None, what: tuple[str, str]
-) -> tuple[Array, Array, labels.Names | None]:
+) -> tuple[Array, Array, Names | None]:
     second, means, given = labels.matrix_and_vector(second, means, names, what)
     vector, matrix = real_array(means, what[1]), real_array(second, what[0])
     if vector.ndim != 1 or not vector.size or matrix.shape != 2 * vector.shape:
