@@ -17,7 +17,7 @@ from infogeo.symbolic.plefka.networks import SITE, STATE, Input, Network
 Axes = tuple[int, ...]
 Group = tuple[Permutation, ...]
 Tensor = tuple[int, Axes]  # A node of the plan, and the network's index on each of its axes.
-NOMINAL_LENGTH = {SITE: 16, STATE: 3}
+NOMINAL_LENGTH = {SITE: 16, STATE: 3}  # A plan serves every size, so it only assumes more sites than states.
 MOST_VARIANTS = 600  # Past this, finding a contraction's symmetries costs more than they save.
 
 
@@ -40,7 +40,7 @@ class Combine(NamedTuple):
     weights: tuple[Fraction, ...]
 
 
-class Output(NamedTuple):
+class PlanOutput(NamedTuple):
     """A node that adds to the result ``label``, whose n-th axis is the node's axis ``pattern[n]``."""
 
     label: Any
@@ -59,7 +59,7 @@ class Plan:
     axes: list[str]
     constant: list[bool]
     symmetric: list[bool]
-    outputs: list[Output]
+    outputs: list[PlanOutput]
 
     @cached_property
     def inputs(self) -> dict[int, Input]:
@@ -80,7 +80,7 @@ class Plan:
             # Inputs and constants are filled in before the run, so nothing may use their slots earlier.
             reusable = free[self.axes[node]] if not (node in self.inputs or self.constant[node]) else []
             slots.append(reusable.pop() if reusable else count)
-            count += slots[-1] == count
+            count = max(count, slots[-1] + 1)
             for operand in () if isinstance(step, Input) else set(step.operands):
                 if last[operand] == node and operand not in kept and not self.constant[operand]:
                     free[self.axes[operand]].append(slots[operand])
@@ -101,7 +101,7 @@ class Plan:
         return Counter(dict(zip(self.slots, self.axes, strict=True)).values()), touched, multiplied
 
     def cost(self, sites: int, states: int = 1) -> tuple[float, float]:
-        """Rough seconds and bytes for one run on dense arrays of floats."""
+        """Rough seconds and bytes for one run on dense floats, at a rate per step, entry and product."""
         held, touched, multiplied = (
             sum(
                 n * float(sites) ** axes.count(SITE) * states ** axes.count(STATE)
@@ -131,7 +131,7 @@ def make_plan(networks: Iterable[tuple[Hashable, Network]]) -> Plan:
         body, weight = terms.close()
         node, axes = reduce(builder.contract, factors, (body, tuple(range(len(builder.axes[body])))))
         totals[label, tuple(map(axes.index, pattern))].add(node, weight)
-    outputs = [Output(label, terms.flush(), pattern) for (label, pattern), terms in totals.items()]
+    outputs = [PlanOutput(label, terms.flush(), pattern) for (label, pattern), terms in totals.items()]
     symmetric = [len(group) > 1 for group in builder.groups]
     return Plan(builder.steps, builder.axes, builder.constant, symmetric, outputs)
 
@@ -255,7 +255,7 @@ def _canonical(
         first_group, second_group = first_group[:1], second_group[:1]
     variants = [(a, tuple([right[axis] for axis in b])) for a in first_group for b in second_group]
     spellings: dict[tuple[Axes, Axes, Axes], list[Axes]] = defaultdict(list)
-    for a, b in variants + [(b, a) for a, b in variants] * same:
+    for a, b in variants + ([(b, a) for a, b in variants] if same else []):
         number = list(dict.fromkeys(a + b)).index
         kept = [i for i in a if i in b and i not in summed] + [i for i in a + b if (i in a) != (i in b)]
         spellings[left, tuple(map(number, b)), tuple(map(number, kept))].append(tuple(kept))

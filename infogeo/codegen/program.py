@@ -13,7 +13,7 @@ import numpy as np
 
 from infogeo.codegen.arithmetic import FLOATS, Arithmetic
 from infogeo.codegen.dense import Numbers, Operation, Value
-from infogeo.codegen.plan import Combine, Contract, Output, Plan
+from infogeo.codegen.plan import Combine, Contract, Plan, PlanOutput
 from infogeo.codegen.sparse import Entries, Joiner, Tensor
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
@@ -43,7 +43,7 @@ class Program(ABC):
         self.varying = [(plan.slots[n], given.name) for n, given in plan.inputs.items() if not given.constant]
         self.results = [(output, plan.slots[output.node]) for output in plan.outputs]
 
-    def __call__(self, inputs: Mapping[Hashable, Tensor]) -> list[tuple[Output, Numbers]]:
+    def __call__(self, inputs: Mapping[Hashable, Tensor]) -> list[tuple[PlanOutput, Numbers]]:
         slots = self.slots.copy()
         for slot, name in self.varying:
             slots[slot] = self._stored(inputs[name])
@@ -161,6 +161,7 @@ def bind_plan(
     if not floats:
         estimate, size, seconds = (estimate - overhead) * OBJECT_SLOWDOWN, 8 * size, MAX_OBJECT_SECONDS
     fits = size <= MAX_BYTES and estimate <= seconds
+    # Joining sparse tensors does not pay where the calls, and not the arithmetic, take the time.
     if floats and estimate > 3 * overhead + 1e-4 and _is_sparse(tensors):
         products = min(MAX_SPARSE_PRODUCTS, (estimate if fits else seconds) / SPARSE_SECONDS)
         try:

@@ -11,7 +11,7 @@ from infogeo.models.labels import Names
 from infogeo.models.potts import Potts
 
 
-def aligned(means: Any, couplings: Any) -> tuple[Any, Any, Names | None]:
+def aligned(means: object, couplings: object) -> tuple[Any, Any, Names | None]:
     """The means and the couplings without labels, in one order, and the sites' names.
 
     The order is that of a model, data frame or graph of couplings, and otherwise that of the means.
@@ -28,7 +28,7 @@ def aligned(means: Any, couplings: Any) -> tuple[Any, Any, Names | None]:
     return means, couplings, names
 
 
-def aligned_marginals(marginals: Any, couplings: Any) -> tuple[Any, Any, Names | None]:
+def aligned_marginals(marginals: object, couplings: object) -> tuple[Any, Any, Names | None]:
     """As ``aligned``, for Potts sites, whose states may have labels too."""
     marginals, couplings, names = aligned(labels.rows_by_label(marginals), couplings)
     tables = couplings.couplings if isinstance(couplings, Potts) else couplings

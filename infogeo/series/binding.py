@@ -18,7 +18,7 @@ from infogeo.models.means import aligned, aligned_marginals
 from infogeo.models.potts import Potts
 from infogeo.models.validation import scopes
 from infogeo.series.compiled import Series
-from infogeo.series.couplings import Couplings, pair_tensor, symmetric_entries
+from infogeo.series.couplings import Couplings, padded_tables, pair_tensor, symmetric_entries
 from infogeo.series.restriction import require_graph
 from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.limits import DiagramSet
@@ -46,7 +46,7 @@ def _read_numbers(
     if arithmetic is None:
         arithmetic = FLOATS if isinstance(couplings, Model) else arithmetic_of([given, *weights])
     means = arithmetic.convert(given, "means")
-    takes_cumulants = not site.bounds and site.cgf is None
+    takes_cumulants = not site.bounds and site.cgf is None  # A site with bounds needs no SymPy.
     if means.ndim != (2 if takes_cumulants else 1) or not len(means):
         wanted = "a row of cumulants (m, κ_2, κ_3, …)" if takes_cumulants else "one number"
         raise InputError(f"means must hold {wanted} for each site, but has shape {means.shape}.")
@@ -79,7 +79,8 @@ def _read_vectors(
     if not counts:
         raise InputError("means must hold a vector of probabilities for each site, but is empty.")
     sites = IndependentSites(site, len(counts), np.array(counts), arithmetic=arithmetic)
-    return sites, sites.padded(np.concatenate(vectors)), Couplings.of_tables(sites, checked)
+    tensors = Couplings.of_tables(len(counts), *padded_tables(checked, max(counts), arithmetic.dtype))
+    return sites, sites.padded(np.concatenate(vectors)), tensors
 
 
 READERS = {SCALAR: _read_numbers, INDICATORS: _read_vectors}

@@ -12,13 +12,14 @@ import numpy as np
 
 from infogeo.cache.store import cached
 from infogeo.codegen.dense import Numbers
-from infogeo.codegen.plan import Output, Plan, make_plan
+from infogeo.codegen.plan import Plan, PlanOutput, make_plan
 from infogeo.codegen.program import MAX_BYTES, MAX_SECONDS, Program, bind_plan
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import interruptible, track
 from infogeo.series.couplings import Couplings, with_hubs_split
+from infogeo.series.couplings import padded_tables as padded_tables
 from infogeo.series.response import correlations
 from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.limits import DiagramSet
@@ -125,7 +126,7 @@ class Series:
 
         return interruptible("Linear response", respond, 1e-10 * prod(self.shape) ** (rank + 1))
 
-    def _run(self, means: Numbers, *ranks: int) -> list[tuple[Output, Numbers]]:
+    def _run(self, means: Numbers, *ranks: int) -> list[tuple[PlanOutput, Numbers]]:
         program, originals = self.program(*ranks), self.couplings.originals
         keys = vertex_keys(program.plan)
         factors = self.sites.vertices(keys, means if originals is None else means[originals])
@@ -169,14 +170,4 @@ def SpinSeries(diagrams: DiagramSet, pairs: Any, site: Any) -> Series:
 
 def PottsSeries(diagrams: DiagramSet, size: int, ends: Any, tables: Any) -> Series:
     sites = IndependentSites(resolve("potts"), size, np.full(size, tables.shape[1]))
-    return Series(
-        diagrams, sites, Couplings.of_tables(sites, dict(zip(map(tuple, ends), tables, strict=True)))
-    )
-
-
-def padded_tables(tables: Any, states: int) -> tuple[Any, Any]:
-    require_memory(8 * len(tables) * states**2, f"Padding {len(tables):,} tables to {states} states")
-    padded = np.zeros((len(tables), states, states))
-    for place, table in enumerate(tables.values()):
-        padded[place, : len(table), : len(table[0])] = table
-    return np.array(list(tables), dtype=np.intp).reshape(-1, 2), padded
+    return Series(diagrams, sites, Couplings.of_tables(size, ends, tables))

@@ -8,6 +8,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from infogeo.codegen.dense import Numbers
 from infogeo.codegen.kernels import kernel
@@ -15,7 +16,6 @@ from infogeo.codegen.sparse import Entries, Tensor
 from infogeo.memory import require_memory
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Indices
-from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.networks import CENTRED, TABLE, coupling
 
 HUB_DEGREE = 16  # Up to here the paths between a site's leaves cost less than copying the site would save.
@@ -38,17 +38,11 @@ class Couplings(NamedTuple):
         return Couplings({coupling(size).name: tensor for size, tensor in tensors.items()})
 
     @staticmethod
-    def of_tables(sites: IndependentSites, tables: Mapping[tuple[int, int], Numbers]) -> Couplings:
-        """From a table for each coupled pair."""
-        size, states = sites.shape
-        count = len(tables) * states**2
-        require_memory(8 * count, f"Padding {len(tables):,} tables to {states} states")
-        require_memory(TABLE_BYTES * count, f"A series over {count:,} table entries")
-        padded = np.zeros((len(tables), states, states), sites.arithmetic.dtype)
-        for place, table in enumerate(tables.values()):
-            padded[place, : len(table), : len(table[0])] = table
-        first, second = np.array(list(tables), dtype=np.intp).reshape(-1, 2).T
-        edge, a, b = np.indices(padded.shape, dtype=np.int32).reshape(3, -1)
+    def of_tables(size: int, ends: Indices, tables: Numbers) -> Couplings:
+        """From tables of one shape, where ``tables[e]`` couples the two sites in ``ends[e]``."""
+        require_memory(TABLE_BYTES * tables.size, f"A series over {tables.size:,} table entries")
+        (first, second), states = ends.T, tables.shape[1]
+        edge, a, b = np.indices(tables.shape, dtype=np.int32).reshape(3, -1)
         one_way = np.array([first[edge], second[edge], a, b], dtype=np.int32)
         both_ways = partial(
             Entries, np.hstack([one_way, one_way[[1, 0, 3, 2]]]), shape=(size, size, states, states)
@@ -57,11 +51,11 @@ class Couplings(NamedTuple):
 
         def varying(means: Numbers) -> dict[Hashable, Tensor]:
             chances = means.reshape(size, states)
-            by_rows = centred(np.matmul, chances[first, None, :], padded)
+            by_rows = centred(np.matmul, chances[first, None, :], tables)
             by_both = centred(lambda column, table: table @ column, chances[second, :, None], by_rows)
             return {CENTRED.name: both_ways(np.tile(by_both.ravel(), 2))}
 
-        raw = both_ways(np.tile(padded.ravel(), 2))
+        raw = both_ways(np.tile(tables.ravel(), 2))
         return Couplings({TABLE.name: raw, CENTRED.name: raw}, varying)
 
     def coupled_pairs(self) -> Indices:
@@ -77,6 +71,17 @@ def symmetric_entries(sites: int, scopes: Indices, weights: Numbers) -> Entries:
     orders = list(permutations(range(scopes.shape[1])))
     coordinates = np.hstack([scopes.T[list(order)] for order in orders])
     return Entries(coordinates, np.tile(weights, len(orders)), (sites,) * scopes.shape[1])
+
+
+def padded_tables(
+    tables: Mapping[tuple[int, int], Numbers], states: int, dtype: DTypeLike = float
+) -> tuple[Indices, Numbers]:
+    """The coupled pairs as rows, and their tables padded with zeros to one shape."""
+    require_memory(8 * len(tables) * states**2, f"Padding {len(tables):,} tables to {states} states")
+    padded = np.zeros((len(tables), states, states), dtype)
+    for place, table in enumerate(tables.values()):
+        padded[place, : table.shape[0], : table.shape[1]] = table
+    return np.array(list(tables), dtype=np.intp).reshape(-1, 2), padded
 
 
 def pair_tensor(model: Ising) -> Tensor:

@@ -1,4 +1,4 @@
-"""Any model as sites, fields and the Plefka series of its couplings."""
+"""A model as sites, fields and the Plefka series of its couplings."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from infogeo.models.support import allowed_states
 from infogeo.models.validation import Array
 from infogeo.series.binding import coupling_tensors
 from infogeo.series.compiled import Series
-from infogeo.series.couplings import Couplings, with_hubs_split
-from infogeo.series.sites import IndependentSites, Mask
+from infogeo.series.couplings import Couplings, padded_tables, with_hubs_split
+from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.limits import DiagramSet
 from infogeo.symbolic.sites.site import resolve
 
@@ -41,7 +41,7 @@ class ModelSeries(NamedTuple):
 
 @singledispatch
 def series_of(model: Model) -> ModelSeries:
-    """Any model, laid out for the Plefka expansion."""
+    """A model of any kind, laid out for the Plefka expansion."""
     raise NotImplementedError(f"There are no sites for a {type(model).__name__}.")
 
 
@@ -65,24 +65,18 @@ def _of_spins(model: SpinModel) -> ModelSeries:
 
 @series_of.register
 def _of_states(model: Potts) -> ModelSeries:
-    supports, tables = allowed_states(model), dict(model.couplings)
-    for (i, j), table in model.couplings.items():
-        if table.min() == -np.inf:
-            _refuse_forbidden_pairs(model, i, j, np.outer(supports[i], supports[j]) & np.isinf(table))
-            tables[i, j] = np.where(np.isinf(table), 0, table)
-    allowed = np.concatenate([np.zeros(0, bool), *supports])
+    ends, tables = padded_tables(model.couplings, int(model.states.max(initial=1)))
+    fields, forbidden = np.concatenate([np.zeros(0), *model.fields]), np.isinf(tables)
+    allowed = np.concatenate(allowed_states(model)) if forbidden.any() else np.isfinite(fields)
     sites = IndependentSites(resolve("potts"), model.size, model.states, allowed)
-    fields = sites.padded(np.where(allowed, np.concatenate([np.zeros(0), *model.fields]), 0))
-    couplings = Couplings.of_tables(sites, tables)
-    series = cache(lambda order: Series(DiagramSet(order, (2,), sites.site.statistics), sites, couplings))
-    return ModelSeries(sites, fields, series)
-
-
-def _refuse_forbidden_pairs(model: Potts, i: int, j: int, forbidden: Mask) -> None:
-    if forbidden.any():
-        a, b = np.argwhere(forbidden)[0]
+    rows = sites.allowed.reshape(sites.shape)
+    if len(left := np.argwhere(forbidden & rows[ends[:, 0], :, None] & rows[ends[:, 1], None, :])):
+        edge, a, b = left[0]
+        i, j = (model.names[site] for site in ends[edge])
         raise DomainError(
-            f"Sites {model.names[i]} and {model.names[j]} forbid the pair of states ({a}, {b}), which is an "
-            "infinite coupling, and the Plefka expansion is a series in the couplings. Use Bethe(), TRW() or "
-            "Exact()."
+            f"Sites {i} and {j} forbid the pair of states ({a}, {b}), which is an infinite coupling, and the "
+            "Plefka expansion is a series in the couplings. Use Bethe(), TRW() or Exact()."
         )
+    couplings = Couplings.of_tables(model.size, ends, np.where(forbidden, 0, tables))
+    series = cache(lambda order: Series(DiagramSet(order, (2,), sites.site.statistics), sites, couplings))
+    return ModelSeries(sites, sites.padded(np.where(allowed, fields, 0)), series)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from infogeo.errors import InputError
 from infogeo.models.validation import Indices
 
-ROWS = 256
+ROWS = 256  # Multiplied at once: more would take fewer calls, and more memory.
 
 
 def require_graph(graphs: str, size: int, edges: ArrayLike) -> None:

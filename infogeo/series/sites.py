@@ -48,6 +48,7 @@ class IndependentSites:
             self.shape = (size, int(counts.max(initial=1)))
             self.kept = (np.arange(self.shape[1]) < counts[:, None]).ravel()
             self.allowed = self.kept if allowed is None else self.padded(allowed)
+        self._ones = np.ones(prod(self.shape[1:]))
 
     def padded(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """A value for each real statistic, with zeros for the padding."""
@@ -58,9 +59,8 @@ class IndependentSites:
     @cached_property
     def lone(self) -> Callable[[Array], tuple[Array, Array, Array]]:
         """(fields) → the means, the scales of the metric, and each mean's share of the entropy."""
-        total, largest = (partial(self._over_states, reduction) for reduction in (np.add, np.maximum))
         formula = kernel("infogeo.symbolic.sites.lone.lone_formula", self.site.name)
-        return partial(formula, np.where(self.allowed, 0, -np.inf), total, largest)
+        return partial(formula, np.where(self.allowed, 0, -np.inf), self._total, self._largest)
 
     def fields_of(self, means: Array) -> Array:
         """The local fields that give the real statistics these means."""
@@ -106,13 +106,16 @@ class IndependentSites:
 
         return interpreted_vertices(self.site, self.arithmetic, keys, means)
 
-    def _over_states(self, reduction: np.ufunc, values: Array) -> Array:
-        """Each site's sum or maximum, at every one of its states."""
-        rows = values.reshape(*values.shape[:-1], *self.shape)
-        return reduction.reduce(rows, axis=-1).repeat(self.shape[-1], axis=-1)
+    def _total(self, values: Array) -> Array:
+        """Each site's sum, at every one of its states. NumPy sums short rows fastest as a matrix product."""
+        states = len(self._ones)
+        return values.reshape(-1, states).dot(self._ones).repeat(states).reshape(values.shape)
 
     def _average(self, means: Array, values: Array) -> Array:
-        return self._over_states(np.add, means * values)
+        return self._total(means * values)
+
+    def _largest(self, values: Array) -> Array:
+        return values.reshape(self.shape).max(axis=1).repeat(self.shape[1])
 
 
 def _state_cumulants(chances: Numbers, rank: int) -> Numbers:

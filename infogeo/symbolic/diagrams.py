@@ -13,7 +13,7 @@ from functools import lru_cache
 from itertools import combinations
 from math import factorial, prod
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from infogeo.symbolic.labelling import (
     Edge,
@@ -25,7 +25,8 @@ from infogeo.symbolic.labelling import (
 )
 
 Legs = tuple[int, ...]
-REMEMBERED = 1 << 14
+Name = TypeVar("Name", bound=Hashable)
+REMEMBERED = 1 << 14  # Skeletons in each cache: more would spare time at the highest orders, and cost memory.
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -52,7 +53,7 @@ class Diagram:
     symmetry: int = field(compare=False)
 
     @staticmethod
-    def of(edges: Iterable[Iterable[Any]]) -> Diagram:
+    def of(edges: Iterable[Iterable[Hashable]]) -> Diagram:
         """The diagram of any edges. A repeated edge is a multiple one."""
         return canonical(edges)[0]
 
@@ -108,10 +109,11 @@ class Diagram:
             near, far = near | same, far | opposite
             if near & far:
                 return False
-            sides = [
-                (near, far) if near >> v & 1 else (far, near) if far >> v & 1 else side
-                for v, side in enumerate(sides)
-            ]
+            for vertex in range(self.size):
+                if near >> vertex & 1:
+                    sides[vertex] = near, far
+                elif far >> vertex & 1:
+                    sides[vertex] = far, near
         return True
 
     @property
@@ -126,11 +128,11 @@ class Diagram:
     def name(self) -> str:
         """A short description, such as "triangle with a double edge"."""
         words = {2: "double", 3: "triple", 4: "quadruple"}
-        parts = [
-            f"{'a' if count == 1 else count} {words.get(times, f'{times}-fold')} edge{'s' * (count > 1)}"
-            for times, count in sorted(Counter(self.multiplicities).items(), reverse=True)
-            if times > 1
-        ]
+        parts = []
+        for times, count in sorted(Counter(self.multiplicities).items(), reverse=True):
+            word = words.get(times, f"{times}-fold")
+            if times > 1:
+                parts.append(f"a {word} edge" if count == 1 else f"{count} {word} edges")
         return _shape(self.size, self.skeleton) + (" with " + " and ".join(parts) if parts else "")
 
     def occurs_in(self, graphs: str | None) -> bool:
@@ -145,9 +147,9 @@ class Diagram:
         return f"Diagram.of({list(self.edges)})"
 
 
-def canonical(edges: Iterable[Iterable[Any]]) -> tuple[Diagram, dict[Any, int]]:
+def canonical(edges: Iterable[Iterable[Name]]) -> tuple[Diagram, dict[Name, int]]:
     """The diagram of some edges, and the label that each of their vertices has in it."""
-    index: dict[Hashable, int] = {}
+    index: dict[Name, int] = {}
     counts = Counter(tuple(sorted([index.setdefault(v, len(index)) for v in edge])) for edge in edges)
     skeleton, labels, order = _canonical_skeleton(len(index), tuple(counts))
     given = tuple(counts.values())
@@ -181,7 +183,7 @@ def symmetries(skeleton: Skeleton) -> Symmetries:
     idle = [group for group in inseparable(skeleton) if len(group) > 1]
     moves = list(automorphisms(labelling, [group for group in labelling.twins if group not in idle]))
     place = {edge: index for index, edge in enumerate(skeleton)}
-    edge_moves: list[Any] = [
+    edge_moves: list[Callable[[Sequence[int]], tuple[int, ...]]] = [
         itemgetter(*[place[relabelled(edge, move)] for edge in skeleton]) if len(skeleton) > 1 else tuple
         for move in moves
     ]
@@ -263,7 +265,8 @@ def _shape(size: int, skeleton: Skeleton) -> str:
     if reach(1, [1 << a | 1 << b for a, b in skeleton]) != (1 << size) - 1:
         return f"disconnected graph on {size} sites"
     if len(skeleton) == size - 1:
-        return f"{'path' if degrees[-1] == 2 else 'star' if degrees[-2] == 1 else 'tree'} of {size} sites"
+        branched = "star" if degrees[-2] == 1 else "tree"
+        return f"{'path' if degrees[-1] == 2 else branched} of {size} sites"
     if degrees[0] == degrees[-1] == 2:
         return "triangle" if size == 3 else f"{size}-cycle"
     known: dict[tuple[int, ...], str] = {

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from infogeo.models.validation import Array
 from infogeo.symbolic.diagrams import Diagram, distances
 from infogeo.symbolic.notation import index_letters, latex_rows
 from infogeo.symbolic.terms import Term
 
-MOST_SHOWN = 60
+MOST_SHOWN = 60  # A notebook typesets every one.
 
 
 class Drawing(NamedTuple):
     """Points within the unit circle: the vertices, a hub for each many-body edge, and quadratic arcs."""
 
-    vertices: Any
-    hubs: Any
-    arcs: list[tuple[Any, Any, Any]]
+    vertices: Array
+    hubs: Array
+    arcs: list[tuple[Array, Array, Array]]
 
 
 def drawing(diagram: Diagram) -> Drawing:
@@ -43,11 +45,11 @@ class Terms(tuple[Term, ...]):
             + "</td></tr>"
             for term in self[:MOST_SHOWN]
         ]
-        more = f"<p>… and {len(self) - MOST_SHOWN:,} more</p>" * (len(self) > MOST_SHOWN)
+        more = f"<p>… and {len(self) - MOST_SHOWN:,} more</p>" if len(self) > MOST_SHOWN else ""
         return f"<table>{''.join(rows)}</table>{more}"
 
     def __repr__(self) -> str:
-        more = [f"... and {len(self) - MOST_SHOWN:,} more"] * (len(self) > MOST_SHOWN)
+        more = [f"... and {len(self) - MOST_SHOWN:,} more"] if len(self) > MOST_SHOWN else []
         return "[" + ",\n ".join([*map(repr, self[:MOST_SHOWN]), *more]) + "]"
 
 
@@ -59,7 +61,7 @@ def _formula(term: Term) -> str:
 def _svg(term: Term) -> str:
     picture = drawing(term.diagram)
 
-    def at(point: Any) -> str:
+    def at(point: Array) -> str:
         return f"{40 * point[0]:.1f} {-40 * point[1]:.1f}"
 
     path = "".join(f"M{at(start)}Q{at(control)} {at(end)}" for start, control, end in picture.arcs)
@@ -78,14 +80,14 @@ def _svg(term: Term) -> str:
     )
 
 
-def _parallel_arcs(start: Any, end: Any, count: int) -> Iterator[tuple[Any, Any, Any]]:
+def _parallel_arcs(start: Array, end: Array, count: int) -> Iterator[tuple[Array, Array, Array]]:
     normal = np.array([start[1] - end[1], end[0] - start[0]])
     for place in range(count):
         yield start, (start + end) / 2 + normal * (place - (count - 1) / 2) * min(0.3, 1.3 / count), end
 
 
-def _layout(size: int, pairs: list[tuple[int, ...]]) -> Any:
-    """Stress majorisation, from a few seeded starts."""
+def _layout(size: int, pairs: list[tuple[int, ...]]) -> Array:
+    """Stress majorisation from a few seeded starts, of which the best has low stress and few crossings."""
     distance = np.array(distances(tuple(tuple(sorted(pair)) for pair in pairs)), dtype=float)
     weights = (1 - np.eye(size)) / np.maximum(distance, 1) ** 2
     solver = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
@@ -102,8 +104,8 @@ def _layout(size: int, pairs: list[tuple[int, ...]]) -> Any:
     return best / np.abs(best).max()
 
 
-def _crosses(points: Any, first: tuple[int, ...], second: tuple[int, ...]) -> Any:
-    def side(edge: tuple[int, ...], vertex: int) -> Any:
+def _crosses(points: Array, first: tuple[int, ...], second: tuple[int, ...]) -> NDArray[np.bool_]:
+    def side(edge: tuple[int, ...], vertex: int) -> Array:
         return np.linalg.det(points[:, [edge[1], vertex]] - points[:, [edge[0]]])
 
     return np.logical_and(

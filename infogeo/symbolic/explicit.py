@@ -25,6 +25,7 @@ from infogeo.symbolic.plefka.rule import Rule
 from infogeo.symbolic.terms import product_of, symbol
 
 Index = tuple[Edge, ...]  # A product of couplings, in sorted order.
+# Each is visited in Python and ends in a SymPy expression, so these limits bound the wait.
 MAX_PLACEMENTS = 2e7
 MAX_COMPONENTS = 5000
 

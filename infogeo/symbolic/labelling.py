@@ -108,7 +108,10 @@ def _leaves(
         split = colours.copy()
         for rank, vertex in enumerate(cell):
             # Ordering a cell of twins tells nothing about any other vertex.
-            split[vertex] += rank if len(choices) == 1 else vertex != chosen
+            if len(choices) == 1:
+                split[vertex] += rank
+            elif vertex != chosen:
+                split[vertex] += 1
         yield from _leaves(
             split if len(choices) == 1 else _refine(split, pairs, others), pairs, others, twin_of
         )

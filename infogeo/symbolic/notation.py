@@ -23,9 +23,9 @@ _RANKS = {"m": 1, "p": 1, "L": 2}
 
 
 class Spelling(NamedTuple):
-    """A term as its sign and the pieces between which a line may break."""
+    """A term as its sign, + or -, and the pieces between which a line may break."""
 
-    negative: bool
+    sign: str
     pieces: list[str]
 
 
@@ -42,7 +42,7 @@ def index_letters(term: Term) -> list[str]:
         rest = [v for v in vertices if v not in walk]
         walk.append(max(rest, key=lambda v: [strength[v, seen] for seen in reversed(walk)]))
     alphabet = LETTERS.replace("p", "") if term.couplings else LETTERS
-    names = [alphabet[n % len(alphabet)] + "2" * (n >= len(alphabet)) for n in vertices]
+    names = [alphabet[n % len(alphabet)] + ("2" if n >= len(alphabet) else "") for n in vertices]
     return [names[walk.index(vertex)] for vertex in vertices]
 
 
@@ -50,10 +50,8 @@ def text_line(left: str, terms: Sequence[Term], letter: str = "J") -> str:
     """``left = terms``, with one term on each line and its diagram named in a comment."""
     lines = []
     for place, term in enumerate(track(terms, "Writing terms")):
-        negative, pieces = _Text(term, letter).spelling()
-        lead = (
-            f"{left} = {'-' * negative}" if place == 0 else f"{' ' * len(left)} {'-' if negative else '+'} "
-        )
+        sign, pieces = _Text(term, letter).spelling()
+        lead = f"{left} = {sign.strip('+')}" if place == 0 else f"{' ' * len(left)} {sign} "
         pieces[0] = lead + pieces[0]
         rows = _wrapped(pieces, map(len, pieces), TEXT_WIDTH, len(left) + 7)
         lines.append(
@@ -66,8 +64,8 @@ def latex_rows(left: str, terms: Sequence[Term], letter: str = "J") -> list[str]
     """``left = terms`` as rows of an ``align`` environment, short enough for the page."""
     rows = []
     for place, term in enumerate(track(terms, "Writing terms")):
-        negative, pieces = _Latex(term, letter).spelling()
-        lead = f"{left} &= {'-' * negative}" if place == 0 else rf"&\quad {'-' if negative else '+'} "
+        sign, pieces = _Latex(term, letter).spelling()
+        lead = f"{left} &= {sign.strip('+')}" if place == 0 else rf"&\quad {sign} "
         first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 4)
         rows.append(lead + first.strip())
         rows += [r"&\qquad\quad " + ("{}" if row[0] in "+-" else r"\times ") + row.strip() for row in others]
@@ -76,14 +74,16 @@ def latex_rows(left: str, terms: Sequence[Term], letter: str = "J") -> list[str]
 
 def latex_sum(left: str, summands: Iterable[str]) -> list[str]:
     """As ``latex_rows``, for summands that are LaTeX already."""
-    pieces = [f"{'+ ' * (place > 0 and piece[0] != '-')}{piece} " for place, piece in enumerate(summands)]
+    pieces = [
+        f"+ {piece} " if place and piece[0] != "-" else f"{piece} " for place, piece in enumerate(summands)
+    ]
     first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 2)
     return [f"{left} &= {first.strip()}", *(rf"&\quad {row.strip()}" for row in others)]
 
 
-def plain_text(expression: sympy.Expr) -> str:
-    """An expression as text, with ``^`` for powers."""
-    return sympy.sstr(expression).replace("**", "^")
+def plain_text(expression: sympy.Expr, order: str | None = None) -> str:
+    """An expression as text, with ``^`` for powers, and its terms in one of SymPy's orders."""
+    return sympy.sstr(expression, order=order).replace("**", "^")
 
 
 def signed_sum(expression: sympy.Expr, words: Mapping[sympy.Expr, str]) -> str:
@@ -158,7 +158,7 @@ class _Printer(ABC):
             body = "".join(
                 [*self.number(abs(Fraction(number))), *(p + self.times for p in self.monomial(monomial))]
             )
-            sign = ("-" if number < 0 else "") if not pieces else ("- " if number < 0 else "+ ")
+            sign = f"{_sign(number)} " if pieces else _sign(number).strip("+")
             pieces.append(sign + (body.removesuffix(self.times) or "1") + " ")
         pieces[0] = "(" + pieces[0]
         pieces[-1] = pieces[-1].rstrip() + ")" + self.exponent(exponent)
@@ -204,7 +204,7 @@ class _Text(_Printer):
             pieces[0] = f"sum({indices}, {pieces[0]}"
             pieces[-1] += ")"
         pieces[0] = "".join(self.number(abs(weight))) + pieces[0]
-        return Spelling(weight < 0, pieces)
+        return Spelling(_sign(weight), pieces)
 
     def number(self, value: Fraction | int) -> list[str]:
         return [] if value == 1 else [f"{value}*"]
@@ -213,7 +213,9 @@ class _Text(_Printer):
         return f"{power.name}[{','.join(self.indices(power))}]{self.exponent(power.exponent)}"
 
     def exponent(self, exponent: int) -> str:
-        return "" if exponent == 1 else f"^{exponent}" if exponent > 0 else f"^({exponent})"
+        if exponent == 1:
+            return ""
+        return f"^{exponent}" if exponent > 0 else f"^({exponent})"
 
 
 class _Latex(_Printer):
@@ -228,9 +230,9 @@ class _Latex(_Printer):
         indices = "<".join(names) if self.ordered else ",".join(names)
         if self.term.distinct and not self.ordered:
             indices = f"({indices})"
-        head = "".join([*self.number(abs(self.weight())), rf"\sum_{{{indices}}} " * bool(names)])
+        head = "".join([*self.number(abs(self.weight())), rf"\sum_{{{indices}}} " if names else ""])
         first, *others = (piece + " " for piece in self.couplings())
-        return Spelling(self.weight() < 0, [head + first, *others, *self.factors(self.term.factors)])
+        return Spelling(_sign(self.weight()), [head + first, *others, *self.factors(self.term.factors)])
 
     def number(self, value: Fraction | int) -> list[str]:
         if value.denominator > 1:
@@ -253,6 +255,10 @@ class _Latex(_Printer):
 
     def exponent(self, exponent: int) -> str:
         return "" if exponent == 1 else f"^{{{exponent}}}"
+
+
+def _sign(number: Fraction | int) -> str:
+    return "-" if number < 0 else "+"
 
 
 def _numbered(name: str) -> str:

@@ -70,7 +70,7 @@ def test_sparse_and_dense_agree_for_potts_sites(monkeypatch):
     random, ends = np.random.default_rng(0), np.stack(ensembles.grid(14).edges[:2], axis=1)
     tables, chances = random.normal(size=(len(ends), 3, 3)), random.dirichlet([1] * 3, 196)
     sites = IndependentSites(resolve("potts"), 196, np.full(196, 3))
-    couplings = Couplings.of_tables(sites, dict(zip(map(tuple, ends), tables, strict=True)))
+    couplings = Couplings.of_tables(196, ends, tables)
     sparse, dense = both_ways(
         lambda: Series(DiagramSet(4, statistics=INDICATORS), sites, couplings), monkeypatch, (0, 1)
     )

@@ -1,9 +1,10 @@
 """``infogeo derive``."""
 
 import json
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -158,9 +159,10 @@ def _deliver(text: str, output: Path | None, ending: str) -> None:
     write_text(output, (text.removesuffix("}") if ending == JSON_ENDING else text) + ending)
 
 
-def _refuse(option: str, given: dict[str, Any]) -> None:
-    for name in (name for name, value in given.items() if value):
-        raise InputError(f"{option} does not go with {name}.")
+def _refuse(option: str, given: Mapping[str, object]) -> None:
+    for name, value in given.items():
+        if value:
+            raise InputError(f"{option} does not go with {name}.")
 
 
 def _formulas(expansion: "Expansion", show: Quantity, sums: str | None) -> "Formulas":
@@ -177,7 +179,7 @@ def _on_lattice(expansion: "Expansion", lattice: str) -> "Formulas":
     return polynomials(f"Per site of the {lattice.lower()} lattice, at J = 1", expansion.lattice(lattice))
 
 
-def _record(formulas: "Formulas", document: bool) -> dict[str, Any]:
+def _record(formulas: "Formulas", document: bool) -> dict[str, object]:
     """Each coefficient belongs to the sum over all ordered tuples of sites for the vertices 0, 1, …"""
     terms = {
         line.name: [

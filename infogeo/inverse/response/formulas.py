@@ -20,7 +20,7 @@ from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.formulas import Formulas, Statement
 from infogeo.symbolic.inverse import closed_forms as inverse
 from infogeo.symbolic.inverse.correlation_series import coupling_terms, entropy_terms
-from infogeo.symbolic.notation import latex_rows, text_line
+from infogeo.symbolic.notation import latex_rows, plain_text, text_line
 
 i, j = sympy.symbols("i j")
 m, L, C, Cinv, J, c, rho = map(sympy.IndexedBase, ("m", "L", "C", "Cinv", "J", "c", "rho"))
@@ -162,7 +162,7 @@ def _negative(expression: Expr) -> bool:
 
 
 def _text(expression: Expr) -> str:
-    return sympy.sstr(expression, order="rev-grlex").replace("**", "^").replace(", ", ",")
+    return plain_text(expression, "rev-grlex").replace(", ", ",")
 
 
 def _latex(expression: Expr) -> str:

@@ -38,7 +38,7 @@ def _multigraphs(order: int) -> Iterator[Diagram]:
     """Each skeleton with each inequivalent way to spread the remaining edges over it."""
     skeletons = [(skeleton, cost) for cost in range(2, order + 1) for skeleton in _skeletons(cost)]
     for skeleton, cost in track(skeletons, f"Order {order}: multiple edges"):
-        least = [1 + (place in _bridges(skeleton)) for place in range(len(skeleton))]
+        least = [2 if place in _bridges(skeleton) else 1 for place in range(len(skeleton))]
         group, size = symmetries(skeleton), vertex_count(skeleton)
         for extra in combinations_with_replacement(range(len(skeleton)), order - cost):
             counts = least.copy()
@@ -49,7 +49,8 @@ def _multigraphs(order: int) -> Iterator[Diagram]:
                 image = move(multiplicities)
                 if image > multiplicities:
                     break
-                fixed += image == multiplicities
+                if image == multiplicities:
+                    fixed += 1
             else:
                 yield Diagram(size, skeleton, multiplicities, fixed * group.idle)
 

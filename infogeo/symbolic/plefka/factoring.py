@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from math import gcd, lcm
-from typing import Any
+from typing import TypeVar
 
 from sympy.polys.rings import PolyElement
 
@@ -14,9 +14,10 @@ from infogeo.symbolic.sites.site import Site
 from infogeo.symbolic.terms import VARIANCE, Factor, Polynomial, Power
 
 Exponents = tuple[int, ...]
+Key = TypeVar("Key", bound=tuple[object, ...])
 # A polynomial in several sites: for each term, the exponents of each site's variables.
-Expanded = dict[tuple[Exponents, ...], Any]
-Univariate = tuple[tuple[Exponents, Any], ...]
+Expanded = dict[tuple[Exponents, ...], Fraction | int]
+Univariate = tuple[tuple[Exponents, Fraction | int], ...]
 
 
 def factorise(
@@ -38,7 +39,7 @@ def factorise(
             content, expanded = _split_off(site, expanded, place)
             contents.append(content)
         number, polynomial = _primitive(site, expanded, labels)
-        weight, rest = number / scale, [(polynomial, 1)] * (len(polynomial) > 1)
+        weight, rest = number / scale, [(polynomial, 1)] if len(polynomial) > 1 else []
     factors: list[Factor] = []
     for content, label in zip(contents, labels, strict=True):
         constant, found = _one_site(site, content, label)
@@ -75,11 +76,11 @@ def _expand(products: Iterable[tuple[int, Sequence[PolyElement]]]) -> Expanded:
 
 def _split_off(site: Site, expanded: Expanded, place: int) -> tuple[PolyElement, Expanded]:
     """The greatest divisor that involves one site alone, and the quotient."""
-    rows: dict[tuple[Exponents, ...], dict[Exponents, Any]] = defaultdict(dict)
+    rows: dict[tuple[Exponents, ...], dict[Exponents, Fraction | int]] = defaultdict(dict)
     for key, value in expanded.items():
         rows[key[:place] + key[place + 1 :]][key[place]] = value
     normal = {others: _normalised(row) for others, row in rows.items()}
-    shapes = {shape for _, shape in normal.values()}
+    shapes: set[Univariate] = {shape for _, shape in normal.values()}
     quotients: dict[Univariate, Univariate]
     if len(shapes) == 1:
         (content,) = shapes
@@ -103,7 +104,7 @@ def _split_off(site: Site, expanded: Expanded, place: int) -> tuple[PolyElement,
     return (CUMULANT_RING if site.variance is None else MEAN_RING)(dict(content)), quotient
 
 
-def _normalised(terms: Mapping[Any, Any]) -> tuple[Any, tuple[tuple[Any, int], ...]]:
+def _normalised(terms: Mapping[Key, Fraction | int]) -> tuple[Fraction | int, tuple[tuple[Key, int], ...]]:
     """A number times coprime whole coefficients, in sorted order with the first one positive."""
     items = sorted(terms.items())
     numerator = gcd(*[value.numerator for _, value in items]) * (1 if items[0][1] > 0 else -1)
@@ -154,14 +155,16 @@ def _one_site(site: Site, polynomial: PolyElement, label: int) -> tuple[Fraction
         variance, power = cumulant(site, 2), 0
         while len(variance) > 1 and not polynomial % variance:
             polynomial, power = polynomial.exquo(variance), power + 1
-        factors += [(((1, (Power(VARIANCE, (label,)),)),), power)] * (power > 0)
+        if power:
+            factors.append((((1, (Power(VARIANCE, (label,)),)),), power))
         constant, pieces = _factor_list(polynomial)
         pieces = [(MEAN_RING(constant), 1), *pieces]
     number = Fraction(1)
     for piece, power in pieces:
         constant, primitive = _primitive(site, {(powers,): c for powers, c in plain_terms(piece)}, [label])
         number *= constant**power
-        factors += [(primitive, power)] * (primitive != ((1, ()),))
+        if primitive != ((1, ()),):
+            factors.append((primitive, power))
     return (1 if number == 1 else number), factors
 
 

@@ -1,6 +1,6 @@
 """The expansion per site of a uniform lattice: each free sum becomes a count of walks."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cache
@@ -15,7 +15,7 @@ from infogeo.symbolic.labelling import Skeleton
 from infogeo.symbolic.plefka.catalogue import free_diagrams
 from infogeo.symbolic.plefka.rule import Rule
 
-# A point is one int, with a signed digit for each coordinate.
+# A point is one int, with a signed digit for each coordinate. No walk of 14 steps overflows a digit.
 BASE = 64
 
 
@@ -43,24 +43,22 @@ def lattice_series(rule: Rule, order: int, lattice: Lattice) -> list[sympy.Expr]
 
 
 def _per_site(rule: Rule, order: int, lattice: Lattice) -> sympy.Expr:
-    weights: dict[tuple[tuple[int, ...], ...], Counter[tuple[Skeleton, ...]]] = defaultdict(Counter)
+    weights: dict[tuple[tuple[int, ...], ...], dict[tuple[Skeleton, ...], Fraction]] = defaultdict(
+        lambda: defaultdict(Fraction)
+    )
     for diagram in track(free_diagrams(order), f"Order {order}: counting on the lattice"):
         if diagram.occurs_in(rule.graphs) and (lattice.triangular or diagram.is_bipartite):
             share = Fraction(1, diagram.symmetry_factor)
-            weights[tuple(sorted(diagram.legs))][_blocks(diagram.skeleton)] += share  # type: ignore[assignment]
+            weights[tuple(sorted(diagram.legs))][_blocks(diagram.skeleton)] += share
     ring = rule.factor(()).ring
     symbols = sorted(sympy.sympify(lattice.dimension).free_symbols, key=str)
     counts, *_ = sympy.ring(symbols, sympy.QQ)
     as_polynomial = cache(lambda block: counts(walks(block, lattice)))
     total: dict[tuple[int, ...], sympy.Expr] = defaultdict(lambda: ring.zero)
     for legs, shares in weights.items():
-        count = sum(
-            (
-                prod(map(as_polynomial, blocks)) * sympy.QQ(*share.as_integer_ratio())
-                for blocks, share in shares.items()
-            ),
-            counts.zero,
-        )
+        count = counts.zero
+        for blocks, share in shares.items():
+            count += prod(map(as_polynomial, blocks)) * sympy.QQ(*share.as_integer_ratio())
         factor = prod(rule.factor((vertex,)) for vertex in legs)
         for powers, number in count.items():
             total[powers] += factor * number

@@ -52,9 +52,9 @@ class Rule:
                 yield from VERTEX_RULES[self.site.statistics].terms(self, diagram, distinct, derivatives)
 
     def _merged(self, order: int) -> dict[Diagram, Weights]:
-        """The mean of a two-valued site fixes its whole distribution, and so do those of indicators."""
-        complete = self.site.is_two_valued or self.site.statistics == INDICATORS
-        return distinct_weights(order, self.sizes, complete)
+        return distinct_weights(
+            order, self.sizes, self.site.is_two_valued or self.site.statistics.is_complete
+        )
 
     def _polynomial_terms(
         self, diagram: Diagram, distinct: bool, derivatives: tuple[int, ...]

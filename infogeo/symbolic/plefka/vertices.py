@@ -21,7 +21,7 @@ from infogeo.symbolic.plefka.networks import VertexKeys
 from infogeo.symbolic.sites.measure import FIELD, MEAN, cumulants_from_moments
 from infogeo.symbolic.sites.site import Site, resolve
 
-HIGHEST_CUMULANT = 20
+HIGHEST_CUMULANT = 20  # Above the highest order, plus the derivatives that are taken of it.
 CUMULANT_RING, *_GENERATORS = ring(["m", *(f"kappa{n}" for n in range(2, HIGHEST_CUMULANT + 1))], sympy.QQ)
 MEAN_RING, _MEAN = ring([MEAN], sympy.QQ)
 _KAPPA = dict(enumerate(_GENERATORS, start=1))

@@ -18,14 +18,16 @@ class Statistics(NamedTuple):
     """What a site holds fixed and couples: the letter for its means, and those for their state indices.
 
     With a state index, the couplings are tables. Without, there is one statistic and they are numbers.
+    Statistics are complete if their means fix the whole distribution, whatever the measure.
     """
 
     mean: str
     states: str = ""
+    is_complete: bool = False
 
 
 SCALAR = Statistics("m")
-INDICATORS = Statistics("p", "abc")
+INDICATORS = Statistics("p", "abc", is_complete=True)
 
 
 @dataclass(frozen=True, init=False)

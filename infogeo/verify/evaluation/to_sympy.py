@@ -7,6 +7,7 @@ import sympy
 from sympy import Expr
 
 from infogeo.errors import TooLargeError
+from infogeo.symbolic.notation import plain_text
 from infogeo.verify.evaluation.inert import applied, raised
 from infogeo.verify.language import functions
 from infogeo.verify.language.interpreter import Interpreter, Scope
@@ -26,7 +27,7 @@ def symbol(name: str, indices: Sequence[int | str] = ()) -> Expr:
 
 def as_text(expression: Expr) -> str:
     """An expression in the grammar of formulas."""
-    return sympy.sstr(expression).replace("**", "^").replace("Abs(", "abs(")
+    return plain_text(expression).replace("Abs(", "abs(")
 
 
 def parts_of(*expressions: Expr) -> Iterator[Expr]:
