@@ -27,7 +27,7 @@ LARGEST_BLOCK = 2**36  # Its matrices take 0.7 GB.
 TWO_GROUPS = 2**14  # Up to here one matrix holds every state, and its scale is exact.
 FLOOR = -350.0  # Smaller log-weights are dropped, so that no product is subnormal, and slow.
 SAFE_GAP = 270.0  # With the scale this near a known state, all that is dropped is below e^−50 of Z.
-NEGLIGIBLE = 60.0
+NEGLIGIBLE = 60.0  # A block with e^−60 of Z is far below rounding, even with many like it.
 SECONDS_PER_PRODUCT = 5e-11
 CYCLE = ((0, 1), (1, 2), (2, 0))
 

@@ -21,9 +21,9 @@ from infogeo.models.validation import Indices
 
 MAX_STATE_BITS = 40
 MAX_INDICATORS = 4096
-SECONDS_PER_STATE = 1.5e-10
+SECONDS_PER_STATE = 1.5e-10  # Rough times on one core. Their ratios choose the algorithm.
 SECONDS_PER_WALSH_STATE = 1.2e-8
-QUICK_SECONDS = 0.005
+QUICK_SECONDS = 0.005  # Less than it takes to load the code for elimination.
 WIDTH_MARGIN = 9  # A table entry in elimination takes as long as about 2^8 states in enumeration.
 
 

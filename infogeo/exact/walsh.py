@@ -22,7 +22,7 @@ from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 
 MAX_SPINS = 32
-BLOCK_BITS = 18
+BLOCK_BITS = 18  # A block of 2 MB stays in the cache through all the passes of a transform.
 RADIX = 16  # The size of one block of the transform.
 
 

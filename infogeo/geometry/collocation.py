@@ -22,11 +22,11 @@ from infogeo.models.validation import Array
 from infogeo.numerics.continuation import Continuation
 from infogeo.progress import interruptible, track
 
-DEGREES = (12, 18, 26, 40, 60, 90, 140, 220, 340, 512)
+DEGREES = (12, 18, 26, 40, 60, 90, 140, 220, 340, 512)  # Each about 1.5 times the last.
 MAX_UNKNOWNS = 5000
 MAX_DIMENSION = 136
 MAX_STATES = 2**16
-ACCURACY, ROUGH_ACCURACY = 1e-9, 1e-3
+ACCURACY, ROUGH_ACCURACY = 1e-9, 1e-3  # Of the curve, and of a stage on the way to it.
 MAX_STAGES, MAX_STEPS = 60, 12
 SHORTEST_STAGE = 1 / 64  # If a stage this short fails, the nodes are too few.
 

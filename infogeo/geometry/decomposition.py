@@ -32,7 +32,7 @@ from infogeo.table import Table
 
 # By default, orders past the second are split off while their families stay this small.
 QUICK_DIMENSION, QUICK_CELLS = 1100, 2**28
-RESOLUTION = 1e-9
+RESOLUTION = 1e-9  # Of an entropy that Newton's method finds as a limit at the boundary.
 ORDINALS = {1: "independent", 2: "pairwise", 3: "third order", 4: "fourth order"}
 
 

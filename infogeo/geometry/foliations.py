@@ -36,7 +36,7 @@ from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices, real_array
 
 Split = int | Iterable[int | str] | None
-ON_LEAF = 1e-8
+ON_LEAF = 1e-8  # Well above the error of a point that was matched to a leaf.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

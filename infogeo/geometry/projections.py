@@ -19,7 +19,7 @@ from infogeo.numerics.line_search import backtrack
 from infogeo.progress import track
 from infogeo.table import Table
 
-RANDOM_STARTS = 6
+RANDOM_STARTS = 6  # Each costs a descent, and may find a lower minimum.
 MAX_STEPS = 300
 FLAT = 1e-13  # The rounding error of a divergence.
 HALVINGS = 30

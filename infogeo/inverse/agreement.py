@@ -28,10 +28,10 @@ from infogeo.models.validation import Array
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-EXACT_SECONDS = 0.5
+EXACT_SECONDS = 0.5  # About what the chains would take instead.
 WORK = 1e10  # Of the chains: tens of seconds at most.
 AGREEING = 1.5  # In standard errors. A second sample of the same size would be off by 1.4.
-ACTIVITY_DRAWS = 200_000
+ACTIVITY_DRAWS = 200_000  # They resolve probabilities down to about 1e-5.
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,9 +28,7 @@ class Prior:
 
     precision: float = 0.0
     l1: float = 0.0
-    smoothing: float = (
-        0.02  # |J| is rounded off within this distance of zero, so that gradient methods apply.
-    )
+    smoothing: float = 0.02  # |J| is rounded off this near zero, so that gradient methods apply.
 
     def __bool__(self) -> bool:
         return bool(self.precision or self.l1)

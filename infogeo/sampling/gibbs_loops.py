@@ -8,8 +8,8 @@ from infogeo.cache.jit import jit
 from infogeo.exact.elimination.table_loops import add_log_weights, pick
 from infogeo.models.validation import Array, Indices
 
-CHAINS = 32
-BITS = 10
+CHAINS = 32  # Enough to fill the vector registers, and to estimate R̂ from their scatter.
+BITS = 10  # The table then fits the fastest cache, and settles all but one draw in 1024.
 CELLS = 1 << BITS
 
 

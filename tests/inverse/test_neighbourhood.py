@@ -78,3 +78,8 @@ def test_clusters_with_no_finite_fit_get_a_penalty_that_is_reported(data, counte
 def test_a_cluster_too_large_is_refused():
     with pytest.raises(TooLargeError, match="2\\^30"):
         fit(Moments(np.zeros(40), np.eye(40)), Neighbourhood(30))
+
+
+def test_a_variance_that_was_rounded_to_zero_does_no_harm():
+    moments = Moments([0.9999, 0, 0], np.diag([0.0, 1, 1]), 1000)
+    assert np.tanh(fit(moments, Neighbourhood()).model.fields) == pytest.approx(moments.means)

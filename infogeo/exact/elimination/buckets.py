@@ -22,9 +22,9 @@ from infogeo.progress import interruptible, track
 
 MAX_BYTES = 4e9
 MAX_COVARIANCE_SECONDS = 900
-SECONDS_PER_ENTRY = 2.5e-8
+SECONDS_PER_ENTRY = 2.5e-8  # Rough times on one core, for choosing an algorithm and for Ctrl-C.
 SECONDS_PER_SITE = 6e-7
-BATCH_ENTRIES = 2**21
+BATCH_ENTRIES = 2**21  # A twentieth of a second, between two looks for Ctrl-C.
 SETUP_BYTES = 200  # For each site and each coupling: the factors, their graph and two orders.
 COLUMN_SHARE = 0.1  # The time of one column of the covariance, as a share of the time of the marginals.
 

@@ -24,7 +24,7 @@ MAX_ENTRIES = 2**MAX_ENTRY_BITS
 ENTRIES_PER_TRY = 300  # For each site: table entries that take as long as one least-fill search.
 MAX_TRIES = 24
 TRIED_SITES = 20_000  # Further least-fill searches visit no more sites than this, all together.
-COARSE_SITES = 4000
+COARSE_SITES = 4000  # More would show a large treewidth more often, but make the test slower.
 
 
 class BucketTree(NamedTuple):

@@ -26,7 +26,7 @@ from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, checked_names, real_array
 
 Scope = tuple[int, ...]
-STATE_BYTES = 48
+STATE_BYTES = 48  # Six vectors over the states at once.
 KEPT_STATES = 2**10
 BLOCKED_STATES = 2**16  # From here, working through the states block by block is faster.
 SMALL_TABLE = 2**14  # Up to this many entries, a table is faster than the transform.

@@ -17,7 +17,7 @@ from infogeo.codegen.kernels import kernel
 from infogeo.errors import TooLargeError
 from infogeo.families.basis import complete_basis
 from infogeo.families.newton import match_moments
-from infogeo.inverse.kernels import free_fields, tree_fields
+from infogeo.inverse.kernels import free_fields, tree_fields, variances
 from infogeo.inverse.likelihood.exact import require_possible
 from infogeo.inverse.prior import LinearPrior, Prior
 from infogeo.inverse.problem import (
@@ -97,7 +97,9 @@ def _cluster_size(problem: Problem, method: Neighbourhood) -> int:
 def _invertible_covariance(problem: Problem) -> Array:
     """The covariance with its diagonal raised by an amount that matters only when samples are few."""
     covariance, count = problem.moments.covariance, problem.evidence or np.inf
-    return covariance + np.diag(covariance.diagonal() * (1e-9 + min(1, (len(covariance) / count) ** 2)))
+    # Rounded moments can give a spin that is nearly constant no variance at all.
+    spread = np.where(covariance.diagonal() > 0, covariance.diagonal(), variances(problem.moments.means))
+    return covariance + np.diag(spread * (1e-9 + min(1, (len(covariance) / count) ** 2)))
 
 
 def _fit_clusters(problem: Problem, covariance: Array, ranked: Indices, sizes: Indices) -> Clusters:

@@ -34,8 +34,8 @@ READY_ERROR, READY_NOISE = 0.8, 0.5  # What the running chains must show before 
 FAR = 5.0  # From this error on the model is still changing, and its metric with it.
 # The fewest and the most states for one step, which takes a thirtieth of the data's.
 FIRST_BATCH = (1000, 10_000)
-TRAVELLING_RECORDS = 16
-IMITATED_VALUES = 2_000_000
+TRAVELLING_RECORDS = 16  # Far from the data, short batches waste less and their noise does no harm.
+IMITATED_VALUES = 2_000_000  # More rows give a better metric, and take longer to draw.
 SLOW_STAGES = 2  # Chains are tempered after being slow for so long. A passing phase slows them for one stage.
 CHAINS_SHARE = 0.2  # The weight of the chains' states in the metric, beside 1 for the data's.
 # The search gives up after this work, which is minutes, or so many sweeps for each sample if that is more.
@@ -164,7 +164,6 @@ class Ascent:
         return estimate_metric(self.units, rows, weights, ridge, stage.gradient, self.random)
 
     def _stage(self, last: Stage, chains: UnitChains, metric: Metric) -> Stage:
-        # Far from the data, noise does not matter.
         records = min(self.records, TRAVELLING_RECORDS) if last.travelling else self.records
         parameters = last.parameters
         units, before, averaged = self.units, chains.work, STEPS - UNAVERAGED

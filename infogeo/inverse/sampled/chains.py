@@ -18,7 +18,7 @@ from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 from infogeo.sampling.gibbs_loops import half_logit_table
 
-GROUPS = 8
+GROUPS = 8  # Their scatter gives the noise. The number is fixed, so that the machine's cores do not matter.
 GAP = 2  # Sweeps between records. At weak coupling one is enough.
 PIECE = 1e8  # The work between two looks for Ctrl-C, which compiled loops cannot hear: tenths of a second.
 SMALL_JOB = 1e5  # Work below which threads cost more than they gain.

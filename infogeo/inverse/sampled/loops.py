@@ -16,11 +16,8 @@ from infogeo.models.validation import Array, Indices
 from infogeo.sampling.gibbs_loops import BITS
 
 Singles = NDArray[np.float32]
-_GOLDEN, _MIX, _MIX_AGAIN = (
-    np.uint64(0x9E3779B97F4A7C15),
-    np.uint64(0xBF58476D1CE4E5B9),
-    np.uint64(0x94D049BB133111EB),
-)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIX, _MIX_AGAIN = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 REFRESH = 256  # Sweeps after which the local fields are summed afresh, before rounding adds up.
 
 

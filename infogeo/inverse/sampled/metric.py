@@ -20,7 +20,7 @@ from infogeo.models.validation import Array
 
 FULL_SIZE = 1500  # Statistics. The matrix takes a few tenths of a second here.
 RIDGE = 0.03  # Softer directions than this converge more slowly, and amplify no more noise.
-ROWS = 12_000
+ROWS = 12_000  # More give a better metric, at a cost in proportion.
 DIRECTIONS, PRODUCTS = (4, 24), 1e10  # The fewest and the most, and the multiplications of one pass.
 LEAST_REST = 3.0  # The stiffness that is assumed outside those directions, unless they suggest more.
 COUPLED = 2.0  # Inverting two coupled blocks separately can overshoot by up to this factor.
@@ -91,8 +91,8 @@ def _by_unit(units: Units, centred: Singles, weights: Singles, ridge: Array) -> 
     inverse = np.linalg.inv(matrix)
 
     def solve(gradient: Array) -> Array:
-        pulls = np.concatenate([gradient[:width], units.pairs.matrix(gradient[width:]) @ mode])
-        fields, couplings = np.split(inverse @ pulls, 2)
+        slopes = np.concatenate([gradient[:width], units.pairs.matrix(gradient[width:]) @ mode])
+        fields, couplings = np.split(inverse @ slopes, 2)
         return np.concatenate([fields, couplings[first] * mode[second] + couplings[second] * mode[first]])
 
     return solve
