@@ -14,7 +14,7 @@ from infogeo.progress import track
 if TYPE_CHECKING:
     from _csv import Reader
 
-SAMPLED_LINES = 100
+SAMPLED_LINES = 100  # The separator is told from the last lines, where there are no titles.
 LINES_PER_STEP = 100
 # A bare # also starts #N/A, and names such as #1.
 _COMMENT = re.compile(r"\s*(#+( |$)|```)")

@@ -22,11 +22,7 @@ MAX_PARAMETER = 3.0  # Beyond it, a point cannot be told from the tetrahedron's 
 AZIMUTH, ELEVATION = 33.0, 14.0
 COLOURS = {"F0": "#666666", "F": BLUE, "A": VERMILION}
 TITLES = {"theta": "natural coordinates θ", "eta": "expectation coordinates η", "mixed": "mixed coordinates"}
-AXES = {
-    "theta": ("h_0", "h_1", "J"),
-    "eta": ("m_0", "m_1", "⟨s_0 s_1⟩"),
-    "mixed": ("m_0", "m_1", "J"),
-}
+AXES = {"theta": ("h_0", "h_1", "J"), "eta": ("m_0", "m_1", "⟨s_0 s_1⟩"), "mixed": ("m_0", "m_1", "J")}
 CORNERS = {"+ +": (1, 1, 1), "− −": (-1, -1, 1), "+ −": (1, -1, -1), "− +": (-1, 1, -1)}
 
 

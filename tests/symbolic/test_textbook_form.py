@@ -5,6 +5,7 @@ normal form does: it lets the sites of the free sums coincide by code of its own
 costs too much past order 8, so orders 9 and 10 are compared in models that hold a copy of every term.
 """
 
+import math
 import random
 from dataclasses import replace
 from itertools import combinations
@@ -38,7 +39,7 @@ def as_sums(terms):
 
 def normal_form(terms):
     """The coefficient of each graph on distinct sites."""
-    return reduced(as_sums(terms), 0, Budget.unlimited())
+    return reduced(as_sums(terms), 0, Budget(allowance=math.inf))
 
 
 @pytest.mark.parametrize("site", ["ising", "binary"])

@@ -215,3 +215,11 @@ def test_a_long_check_stops_on_an_interrupt():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
     assert done.stderr.splitlines()[-1] == "KeyboardInterrupt"
+
+
+def test_the_judge_imports_neither_the_normal_form_nor_the_diagram_rule():
+    code = "import sys, infogeo.verify.judge.agreement; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert "infogeo.verify.judge.contraction" in loaded
+    assert "infogeo.verify.algebra.basis" not in loaded
+    assert "infogeo.symbolic.plefka" not in loaded

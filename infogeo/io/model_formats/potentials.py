@@ -17,9 +17,9 @@ from infogeo.models.ising import Ising, from_edges
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices, checked_names, positions_of
 
-MAX_SCOPE = 26
+MAX_SCOPE = 26  # The table of so many spins takes half a gigabyte.
 MAX_LOG_WEIGHT = 700.0  # Its exponential is still a float.
-MAX_COPIES = 100
+MAX_COPIES = 100  # Beyond it, one weight with a huge exponent is written instead.
 _TO_POLYNOMIAL = np.array([[1, -1], [1, 1]]) / 2  # Rows are the spins −1 and +1, and columns 1 and s.
 
 

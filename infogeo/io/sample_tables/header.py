@@ -10,8 +10,8 @@ from infogeo.errors import InputError
 from infogeo.io.delimited import TextRow
 from infogeo.models.data.entries import WORDS, is_binary_cell, meaning
 
-MAX_HEADINGS = 30
-COMPARED_COLUMNS = 200
+MAX_HEADINGS = 30  # Half of the leading rows, so that the rest show what the data is like.
+COMPARED_COLUMNS = 200  # Enough for a vote, and quick however wide the table is.
 
 
 class Top:

@@ -16,7 +16,7 @@ from infogeo.models.validation import positions_of
 WORDS = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(["no", "n", "false", "f"], 0.0)
 MISSING = frozenset(["", "na", "nan", "n/a", "#n/a", "<na>", "nat", "null", "none", "?", "."])
 MISSING |= {"#div/0!", "#value!", "#ref!", "#num!", "#null!"}
-MAX_STATES = 100
+MAX_STATES = 100  # A state must fit in an int8.
 MOST_ADVISED = 30
 Column = NDArray[Any]
 Columns = Column | Sequence[Column]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # What R, pandas and their readers call a first column of row names.
 ROW_NAME_HEADERS = ("", "Unnamed: 0", "rownames", "row.names", "...1")
-COMPARED_COLUMNS = 100
+COMPARED_COLUMNS = 100  # Enough to tell names from values, and quick however wide the table is.
 
 
 class DataTable(NamedTuple):

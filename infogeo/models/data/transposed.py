@@ -7,16 +7,8 @@ import numpy as np
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
-from infogeo.models.data import entries
+from infogeo.models.data import entries, tables
 from infogeo.models.data.entries import Column
-from infogeo.models.data.tables import (
-    COMPARED_COLUMNS,
-    ROW_NAME_HEADERS,
-    DataTable,
-    are_distinct,
-    as_list,
-    has_row_names,
-)
 
 
 class Transposition(NamedTuple):
@@ -43,9 +35,9 @@ def layout(
     A name in ``exclude`` is a variable's if there is one, and otherwise a header. A number is a variable's
     index, unless the column at that index cannot hold spins.
     """
-    places, wanted = {str(header): place for place, header in enumerate(headers)}, as_list(exclude)
+    places, wanted = {str(header): place for place, header in enumerate(headers)}, tables.as_list(exclude)
     named = _names_column(column, headers, range(len(headers)), categories)
-    variables = set(map(str, as_list(index if named is None else column(named))))
+    variables = set(map(str, tables.as_list(index if named is None else column(named))))
     dropped, rest = [], []
     for item in wanted:
         text = str(item)
@@ -75,18 +67,18 @@ def _names_column(
     """The first of some columns, if it names the rows: its cells are distinct, and mostly unlike the rest."""
     if len(kept) < 2:
         return None
-    if str(headers[kept[0]]) in ROW_NAME_HEADERS:
+    if str(headers[kept[0]]) in tables.ROW_NAME_HEADERS:
         return kept[0]
     first = column(kept[0])
-    if not are_distinct(first):
+    if not tables.are_distinct(first):
         return None
-    others = [column(place) for place in kept[1:COMPARED_COLUMNS]]
+    others = [column(place) for place in kept[1 : tables.COMPARED_COLUMNS]]
     seen = {entries.meaning(cell) for other in others for cell in set(other.tolist())}
     values = list(map(entries.meaning, first.tolist()))
     unlike = [isinstance(value, str) and value not in seen for value in values]
     if not categories and (len(values) < 3 or all(map(entries.is_binary_cell, first)) or not any(unlike)):
         unlike = [not entries.is_binary_cell(value) and value not in seen for value in values]
-    is_count = has_row_names(DataTable([first, *others]), categories)
+    is_count = tables.has_row_names(tables.DataTable([first, *others]), categories)
     return kept[0] if is_count or 2 * sum(unlike) >= len(values) else None
 
 
@@ -99,7 +91,7 @@ def _is_foreign(column: Column) -> bool:
 
 def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Hashable], kept: list[int]) -> None:
     """After transposing, a column of notes would spoil every variable, and could no longer be named."""
-    ends = sorted({*kept[:COMPARED_COLUMNS], *kept[-COMPARED_COLUMNS:]})
+    ends = sorted({*kept[: tables.COMPARED_COLUMNS], *kept[-tables.COMPARED_COLUMNS :]})
     foreign = [place for place in ends if _is_foreign(column(place))]
     notes = [k for k in foreign if 2 * sum(map(entries.is_binary_cell, column(k))) < len(column(k))]
     if notes and 2 * len(foreign) <= len(ends):

@@ -27,14 +27,8 @@ class NotPolynomial(InputError):
 class Budget:
     """The work left for one claim. It is charged before each step, so a refusal is quick."""
 
-    def __init__(self, *formulas: Node) -> None:
-        self.left: float = _ALLOWANCE + _ALLOWANCE_PER_NODE * sum(1 for _ in walk(*formulas))
-
-    @classmethod
-    def unlimited(cls) -> "Budget":
-        budget = cls()
-        budget.left = math.inf
-        return budget
+    def __init__(self, *formulas: Node, allowance: float = _ALLOWANCE) -> None:
+        self.left = allowance + _ALLOWANCE_PER_NODE * sum(1 for _ in walk(*formulas))
 
     def spend(self, work: float) -> None:
         self.left -= work

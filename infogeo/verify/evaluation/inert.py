@@ -66,9 +66,10 @@ def substituted(expression: sympy.Expr, values: Mapping[sympy.Expr, sympy.Expr])
     def rebuilt(part: sympy.Expr) -> sympy.Expr:
         if part.args and part not in done:
             arguments = tuple(map(rebuilt, part.args))
-            function = functions.SPELLINGS.get(type(part).__name__)
-            rebuild = partial(applied, function) if function else raised if part.is_Pow else part.func
-            done[part] = rebuild(*arguments)
+            if function := functions.SPELLINGS.get(type(part).__name__):
+                done[part] = applied(function, *arguments)
+            else:
+                done[part] = raised(*arguments) if part.is_Pow else part.func(*arguments)
         return done.get(part, part)
 
     return rebuilt(expression)

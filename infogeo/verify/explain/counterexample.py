@@ -1,5 +1,6 @@
 """The smallest model in which two formulas that differ take different values."""
 
+import math
 import random
 from collections.abc import Sequence
 
@@ -23,7 +24,7 @@ from infogeo.verify.language.syntax import NoValue
 from infogeo.verify.pointwise.domain import Domain
 from infogeo.verify.verdict import Counterexample, counted
 
-_ATTEMPTS = 30
+_ATTEMPTS = 30  # A wrong constant is then sought on up to ten sites.
 _DIGITS = 150
 _MAX_FRACTION_LENGTH = 24
 
@@ -38,7 +39,7 @@ def smallest(found: list[Difference], comparer: Comparer, free: bool) -> Differe
     if not free:
         return found[0]
     gaps = (as_free_sum(each.graph, coefficients.subtract(each.claimed, each.right)) for each in found)
-    merged = reduced(sums.add(*gaps), found[0].graph.roots, Budget.unlimited())
+    merged = reduced(sums.add(*gaps), found[0].graph.roots, Budget(allowance=math.inf))
     return next(comparer.differences(merged, {}))
 
 

@@ -1,5 +1,6 @@
 """What a claim should equal: as diagrams, from the expansion, and as a number, from enumeration."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -141,4 +142,4 @@ def _reduced_order(
     site: str, order: int, free: bool, bodies: tuple[int, ...], by: tuple[int, ...]
 ) -> Reduced:
     total = reduce(sums.derivative, map(root, by), diagrams(site, order, free, bodies))
-    return reduced(total, len(set(by)), Budget.unlimited(), free=free)
+    return reduced(total, len(set(by)), Budget(allowance=math.inf), free=free)

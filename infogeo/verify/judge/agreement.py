@@ -27,7 +27,7 @@ from infogeo.verify.verdict import Counterexample, Verdict
 Side = Callable[[Layout, Lookup, int], Sequence[Scalar]]
 # Its exact value, from the number of sites, the places of its roots and the model's numbers.
 Valuation = Callable[[int, Sequence[int], Lookup], sympy.Expr]
-_ATTEMPTS = 4
+_ATTEMPTS = 4  # A formula with no value in so many random models is taken to have none.
 _DIGITS = (150, 1500)  # The second only to confirm a difference.
 
 

@@ -7,18 +7,8 @@ from operator import eq, le, lt, ne
 from typing import Any, Generic, TypeVar
 
 from infogeo.errors import TooLargeError
-from infogeo.verify.language.syntax import (
-    Add,
-    Call,
-    Multiply,
-    Name,
-    Node,
-    Number,
-    Raise,
-    Relation,
-    SiteSum,
-    Use,
-)
+from infogeo.verify.language import syntax
+from infogeo.verify.language.syntax import Call, Name, Node, Raise, Relation, SiteSum, Use
 
 Value = TypeVar("Value")
 # A site is a number in a model or a diagram, and otherwise the name of its index.
@@ -56,15 +46,15 @@ class Interpreter(ABC, Generic[Value, Index]):
 
     def _dispatch(self, node: Node, scope: Scope) -> Value:
         match node:
-            case Number():
+            case syntax.Number():
                 return self.number(node.value)
             case Name():
                 if not node.indices and f"{node.name}()" in scope:
                     return scope[f"{node.name}()"]
                 return self.quantity(node, _sites(node, node.indices, scope))
-            case Add():
+            case syntax.Add():
                 return self.add([self.value(term, scope) for term in node.terms])
-            case Multiply():
+            case syntax.Multiply():
                 return self.multiply([self.value(factor, scope) for factor in node.factors])
             case Raise():
                 return self.power(node, self.value(node.base, scope), self.value(node.exponent, scope))

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from infogeo.errors import TooLargeError
 from infogeo.verify.language import functions, syntax
@@ -19,8 +19,7 @@ MAX_OPERATIONS = 1_000_000
 MAX_CALLS = 50_000
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(NamedTuple):
     """How large a formula is once its definitions are written out and its powers expanded.
 
     ``constant`` is its value if that is rational, and ``indices`` the most that one product sums over.
@@ -62,6 +61,12 @@ def _within_limits(extent: Extent, place: Place = NOWHERE) -> Extent:
             count = f"{size:,}" if size < 10**15 else "far too many"
             raise TooLargeError(place.point(f"the formula needs {count} {what}; the limit is {limit:,}"))
     return extent
+
+
+def _combined(parts: Sequence[Extent], combine: Callable[[Sequence[int]], int]) -> Extent:
+    """That of a sum, with ``max``, or of a product, with ``sum``."""
+    _, bits, degree, indices, operations = zip(*parts, strict=True)
+    return Extent(None, combine(bits), combine(degree), combine(indices), 1 + sum(operations))
 
 
 def _bits(value: Fraction) -> int:
@@ -118,24 +123,11 @@ class _Measurer(Interpreter[Extent, str]):
                 total += term.constant or 0
                 self.number(total)
             return self.number(total)
-        return _within_limits(
-            Extent(
-                bits=max(term.bits for term in terms) + len(terms).bit_length(),
-                degree=max(term.degree for term in terms),
-                indices=max(term.indices for term in terms),
-                operations=1 + sum(term.operations for term in terms),
-            )
-        )
+        extent = _combined(terms, max)
+        return _within_limits(extent._replace(bits=extent.bits + len(terms).bit_length()))
 
     def multiply(self, factors: Sequence[Extent]) -> Extent:
-        extent = _within_limits(
-            Extent(
-                bits=sum(factor.bits for factor in factors),
-                degree=sum(factor.degree for factor in factors),
-                indices=sum(factor.indices for factor in factors),
-                operations=1 + sum(factor.operations for factor in factors),
-            )
-        )
+        extent = _within_limits(_combined(factors, sum))
         constants = [factor.constant for factor in factors if factor.constant is not None]
         return self.number(Fraction(math.prod(constants))) if len(constants) == len(factors) else extent
 

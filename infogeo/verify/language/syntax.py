@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cache
 from types import UnionType
 
 from infogeo.errors import InputError
@@ -204,15 +205,13 @@ def contains(kinds: type | UnionType, *roots: Node) -> bool:
 
 def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
     """The formula with each name replaced by its meaning, inside definitions too."""
-    nodes: dict[tuple[Node, tuple[str, ...]], Node] = {}
-    definitions: dict[Definition, Definition] = {}
 
+    @cache
+    def redefined(old: Definition) -> Definition:
+        return replace(old, body=rebuilt(old.body, old.arguments))
+
+    @cache
     def rebuilt(node: Node, arguments: tuple[str, ...]) -> Node:
-        if (node, arguments) not in nodes:
-            nodes[node, arguments] = changed(node, arguments)
-        return nodes[node, arguments]
-
-    def changed(node: Node, arguments: tuple[str, ...]) -> Node:
         parts = tuple([rebuilt(child, arguments) for child in children(node)])
         match node:
             case Name() if node.indices or node.name not in arguments:
@@ -225,10 +224,8 @@ def with_names(root: Node, meaning: Callable[[Name], Node]) -> Node:
                 return replace(node, argument=parts[0])
             case SiteSum():
                 return replace(node, body=parts[-1])
-            case Use(definition=old):
-                if old not in definitions:
-                    definitions[old] = replace(old, body=rebuilt(old.body, old.arguments))
-                return replace(node, definition=definitions[old], arguments=parts)
+            case Use():
+                return replace(node, definition=redefined(node.definition), arguments=parts)
         return node
 
     return rebuilt(root, ())
