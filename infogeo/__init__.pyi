@@ -1,5 +1,6 @@
 from . import geometry as geometry
 from . import plot as plot
+from .energies.base import FreeEnergy as FreeEnergy
 from .errors import ConvergenceError as ConvergenceError
 from .errors import DomainError as DomainError
 from .errors import InfogeoError as InfogeoError
@@ -20,11 +21,13 @@ from .io.models import read_model as read_model
 from .io.models import write_model as write_model
 from .io.samples import read_samples as read_samples
 from .methods import TRW as TRW
+from .methods import Approximation as Approximation
 from .methods import Bethe as Bethe
 from .methods import CorrelationSeries as CorrelationSeries
 from .methods import EdgeApproximation as EdgeApproximation
 from .methods import Exact as Exact
 from .methods import IndependentPair as IndependentPair
+from .methods import LocalApproximation as LocalApproximation
 from .methods import MonteCarlo as MonteCarlo
 from .methods import Neighbourhood as Neighbourhood
 from .methods import Plefka as Plefka

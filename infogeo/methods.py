@@ -1,30 +1,178 @@
-"""Methods for ``solve`` and ``fit``, as frozen settings. They hold no algorithms."""
+"""Methods for ``solve`` and ``fit``, as frozen settings, and their one registry.
+
+A method names the functions that carry it out. They are loaded on first use, so this module imports no
+NumPy. An ``Approximation`` needs none of its own: it states a free energy, and the general ones do the rest.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 
 from infogeo.checks import require_count
 from infogeo.errors import InputError
 
+if TYPE_CHECKING:
+    from sympy import Expr, ImmutableMatrix, Symbol
+
+    from infogeo.energies.base import FreeEnergy
+    from infogeo.energies.plefka import PlefkaEnergy
+    from infogeo.models.base import Model
+
 
 @dataclass(frozen=True)
 class Method:
-    """Base class of the methods."""
+    """Base class of the methods. One that is ``compared`` has a row in ``compare`` by default."""
+
+    compared: ClassVar[bool] = False
+    has_likelihood: ClassVar[bool] = False
 
     @property
     def label(self) -> str:
         """The name under which tables and messages show the method."""
         return type(self).__name__
 
+    @property
+    def solver(self) -> str | None:
+        """The ``module:function`` that takes (model, method, settings) to a ``Solution``."""
+        return None
 
+    @property
+    def fitter(self) -> str | None:
+        """The ``module:function`` that takes (problem, method) to a ``Fit``."""
+        return None
+
+    @property
+    def printer(self) -> str | None:
+        """The ``module:function`` that takes the method to the ``Formulas`` of its fit."""
+        return None
+
+    @property
+    def closed_form(self) -> str | None:
+        """The name of its formula for each pair's coupling, in ``symbolic/inverse/closed_forms.py``."""
+        return None
+
+
+class Registered(NamedTuple):
+    """A name after ``--method``: its class, its settings, and the setting that an option may change."""
+
+    kind: type[Method]
+    settings: Mapping[str, object]
+    option: str | None
+
+    def method(self, **changes: object) -> Method:
+        """The method, with any changed settings."""
+        return self.kind(**{**self.settings, **changes})
+
+
+REGISTRY: dict[str, Registered] = {}
+Kind = TypeVar("Kind", bound=type[Method])
+
+
+def register(name: str, option: str | None = None, **settings: object) -> Callable[[Kind], Kind]:
+    """List a method under the name by which the commands know it."""
+
+    def listed(kind: Kind) -> Kind:
+        REGISTRY[name] = Registered(kind, settings, option)
+        return kind
+
+    return listed
+
+
+@dataclass(frozen=True)
+class Approximation(Method):
+    """A method that is a free energy in the means. Subclass it, and define ``free_energy``.
+
+    ``solve`` then minimises that, and ``fit`` matches its Hessian to the inverse covariance.
+    """
+
+    def __init_subclass__(cls) -> None:
+        # A parent's fast paths compute the parent's free energy, so they do not pass to a changed one.
+        inherited = {"solver", "fitter", "closed_form", "compared"}
+        if "free_energy" in vars(cls):
+            inherited.add("printer")
+        if vars(cls).keys() & {"free_energy", "terms"}:
+            for name in inherited - vars(cls).keys():
+                setattr(cls, name, getattr(Approximation, name))
+
+    def free_energy(self, model: Model) -> FreeEnergy:
+        """The method's free energy for this model."""
+        raise InputError(f"{self.label} states no free energy. Define its free_energy(model).")
+
+    @property
+    def solver(self) -> str:
+        return "infogeo.forward.mean_field.solve:minimise"
+
+    @property
+    def fitter(self) -> str:
+        if self.closed_form:
+            return "infogeo.inverse.response.closed_forms:fit_closed_form"
+        return "infogeo.inverse.response.matching:match_hessian"
+
+
+@dataclass(frozen=True)
+class LocalApproximation(Approximation):
+    """Your own approximation for ±1 spins, as a sum over small subgraphs. Subclass it, and define ``terms``.
+
+    Then −φ(m) = Σ H(m_i) + Σ terms, from which the mean-field equations, the linear response and the inverse
+    problem are derived. Set ``has_false_minima = False`` if any minimum will do, as for naive mean field,
+    and not just the one that is connected to weak coupling.
+    """
+
+    has_false_minima: ClassVar[bool] = True
+
+    def terms(self, m: tuple[Symbol, ...], J: ImmutableMatrix) -> Iterable[Expr]:
+        """SymPy expressions in the means ``m[0]``, ``m[1]``, … and couplings ``J[0, 1]``, … of up to 6 sites.
+
+        The couplings in a term draw its graph, and the term is summed over the model's copies of that graph,
+        each once. So it must have the graph's symmetry, and vanish with each of its couplings.
+        """
+        raise InputError(f"{self.label} states no terms. Define its terms(m, J).")
+
+    def free_energy(self, model: Model) -> FreeEnergy:
+        from infogeo.energies.local import LocalEnergy
+
+        return LocalEnergy(model, self.terms, self.label, self.has_false_minima)
+
+    @property
+    def printer(self) -> str:
+        return "infogeo.inverse.response.formulas:local_formulas"
+
+
+@dataclass(frozen=True)
+class EdgeApproximation(LocalApproximation):
+    """Your own approximation for ±1 spins: −φ(m) = Σ H(m_i) + Σ_edges term(m_i, m_j, J_ij).
+
+    ``term`` takes three SymPy symbols and returns an expression that vanishes with J. The mean-field
+    equations, the linear response and the inverse problem are derived from it.
+    """
+
+    term: Callable[[Symbol, Symbol, Symbol], Expr]
+    name: str = "EdgeApproximation"
+
+    def __post_init__(self) -> None:
+        if not callable(self.term):
+            raise InputError(f"term must be a function of m_i, m_j and J, not {self.term!r}.")
+
+    def terms(self, m: tuple[Symbol, ...], J: ImmutableMatrix) -> Iterable[Expr]:
+        return [self.term(m[0], m[1], J[0, 1])]
+
+    @property
+    def label(self) -> str:
+        return str(self.name)
+
+
+@register("exact")
 @dataclass(frozen=True)
 class Exact(Method):
     """The exact answer: enumeration or elimination in ``solve``, maximum likelihood in ``fit``."""
 
     algorithm: Literal["auto", "enumeration", "elimination"] = "auto"
+
+    has_likelihood = True
+    solver = "infogeo.forward.exact:solve_exact"
+    fitter = "infogeo.inverse.likelihood.exact:fit_likelihood"
 
     def __post_init__(self) -> None:
         if self.algorithm not in ("auto", "enumeration", "elimination"):
@@ -33,8 +181,11 @@ class Exact(Method):
             )
 
 
+@register("plefka", option="order", order="auto")
+@register("tap", order=2)
+@register("naive", order=1)
 @dataclass(frozen=True)
-class Plefka(Method):
+class Plefka(Approximation):
     """The Plefka expansion, cut after ``order``: 1 is naive mean field and 2 is TAP.
 
     It suits weak couplings, dense ones above all; at strong coupling higher orders are worse.
@@ -47,62 +198,97 @@ class Plefka(Method):
         if self.order != "auto":
             object.__setattr__(self, "order", require_count(self.order, "order (unless it is 'auto')"))
 
+    def free_energy(self, model: Model) -> PlefkaEnergy:
+        from infogeo.energies.plefka import PlefkaEnergy
+
+        if self.order == "auto":
+            raise InputError("Plefka('auto') is for solve. Give fit an order (--order), or no method at all.")
+        return PlefkaEnergy.through(self.order, model)
+
     @property
     def label(self) -> str:
         names: dict[int | str, str] = {1: "Naive", 2: "TAP"}
         return names.get(self.order, f"Plefka({self.order})")
 
+    @property
+    def solver(self) -> str:
+        return "infogeo.forward.mean_field.auto:solve_resummed" if self.order == "auto" else super().solver
 
+    @property
+    def printer(self) -> str | None:
+        return None if self.order == "auto" else "infogeo.inverse.response.formulas:plefka_formulas"
+
+    @property
+    def closed_form(self) -> str | None:
+        return {1: "naive", 2: "tap"}.get(self.order) if isinstance(self.order, int) else None
+
+
+@register("bethe")
 @dataclass(frozen=True)
-class Bethe(Method):
+class Bethe(LocalApproximation):
     """The Bethe approximation: exact on trees, poor where short loops are strongly coupled."""
 
+    compared = True
+    solver = "infogeo.forward.bethe.solve:solve_bethe"
+    closed_form = "bethe"
 
+    def terms(self, m: tuple[Symbol, ...], J: ImmutableMatrix) -> Iterable[Expr]:
+        from infogeo.symbolic.bethe.pair_series import edge_term
+
+        return [edge_term(m[0], m[1], J[0, 1])]
+
+
+@register("trw", option="rho")
 @dataclass(frozen=True)
-class TRW(Method):
+class TRW(Approximation):
     """The tree-reweighted approximation, an upper bound on ln Z for valid edge appearances ``rho``.
 
     ``rho`` is ``None`` (a valid default), ``"uniform"``, ``"optimal"``, a number, or values per edge.
     """
 
-    rho: Any = None
+    rho: object = None
+
+    compared = True
+    solver = "infogeo.forward.bethe.trw:solve_trw"
+    fitter = "infogeo.inverse.response.closed_forms:fit_trw"
+    printer = "infogeo.inverse.response.formulas:closed_formulas"
+    closed_form = "trw"
+
+    def free_energy(self, model: Model) -> FreeEnergy:
+        from infogeo.energies.local import LocalEnergy
+
+        return LocalEnergy(model, Bethe().terms, self.label, has_false_minima=False, rho=self.rho)
 
 
-@dataclass(frozen=True)
-class EdgeApproximation(Method):
-    """Your own approximation for ±1 spins: −φ(m) = Σ H(m_i) + Σ_edges term(m_i, m_j, J_ij).
-
-    ``term`` takes three SymPy symbols and returns an expression that vanishes with J. The mean-field
-    equations, the linear response and the inverse problem are derived from it.
-    """
-
-    term: Callable[[Any, Any, Any], Any]
-    name: str = "EdgeApproximation"
-
-    def __post_init__(self) -> None:
-        if not callable(self.term):
-            raise InputError(f"term must be a function of m_i, m_j and J, not {self.term!r}.")
-
-    @property
-    def label(self) -> str:
-        return str(self.name)
-
-
+@register("pair")
 @dataclass(frozen=True)
 class IndependentPair(Method):
     """Fit each pair as if it were alone. It takes every indirect correlation for a coupling."""
 
+    fitter = "infogeo.inverse.response.closed_forms:fit_independent_pairs"
+    printer = "infogeo.inverse.response.formulas:closed_formulas"
+    closed_form = "pair"
 
+
+@register("sessak-monasson")
 @dataclass(frozen=True)
 class SessakMonasson(Method):
     """Sessak and Monasson's resummation of loops and pairs: excellent at weak coupling, poor at strong."""
 
+    fitter = "infogeo.inverse.response.closed_forms:fit_closed_form"
+    printer = "infogeo.inverse.response.formulas:closed_formulas"
+    closed_form = "sessak-monasson"
 
+
+@register("series", option="order")
 @dataclass(frozen=True)
 class CorrelationSeries(Method):
     """The expansion of the couplings in the correlations, cut after ``order``. It needs them all small."""
 
     order: int = 3
+
+    fitter = "infogeo.inverse.response.correlation_series:fit_series"
+    printer = "infogeo.inverse.response.formulas:series_formulas"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "order", require_count(self.order, "order"))
@@ -112,6 +298,7 @@ class CorrelationSeries(Method):
         return f"CorrelationSeries({self.order})"
 
 
+@register("neighbourhood", option="size")
 @dataclass(frozen=True)
 class Neighbourhood(Method):
     """Fit each spin and its neighbours exactly, from the moments alone. It suits sparse graphs best.
@@ -121,16 +308,24 @@ class Neighbourhood(Method):
 
     size: int | None = None
 
+    has_likelihood = True
+    fitter = "infogeo.inverse.likelihood.neighbourhood:fit_neighbourhood"
+
     def __post_init__(self) -> None:
         if self.size is not None:
             object.__setattr__(self, "size", require_count(self.size, "size", least=2))
 
 
+@register("pseudolikelihood")
 @dataclass(frozen=True)
 class Pseudolikelihood(Method):
     """Maximise the product of each spin's probability given the others. It needs samples."""
 
+    has_likelihood = True
+    fitter = "infogeo.inverse.likelihood.pseudolikelihood:fit_pseudolikelihood"
 
+
+@register("monte-carlo", option="seed")
 @dataclass(frozen=True)
 class MonteCarlo(Method):
     """Maximum likelihood by sampling, until fresh chains have the data's moments within sampling error.
@@ -139,6 +334,9 @@ class MonteCarlo(Method):
     """
 
     seed: int = 0
+
+    has_likelihood = True
+    fitter = "infogeo.inverse.default.choice:fit_default"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seed", require_count(self.seed, "seed", least=0))

@@ -1,42 +1,18 @@
 """Methods as the commands spell them: ``--method tap``, ``--method plefka --order 6``."""
 
+import runpy
 from collections.abc import Sequence
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from infogeo.errors import InputError
-from infogeo.methods import (
-    TRW,
-    Bethe,
-    CorrelationSeries,
-    Exact,
-    IndependentPair,
-    Method,
-    MonteCarlo,
-    Neighbourhood,
-    Plefka,
-    Pseudolikelihood,
-    SessakMonasson,
-)
+from infogeo.methods import REGISTRY, Method, Registered
 
-# Each name's class, its fixed settings, and the option that it takes.
-NAMES: dict[str, tuple[type[Method], dict[str, Any], str | None]] = {
-    "exact": (Exact, {}, None),
-    "naive": (Plefka, {"order": 1}, None),
-    "tap": (Plefka, {"order": 2}, None),
-    "plefka": (Plefka, {"order": "auto"}, "order"),
-    "bethe": (Bethe, {}, None),
-    "trw": (TRW, {}, "rho"),
-    "pair": (IndependentPair, {}, None),
-    "sessak-monasson": (SessakMonasson, {}, None),
-    "series": (CorrelationSeries, {}, "order"),
-    "neighbourhood": (Neighbourhood, {}, "size"),
-    "pseudolikelihood": (Pseudolikelihood, {}, None),
-    "monte-carlo": (MonteCarlo, {}, "seed"),
-}
-INVERSE = tuple(NAMES)
-FORWARD = ("exact", "naive", "tap", "plefka", "bethe", "trw")
+FORWARD = tuple(name for name, entry in REGISTRY.items() if entry.method().solver)
+INVERSE = tuple(name for name, entry in REGISTRY.items() if entry.method().fitter)
+OWN = "or a .py file that defines your own"
 
 Order = Annotated[str | None, typer.Option(metavar="N|auto", help="The order of --method plefka.")]
 Rho = Annotated[
@@ -47,17 +23,38 @@ Rho = Annotated[
 def methods_named(names: Sequence[str], known: Sequence[str], **options: str | None) -> list[Method]:
     """The methods with these names, from among ``known``. Each option given must suit one of them."""
     given = {option: _value(text) for option, text in options.items() if text is not None}
-    methods, unused = [], set(given)
-    for name in names:
-        if name.lower() not in known:
-            raise InputError(f"There is no method {name!r}. Choose from {', '.join(known)}.")
-        kind, settings, option = NAMES[name.lower()]
-        methods.append(kind(**settings | ({option: given[option]} if option in given else {})))
-        unused -= {option}
-    for option in unused:
-        takers = " or ".join(name for name in known if NAMES[name][2] == option)
-        raise InputError(f"--{option} goes with --method {takers}.")
-    return methods
+    entries = [_entry(name, known) for name in names]
+    for option in given:
+        if all(entry.option != option for entry in entries):
+            takers = " or ".join(name for name in known if REGISTRY[name].option == option)
+            raise InputError(f"--{option} goes with --method {takers}.")
+    return [
+        entry.method(**{option: value for option, value in given.items() if option == entry.option})
+        for entry in entries
+    ]
+
+
+def _entry(name: str, known: Sequence[str]) -> Registered:
+    if name.endswith(".py"):
+        return _defined_in(Path(name))
+    if name.lower() not in known:
+        raise InputError(f"There is no method {name!r}. Choose from {', '.join(known)}, {OWN}.")
+    return REGISTRY[name.lower()]
+
+
+def _defined_in(path: Path) -> Registered:
+    """Run a user's program, as Python would, for the one subclass of ``Method`` that it defines."""
+    names = runpy.run_path(str(path), run_name=path.stem)
+    kinds = {
+        kind
+        for kind in names.values()
+        if isinstance(kind, type) and issubclass(kind, Method) and kind.__module__ == path.stem
+    }
+    if len(kinds) != 1:
+        raise InputError(
+            f"{path} must define one subclass of Approximation or LocalApproximation, and has {len(kinds)}."
+        )
+    return Registered(kinds.pop(), {}, None)
 
 
 def _value(text: str) -> int | float | str:

@@ -12,14 +12,14 @@ from infogeo.errors import InfogeoError, InputError, TooLargeError
 from infogeo.forward.comparison import Comparison, Row
 from infogeo.forward.solution import Solution
 from infogeo.forward.solve import require_forward, solve
-from infogeo.methods import TRW, Bethe, Exact, Method, Plefka
+from infogeo.methods import REGISTRY, TRW, Exact, Method, Plefka
 from infogeo.models.base import Model
 from infogeo.models.ising import Ising
 from infogeo.progress import track
 
 ORDERS = (3, 4, 6)
 SMALL_STATES = 100  # Beyond this, following order 4 from weak coupling is slow unless the model is Ising.
-QUICK_SECONDS, QUICK_SIZE = 1.5, 20
+QUICK_SECONDS, QUICK_SIZE = 1.5, 20  # Within either, a method is cheap enough to be timed again.
 
 
 def compare(
@@ -39,7 +39,7 @@ def compare(
 
     Examples
     --------
-    >>> from infogeo import Ising
+    >>> from infogeo import Bethe, Ising
     >>> table = compare(Ising({(0, 1): 1, (1, 2): 1, (0, 2): 1}), [Bethe(), TRW()])
     >>> round(table["Bethe"].log_z_error, 6), table["TRW"].bound
     (-0.365854, 'upper')
@@ -47,9 +47,9 @@ def compare(
     require_forward(model, Exact())
     if not (isinstance(exact_seconds, int | float) and exact_seconds >= 0):
         raise InputError(f"exact_seconds must be a number of seconds, not {exact_seconds!r}.")
-    chosen = (
-        _suitable(model) if methods is None else list(methods) if isinstance(methods, Iterable) else [methods]
-    )
+    if methods is None:
+        methods = _suitable(model)
+    chosen = list(methods) if isinstance(methods, Iterable) else [methods]
     for method in chosen:
         require_forward(model, method)
     exact = _exact_row(model, exact_seconds)
@@ -61,16 +61,17 @@ def compare(
 
 
 def _suitable(model: Model) -> list[Method]:
-    from infogeo.forward.mean_field.landscape import landscape_of
     from infogeo.forward.mean_field.orders import iterated_order
 
     try:
-        highest = iterated_order(landscape_of(model))
+        highest = iterated_order(Plefka(1).free_energy(model))
     except InfogeoError:
         highest = 0  # The rows of the first two orders show the cause.
     fixed = highest if isinstance(model, Ising) or model.states.sum() <= SMALL_STATES else min(highest, 3)
-    higher = [Plefka(order) for order in ORDERS if order <= fixed]
-    return [Plefka(1), Plefka(2), *higher, *[Plefka("auto")] * (highest > 0), Bethe(), TRW()]
+    chosen: list[Method] = [Plefka(1), Plefka(2), *(Plefka(order) for order in ORDERS if order <= fixed)]
+    if highest:
+        chosen.append(Plefka("auto"))
+    return chosen + [entry.method() for entry in REGISTRY.values() if entry.kind.compared]
 
 
 def _exact_row(model: Model, patience: float) -> Row:
@@ -91,7 +92,8 @@ def _row(model: Model, method: Method) -> Row:
     try:
         solution, seconds = _timed(model, method)
     except InfogeoError as error:
-        if isinstance(error, InputError) and (method == Exact() or getattr(method, "rho", None) is not None):
+        has_rho = isinstance(method, TRW) and method.rho is not None
+        if isinstance(error, InputError) and (method == Exact() or has_rho):
             raise
         return Row(method, "too large" if isinstance(error, TooLargeError) else "failed", str(error))
     # The first call in a process also loads or compiles code, which is no part of the method's cost.

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
-from importlib import import_module
-from typing import Any
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from infogeo.forward.solution import Bound, Solution
 from infogeo.methods import TRW, Method
 from infogeo.models.base import Model
 from infogeo.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,7 @@ class Row:
         """ln Z, if it is an answer or at least a bound."""
         return self.solution.log_z if self.solution and (self.converged or self.bound) else None
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> dict[str, object]:
         """The row as plain values."""
         names = (
             "log_z",
@@ -123,13 +126,13 @@ class Comparison:
         )
         return max(lower, default=None), min(upper, default=None)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         """The rows as plain values, for JSON or ``pandas.DataFrame``."""
         return [row.record() for row in self.rows]
 
-    def plot(self) -> Any:
+    def plot(self) -> Figure:
         """A matplotlib figure: see ``infogeo.plot.comparison``."""
-        return import_module("infogeo.plot.comparisons").comparison(self)
+        return resolve_name("infogeo.plot.comparisons:comparison")(self)
 
     def table(self) -> Table:
         """The comparison as text cells. Columns with nothing in them are left out."""

@@ -9,7 +9,7 @@ from infogeo.forward.solution import Settings, Solution
 from infogeo.methods import Exact
 from infogeo.models.base import Model, SpinModel
 
-MAX_ROUNDING = 1e-6
+MAX_ROUNDING = 1e-6  # In a log-weight, and so relative in a probability.
 
 
 def solve_exact(model: Model, method: Exact, settings: Settings) -> Solution:
@@ -24,7 +24,7 @@ def solve_exact(model: Model, method: Exact, settings: Settings) -> Solution:
             "its probabilities. Scale the couplings down, or use infogeo.exact.precise.solve_precisely."
         )
     spins = isinstance(model, SpinModel)
-    solution = Solution(
+    return Solution(
         model,
         method,
         float(answer.log_z),
@@ -34,8 +34,5 @@ def solve_exact(model: Model, method: Exact, settings: Settings) -> Solution:
         bound="exact",
         error_estimate=rounding + abs(float(answer.log_z)) * sys.float_info.epsilon,
         message=message,
+        precise_marginals=answer.marginals.reshape(-1, 2) if spins else None,
     )
-    if spins:
-        # (1 ± m)/2 would round a small probability to zero.
-        vars(solution)["marginals"] = answer.marginals.reshape(-1, 2)
-    return solution

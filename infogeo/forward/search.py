@@ -13,7 +13,7 @@ from infogeo.forward.solve import solve
 from infogeo.methods import Method
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ensembles import Seed, generator
-from infogeo.models.validation import Array
+from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 
 
@@ -60,7 +60,7 @@ def solutions(
 def _starts(model: Model, random: np.random.Generator) -> Iterator[Array]:
     sizes, spins = model.states, isinstance(model, SpinModel)
 
-    def means(states: object) -> Array:
+    def means(states: Indices | int) -> Array:
         marginals = pure_marginals(sizes, states)
         return marginals[1::2] - marginals[::2] if spins else marginals
 

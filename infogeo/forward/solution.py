@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Solution:
     error_estimate
         The likely size of the error in ``log_z``, where the method can tell.
     in_range
-        False if a truncated series has given a value that no model could have. ``message`` says why.
+        False if an approximation has given a value that no model could have. ``message`` says why.
     message
         The cause and a remedy if the method failed, or else any remark on how it ran.
     rho
@@ -66,10 +66,14 @@ class Solution:
     message: str = ""
     rho: Array | None = None
     in_range: bool = True
+    # Of spins, where (1 ± m)/2 would round a small probability to zero.
+    precise_marginals: Array | None = field(default=None, kw_only=True)
 
     @cached_property
-    def marginals(self) -> Any:
+    def marginals(self) -> Array | list[Array]:
         """``marginals[i]`` is the distribution of variable i. For a spin it is [P(−1), P(+1)]."""
+        if self.precise_marginals is not None:
+            return self.precise_marginals
         if isinstance(self.model, SpinModel):
             return spin_marginals(self.means)
         return np.split(self.means, np.cumsum(self.model.states))[:-1]
@@ -118,7 +122,7 @@ def spin_marginals(means: Array) -> Array:
     return np.stack([1 - means, 1 + means], axis=1) / 2
 
 
-def pure_marginals(sizes: Indices, states: Any) -> Array:
+def pure_marginals(sizes: Indices, states: Indices | int) -> Array:
     """The marginals, one after another, of variables fixed at these states or else at their last."""
     marginals = np.zeros(sizes.sum())
     marginals[np.cumsum(sizes) - sizes + np.minimum(states, sizes - 1)] = 1

@@ -2,27 +2,17 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from typing import Any
+from pkgutil import resolve_name
 
 import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import TRW, Bethe, EdgeApproximation, Exact, Method, Plefka
+from infogeo.methods import Exact, Method
 from infogeo.models import labels
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, real_array, real_number
-
-# By name, so that a solver's compiled code is loaded only when it is used.
-SOLVERS: dict[type[Method], tuple[str, str]] = {
-    Exact: ("infogeo.forward.exact", "solve_exact"),
-    Plefka: ("infogeo.forward.mean_field.solve", "solve_plefka"),
-    Bethe: ("infogeo.forward.bethe.solve", "solve_bethe"),
-    TRW: ("infogeo.forward.bethe.trw", "solve_trw"),
-    EdgeApproximation: ("infogeo.forward.mean_field.edge_approximation", "solve_edge_approximation"),
-}
 
 
 def solve(
@@ -31,7 +21,7 @@ def solve(
     *,
     tolerance: float = 1e-10,
     max_iterations: int | None = None,
-    start: Any = None,
+    start: object = None,
     strict: bool = True,
 ) -> Solution:
     """ln Z, the means and the covariance of a model.
@@ -41,8 +31,8 @@ def solve(
     model
         An ``Ising``, ``Potts`` or ``BoltzmannMachine``.
     method
-        ``Exact()``, which is the default, ``Plefka(order)``, ``Bethe()``, ``TRW()`` or an
-        ``EdgeApproximation``.
+        ``Exact()``, which is the default, ``Plefka(order)``, ``Bethe()``, ``TRW()`` or your own
+        ``Approximation``.
     tolerance
         The largest undamped residual that counts as converged.
     max_iterations
@@ -69,39 +59,39 @@ def solve(
     (3.746638, 3.790322)
     """
     method = Exact() if method is None else method
-    require_forward(model, method)
+    solver = require_forward(model, method)
     if not real_number(tolerance, "tolerance") > 0:
         raise InputError(f"tolerance must be positive, not {tolerance!r}.")
     limit = None if max_iterations is None else require_count(max_iterations, "max_iterations")
     settings = Settings(float(tolerance), limit, None if start is None else _checked_start(model, start))
-    module, name = SOLVERS[type(method)]
-    solution: Solution = getattr(import_module(module), name)(model, method, settings)
+    solution: Solution = resolve_name(solver)(model, method, settings)
     if strict and not solution.converged:
         raise ConvergenceError(f"{solution.message} Pass strict=False to get the best result so far.")
     return solution
 
 
-def require_forward(model: object, method: object) -> None:
-    """Refuse anything but a model and a method for the forward problem."""
+def require_forward(model: object, method: object) -> str:
+    """The name of the method's solver. Anything but a model and a forward method is refused."""
     if not isinstance(model, Model):
         raise InputError(
             f"Expected a model, not {type(model).__name__}. Build one with Ising(couplings, fields), or "
             "read a file with read_model(path)."
         )
-    if type(method) not in SOLVERS:
+    if not isinstance(method, Method) or method.solver is None:
         raise InputError(
             f"{method!r} is no method for the forward problem. Use Exact(), Plefka(order), Bethe() or TRW()."
         )
+    return method.solver
 
 
-def _checked_start(model: Model, start: Any) -> Array:
+def _checked_start(model: Model, start: object) -> Array:
     if isinstance(start, Solution):
         start = _means_of(start, model)
     start = labels.vector(labels.rows_by_label(start), model.names, "start")
     return _spin_start(model, start) if isinstance(model, SpinModel) else _potts_start(model, start)
 
 
-def _means_of(solution: Solution, model: Model) -> Any:
+def _means_of(solution: Solution, model: Model) -> object:
     """An earlier solution's means, under their names if the model has the same variables in another order."""
     names = solution.model.names
     if names == model.names or set(names) != set(model.names):
@@ -111,7 +101,7 @@ def _means_of(solution: Solution, model: Model) -> Any:
     )
 
 
-def _spin_start(model: Model, start: Any) -> Array:
+def _spin_start(model: Model, start: object) -> Array:
     means = real_array(start, "start")
     if means.shape not in ((), (model.size,)):
         raise InputError(
@@ -124,12 +114,12 @@ def _spin_start(model: Model, start: Any) -> Array:
     return np.full(model.size, means)
 
 
-def _marginal(part: Any) -> Array:
+def _marginal(part: object) -> Array:
     states = labels.numbered(len(labels.labels_of(part) or ()))
     return real_array(labels.vector(part, states, "A marginal in start"), "start")
 
 
-def _potts_start(model: Model, start: Any) -> Array:
+def _potts_start(model: Model, start: object) -> Array:
     sizes = model.states
     parts = [_marginal(part) for part in start] if np.iterable(start) else []
     marginals = np.concatenate([np.empty(0), *parts], axis=None)

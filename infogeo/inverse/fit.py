@@ -11,7 +11,7 @@ from infogeo import methods
 from infogeo.checks import listed
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.dispatch import FITTERS, run
+from infogeo.inverse.dispatch import require_inverse, run
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.problem import Problem, sites_of
 from infogeo.inverse.result import Fit
@@ -26,7 +26,6 @@ from infogeo.models.validation import real_number
 
 WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.
 FIT_BYTES = 48  # For each entry of the covariance: its inverse, the lists of pairs, and the model.
-LIKELIHOODS = (methods.Exact, methods.MonteCarlo, methods.Pseudolikelihood, methods.Neighbourhood)
 
 
 def fit(
@@ -48,7 +47,8 @@ def fit(
         Samples as rows, in any form that ``as_samples`` takes, or ``Moments``.
     method
         ``Exact()``, ``MonteCarlo()``, ``Pseudolikelihood()``, ``Neighbourhood()``, ``Plefka(order)``,
-        ``Bethe()``, ``TRW()``, ``IndependentPair()``, ``SessakMonasson()`` or ``CorrelationSeries(order)``.
+        ``Bethe()``, ``TRW()``, ``IndependentPair()``, ``SessakMonasson()``, ``CorrelationSeries(order)``
+        or your own ``Approximation``.
         The default gives a model that has the data's moments within sampling error, and says how.
     edges
         The pairs that may be coupled: a list of them, an adjacency matrix or data frame, a networkx graph
@@ -78,8 +78,8 @@ def fit(
     >>> print(pair.model.couplings[0, 1].round(6))
     0.693147
     """
-    if method is not None and type(method) not in (*FITTERS, methods.MonteCarlo):
-        raise InputError(f"method must be a method such as Bethe() or Plefka(2), not {method!r}.")
+    if method is not None:
+        require_inverse(method)
     if isinstance(method, methods.TRW):
         method = replace(method, rho=by_edge(method.rho, "rho"))
     samples, moments = _read(data, reading)
@@ -134,7 +134,7 @@ def _regularised(
     l1 = real_number(l1 or 0, "l1")
     if min(pseudocount, penalty, l1) < 0:
         raise InputError("pseudocount, penalty and l1 cannot be negative.")
-    if (penalty or l1) and method is not None and not isinstance(method, LIKELIHOODS):
+    if (penalty or l1) and method is not None and not method.has_likelihood:
         raise InputError(f"{method.label} has no likelihood to penalise. Regularise it with pseudocount=.")
     if (penalty or l1) and moments.count is None:
         raise InputError("A penalty needs the number of samples: Moments(means, covariance, count).")

@@ -23,8 +23,6 @@ from infogeo import (
     solve,
 )
 from infogeo.exact.precise import solve_precisely
-from infogeo.forward.mean_field import branch as plefka_branch
-from infogeo.forward.mean_field import descent as plefka_descent
 from tests.strategies import isings
 
 AUTO = Plefka("auto")
@@ -247,8 +245,7 @@ def test_running_out_of_iterations_is_reported():
 def test_the_large_model_path_agrees_with_newtons(monkeypatch):
     model = ensembles.sk(20, 0.7, field=0.5)
     newton = solve(model, Plefka(3))
-    monkeypatch.setattr(plefka_descent, "NEWTON_SIZE", 0)
-    monkeypatch.setattr(plefka_branch, "NEWTON_SIZE", 0)
+    monkeypatch.setattr("infogeo.energies.base.NEWTON_SIZE", 0)
     np.testing.assert_allclose(solve(model, Plefka(3)).means, newton.means, atol=1e-8)
 
 

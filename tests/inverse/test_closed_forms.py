@@ -26,7 +26,7 @@ from tests.inverse.helpers import CELLS, counts, gap, moments_of, relative_error
 from tests.strategies import isings, trees
 
 CLOSED_FORMS = [Plefka(1), Plefka(2), IndependentPair(), SessakMonasson(), Bethe(), TRW()]
-LABELS = [closed_forms.formula_name(method) for method in CLOSED_FORMS]
+LABELS = [method.closed_form for method in CLOSED_FORMS]
 
 
 def undoes_linear_response(model, method):
@@ -52,7 +52,7 @@ def test_each_formula_undoes_its_own_linear_response(method, model):
 @pytest.mark.parametrize("part", [0, 1], ids=["coupling", "field"])
 @pytest.mark.parametrize("method", [Plefka(2), Bethe()], ids=repr)
 def test_a_wrong_coefficient_breaks_that_law(method, part, monkeypatch):
-    formula = inverse.pair_formula(closed_forms.formula_name(method))
+    formula = inverse.pair_formula(method.closed_form)
     results = [result * (1.0001 if place == part else 1) for place, result in enumerate(formula.results)]
     wrong = load(function_source(replace(formula, results=tuple(results)), "numpy"))
     model = ensembles.sk(5, 0.3, field=0.5)

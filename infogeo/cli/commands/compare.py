@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from infogeo.cli.commands.solve import Evidence
-from infogeo.cli.methods import FORWARD, Order, Rho, methods_named
+from infogeo.cli.methods import FORWARD, OWN, Order, Rho, methods_named
 from infogeo.cli.options import Json, Picture
 from infogeo.errors import ConvergenceError, InputError
 
@@ -17,7 +17,8 @@ def command(
         Path | None, typer.Argument(help="A model file. The default is a random 4×4 grid.")
     ] = None,
     method: Annotated[
-        list[str] | None, typer.Option(help=f"Only these; repeat it for several of {', '.join(FORWARD)}.")
+        list[str] | None,
+        typer.Option(help=f"Only these; repeat it for several of {', '.join(FORWARD)}, {OWN}."),
     ] = None,
     order: Order = None,
     rho: Rho = None,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from infogeo.cli.methods import INVERSE, Rho, methods_named
+from infogeo.cli.methods import INVERSE, OWN, Rho, methods_named
 from infogeo.cli.options import Json, Picture, checked_picture
 from infogeo.errors import DomainError, InputError, TooLargeError
 
@@ -26,7 +26,9 @@ def command(
     file: Annotated[
         Path, typer.Argument(help="Samples as rows: CSV, TSV, whitespace, digits, FASTA, .npy, .npz or .mat.")
     ],
-    method: Annotated[str | None, typer.Option(help=f"One of {', '.join(INVERSE)}. Default: chosen.")] = None,
+    method: Annotated[
+        str | None, typer.Option(help=f"One of {', '.join(INVERSE)}, {OWN}. Default: chosen.")
+    ] = None,
     order: Annotated[str | None, typer.Option(metavar="N", help="The order of plefka or series.")] = None,
     rho: Rho = None,
     size: Annotated[str | None, typer.Option(metavar="N", help="The most spins in a neighbourhood.")] = None,

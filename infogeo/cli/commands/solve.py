@@ -2,11 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from infogeo.cli.methods import FORWARD, Order, Rho, methods_named
+from infogeo.cli.methods import FORWARD, OWN, Order, Rho, methods_named
 from infogeo.cli.options import Json
 from infogeo.errors import ConvergenceError, InputError
 
@@ -19,7 +19,7 @@ LISTED = 100
 
 def command(
     file: Annotated[Path, typer.Argument(help="A model: .uai, .fg, .npz or a .csv edge list.")],
-    method: Annotated[str, typer.Option(help=f"One of {', '.join(FORWARD)}.")] = "exact",
+    method: Annotated[str, typer.Option(help=f"One of {', '.join(FORWARD)}, {OWN}.")] = "exact",
     order: Order = None,
     rho: Rho = None,
     evidence: Evidence = None,
@@ -56,7 +56,7 @@ def command(
             print("--json lists every variable.")
 
 
-def _record(solution: "Solution", covariance: bool) -> dict[str, Any]:
+def _record(solution: "Solution", covariance: bool) -> dict[str, object]:
     scalars = ("log_z", "bound", "error_estimate", "converged", "residual", "iterations", "message")
     return {
         "method": solution.method.label,
@@ -68,7 +68,7 @@ def _record(solution: "Solution", covariance: bool) -> dict[str, Any]:
     }
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """A value that JSON can hold. It has no infinity, so an unbounded error estimate becomes null."""
     value = value.item() if hasattr(value, "item") else value
     return None if value == float("inf") else value

@@ -1,26 +1,35 @@
 """``Plefka("auto")``: a high order, resummed, in the weightiest phase, with an estimate of its error."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from infogeo.energies.base import Evaluation
+from infogeo.energies.plefka import PlefkaEnergy
 from infogeo.forward.mean_field.branch import Branch, follow
-from infogeo.forward.mean_field.descent import Descent
-from infogeo.forward.mean_field.error_estimate import disagreement_with_bethe, estimate, shortfall_from_bethe
-from infogeo.forward.mean_field.landscape import Landscape, Point
+from infogeo.forward.mean_field.descent import Minimiser
+from infogeo.forward.mean_field.error_estimate import (
+    best_resummation,
+    disagreement_with_bethe,
+    shortfall_from_bethe,
+)
 from infogeo.forward.mean_field.orders import final_order, iterated_order
-from infogeo.forward.mean_field.phases import MOVED, TAP, Search, likeliest, unseen_weight
+from infogeo.forward.mean_field.phases import MOVED, PhaseSearch, likeliest, unseen_weight
 from infogeo.forward.mean_field.possible_values import impossible_value
+from infogeo.forward.mean_field.solve import solution_at
 from infogeo.forward.ordered_states import HIDDEN_PHASE
-from infogeo.forward.solution import Settings
+from infogeo.forward.solution import Settings, Solution
+from infogeo.methods import Plefka
+from infogeo.models.base import Model
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
 
-ROUGH, NEGLIGIBLE = 1e-3, 1e-9
+ROUGH, NEGLIGIBLE = 1e-3, 1e-9  # The tolerance while a phase is chosen, and an error that never matters.
 TRUSTED = 0.1  # The largest error, as a share of the second-order term, that counts as in range.
-STEPS, RIVAL_STEPS = 150, 30  # A series that is in range settles in far fewer.
-RIVALS, CHANGES_OF_PHASE = 2, 3
+STEPS, COMPETITOR_STEPS = 150, 30  # A series that is in range settles in far fewer.
+COMPETITORS, CHANGES_OF_PHASE = 2, 3  # Each other phase costs two descents at the high order.
 FAINT = 20  # A state whose weight by TAP is below exp(−FAINT) is not worth a high order.
 OUT_OF_RANGE = (
     "These couplings are outside the range of the Plefka series: {}. Use Exact(), Bethe() or TRW()."
@@ -42,7 +51,7 @@ class Phase(NamedTuple):
     settled: bool
 
     @property
-    def point(self) -> Point:
+    def point(self) -> Evaluation:
         return self.branch.point
 
     @property
@@ -60,92 +69,102 @@ class Resummed(NamedTuple):
     remark: str
 
 
-def resummed(landscape: Landscape, settings: Settings) -> Resummed:
+def solve_resummed(model: Model, method: Plefka, settings: Settings) -> Solution:
+    """The resummed series at its minimum, with the likely error of ln Z."""
+    series = PlefkaEnergy.through(2, model)
+    with np.errstate(over="ignore", invalid="ignore"):
+        weights, branch, energy, error, remark = _resummed(series, settings)
+        solution = solution_at(branch, series, method, settings, partial(PlefkaEnergy, model, weights))
+    log_z = model.offset - float(energy)
+    return replace(solution, log_z=log_z, error_estimate=float(error), message=remark or solution.message)
+
+
+def _resummed(series: PlefkaEnergy, settings: Settings) -> Resummed:
     """Minimise the resummed series, look for a weightier phase, and add the further orders for ln Z.
 
     Near a critical point a high order may stray, so it starts from TAP, whose branch leads safely past.
     The best map depends on the means and they on the map; two rounds settle both.
     """
-    order, rough = iterated_order(landscape), max(settings.tolerance, ROUGH)
+    order, rough = iterated_order(series), max(settings.tolerance, ROUGH)
     steps = settings.max_iterations or STEPS
-    tap = follow(landscape, TAP, replace(settings, tolerance=rough))
-    phase = Phase(TAP, tap, tap.point.energy, np.inf, settled=False)
+    tap = follow(series, replace(settings, tolerance=rough))
+    phase = Phase(series.weights, tap, tap.point.energy, np.inf, settled=False)
     if tap.ended is None:
-        phase = _descended(landscape, order, phase, rough, steps)
+        phase = _descended(series, order, phase, rough, steps)
     if not phase.settled:
         return _refusal(phase, UNSETTLED)
-    search = Search(landscape)
+    search = PhaseSearch(series)
     if search.found:
-        phase = _descended(landscape, order, phase, rough, steps)
-    phase, rivals = _weightiest(search, order, phase, stay=settings.start is not None)
-    phase = _descended(landscape, order, phase, settings.tolerance, steps)
-    if not phase.settled:
+        phase = _descended(series, order, phase, rough, steps)
+    phase, competitors = _weightiest(search, order, phase, stay=settings.start is not None)
+    phase = _descended(series, order, phase, settings.tolerance, steps)
+    gave_up = not phase.branch.converged and settings.max_iterations is None
+    if not phase.settled or (gave_up and series.residual(phase.point) > ROUGH):
         return _refusal(phase, UNSETTLED)
-    if (
-        not phase.branch.converged
-        and settings.max_iterations is None
-        and landscape.residual(phase.point) > ROUGH
-    ):
-        return _refusal(phase, UNSETTLED)
-    return _judged(search, phase, rivals)
+    return _judged(search, phase, competitors)
 
 
-def _descended(landscape: Landscape, order: int, start: Phase, tolerance: float, steps: int) -> Phase:
+def _descended(series: PlefkaEnergy, order: int, start: Phase, tolerance: float, steps: int) -> Phase:
     """The minimum near ``start``, under the map that suits the terms there."""
     point = start.point
     if len(point.terms) != order:
-        point = landscape.at(point.fields, np.ones(order))
-    chosen = estimate(point.terms)
+        point = series.weighted(np.ones(order)).at(point.fields)
+    chosen = best_resummation(point.terms)
     if not chosen.error <= abs(point.terms[1]) + NEGLIGIBLE:
         return start._replace(settled=False)
-    outcome = Descent(landscape, chosen.weights).run(
-        landscape.reweighted(point, chosen.weights), tolerance, steps
-    )
+    resummed = series.weighted(chosen.weights)
+    outcome = Minimiser(resummed).run(resummed.again(point), tolerance, steps)
     branch = Branch(outcome.point, outcome.converged, start.branch.iterations + outcome.iterations)
-    there = estimate(outcome.point.terms)
-    energy = landscape.reweighted(outcome.point, there.weights).energy
+    there = best_resummation(outcome.point.terms)
+    energy = series.weighted(there.weights).again(outcome.point).energy
     return Phase(chosen.weights, branch, energy, there.error, settled=True)
 
 
-def _weightiest(search: Search, order: int, phase: Phase, stay: bool) -> tuple[Phase, list[Phase]]:
+def _weightiest(search: PhaseSearch, order: int, phase: Phase, stay: bool) -> tuple[Phase, list[Phase]]:
     """The phase of least free energy, unless it is to ``stay``, and the other minima that come closest."""
-    landscape = search.landscape
+    series = search.tap
     for changes in range(CHANGES_OF_PHASE + 1):
-        rivals = []
-        for fields in likeliest(search.droplets(phase.point), phase.point, RIVALS, FAINT):
-            rival = phase._replace(branch=phase.branch._replace(point=landscape.at(fields, phase.weights)))
+        competitors = []
+        for fields in likeliest(search.droplets(phase.point), phase.point, COMPETITORS, FAINT):
+            competitor = phase._replace(
+                branch=phase.branch._replace(point=series.weighted(phase.weights).at(fields))
+            )
             for _ in range(2):
-                rival = _descended(landscape, order, rival, ROUGH, RIVAL_STEPS) if rival.settled else rival
-            if rival.is_sound and np.abs(rival.point.means - phase.point.means).max() > MOVED:
-                rivals.append(rival)
-        best = min(rivals, key=lambda rival: rival.energy + rival.error, default=phase)
+                competitor = (
+                    _descended(series, order, competitor, ROUGH, COMPETITOR_STEPS)
+                    if competitor.settled
+                    else competitor
+                )
+            if competitor.is_sound and np.abs(competitor.point.means - phase.point.means).max() > MOVED:
+                competitors.append(competitor)
+        best = min(competitors, key=lambda competitor: competitor.energy + competitor.error, default=phase)
         gain = phase.energy + phase.error - best.energy - best.error
         if stay or changes == CHANGES_OF_PHASE or gain < ROUGH:
             break
         phase = best
-    return phase, rivals
+    return phase, competitors
 
 
-def _judged(search: Search, phase: Phase, rivals: list[Phase]) -> Resummed:
+def _judged(search: PhaseSearch, phase: Phase, competitors: list[Phase]) -> Resummed:
     """ln Z through the final order, with its error from every source, or a refusal."""
-    landscape, point, order = search.landscape, phase.point, len(phase.weights)
-    highest = final_order(landscape, order)
-    terms = point.terms if highest == order else landscape.series(highest).values(point.means)
-    final = estimate(terms)
+    series, point, order = search.tap, phase.point, len(phase.weights)
+    highest = final_order(series, order)
+    terms = point.terms if highest == order else series.layout.series(highest).values(point.means)
+    final = best_resummation(terms)
     energy = point.uncoupled_energy - final.weights.dot(terms)
-    error = final.error + _error_from_means(landscape, point, phase.weights)
-    if isinstance(landscape.model, Ising):
-        error += disagreement_with_bethe(landscape.model, point.means, final.weights)
+    error = final.error + _error_from_means(series, point, phase.weights)
+    if isinstance(series.model, Ising):
+        error += disagreement_with_bethe(series.model, point.means, final.weights)
         if search.found:
-            error += shortfall_from_bethe(landscape.model, point.means, landscape.model.offset - energy)
+            error += shortfall_from_bethe(series.model, point.means, series.model.offset - energy)
     others = max(
         unseen_weight(search.droplets(point), highest),
-        np.logaddexp.reduce([0, *(phase.energy - rival.energy for rival in rivals)]),
+        np.logaddexp.reduce([0, *(phase.energy - competitor.energy for competitor in competitors)]),
         search.naive + energy,
     )
     if not error <= TRUSTED * abs(terms[1]) + NEGLIGIBLE:
         return _refusal(phase, UNSETTLED, error + others)
-    if cause := impossible_value(landscape, point, energy, slack=error):
+    if cause := impossible_value(series, point, energy, slack=error):
         return _refusal(phase, OUT_OF_RANGE.format(f"resummed, it gives a value {cause}"), error + others)
     if search.blind:
         return _refusal(phase, BLIND, np.inf)
@@ -154,16 +173,16 @@ def _judged(search: Search, phase: Phase, rivals: list[Phase]) -> Resummed:
     )
     if others > error:
         remark += " Most of the error is the weight of other phases, which ln Z and the means leave out."
-    error += others + 1e-15 * (abs(energy) + abs(landscape.model.offset))
+    error += others + 1e-15 * (abs(energy) + abs(series.model.offset))
     return Resummed(phase.weights, phase.branch, energy, error, remark if phase.branch.converged else "")
 
 
-def _error_from_means(landscape: Landscape, point: Point, weights: Array) -> float:
+def _error_from_means(series: PlefkaEnergy, point: Evaluation, weights: Array) -> float:
     """What ln Z would gain if the means followed the best map at this point, or dropped the last orders."""
     last = slice(max(1, len(weights) - 2), None)
-    unsettled = landscape.reweighted(point, estimate(point.terms).weights).gradient
+    unsettled = series.weighted(best_resummation(point.terms).weights).again(point).gradient
     pushes = np.vstack([unsettled, weights[last, None] * point.slopes[last]])
-    return float(np.sum(pushes * landscape.metric(point, pushes)) / 2)
+    return float(np.sum(pushes * series.metric(point, pushes)) / 2)
 
 
 def _refusal(phase: Phase, remark: str, error: float = 0.0) -> Resummed:

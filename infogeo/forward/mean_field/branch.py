@@ -1,151 +1,188 @@
-"""Follow the minimum that is connected to weak coupling, as the couplings are turned up."""
+"""Follow the minimum that is connected to weak coupling, as the couplings are turned up.
+
+The limits here were set against continuation in very short steps, on strongly coupled small models. Looser
+ones let a step land on another branch, and tighter ones only cost time.
+"""
 
 from copy import copy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from infogeo.energies.base import SLOW_NEWTON_SIZE, Evaluation, FreeEnergy
 from infogeo.errors import DomainError
-from infogeo.forward.mean_field.descent import NEWTON_SIZE, Descent
-from infogeo.forward.mean_field.landscape import Landscape, Point
+from infogeo.forward.mean_field.descent import Endpoint, Minimiser
 from infogeo.forward.solution import Settings
+from infogeo.models.base import SpinModel
+from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
+from infogeo.numerics.continuation import Continuation
 from infogeo.progress import Task
 
-ITERATIONS, NAIVE_ITERATIONS = 6000, 200_000
+ITERATIONS, VALLEY_ITERATIONS = 6000, 200_000  # The second where any minimum will do, however slow to reach.
 WEAK_FIELD = 0.01
-# Where the branch is in doubt, no mean may move further than the jump in one step. If it does so in the
-# shortest step, which is relative to the strength reached, the branch has ended. At a continuous transition
-# the means grow as the root of the step, which stays below the jump.
-JUMP, SHORTEST_STEP = (0.1, 0.03), 2.0**-16  # In a large and a small model.
-NAIVE_JUMP, NAIVE_STEP = 0.2, 1 / 256  # Naive mean field is a bound at any minimum.
-SOFT_STEP = 1 / 64
-# In a long step, the orders that have no Hessian may move a mean by this much, in a large and a small model.
-HIDDEN_PUSH = (0.05, 0.01)
+SOFT_STEP = 1 / 32  # The longest, relative to the strength, over which a small model may be nearly unstable.
 BEND = 0.05  # How far from straight, in the means, the branch may be over one step.
-WAYPOINT_TOLERANCE = 1e-4
-SOFT_TOLERANCE = 1e-7  # Near a transition the means are known only to the cube root of the residual.
-_SHARES = np.linspace(0, 1, 5)[:, None]
+ROUGH_TOLERANCE = 1e-4
+_SHARES = np.linspace(0, 1, 5)
 
 
 class Branch(NamedTuple):
     """The minimum at full strength. ``ended`` is the strength at which the branch gave out, if it did."""
 
-    point: Point
+    point: Evaluation
     converged: bool
     iterations: int
     ended: float | None = None
 
 
-def follow(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
-    """The minimum under these weights: from the user's start, or else along the branch."""
-    budget = settings.max_iterations or (ITERATIONS if len(weights) > 1 else NAIVE_ITERATIONS)
-    fields = landscape.fields if settings.start is None else landscape.fields_of(settings.start)
-    point = landscape.at(fields, weights)
+class Caution(NamedTuple):
+    """Where the branch is in doubt, no mean may move further than ``jump`` in one step.
+
+    If one does so in the ``shortest`` step, which is relative to the strength reached, the branch has ended.
+    At a continuous transition the means grow as the root of the step, which stays below the jump. They are
+    known there only to the cube root of the residual, hence ``soft_tolerance``. A longer jump is believed
+    only if the terms whose Hessian is not formed move no mean by more than ``unguided_move``.
+    """
+
+    jump: float
+    shortest: float
+    soft_tolerance: float = ROUGH_TOLERANCE
+    unguided_move: float = np.inf
+
+
+def _caution(energy: FreeEnergy) -> Caution:
+    if not energy.has_false_minima:
+        return Caution(jump=0.2, shortest=1 / 256 if len(energy.fields) <= SLOW_NEWTON_SIZE else 1 / 4)
+    if energy.is_small:
+        return Caution(jump=0.03, shortest=2.0**-16, soft_tolerance=1e-7, unguided_move=0.01)
+    return Caution(jump=0.1, shortest=2.0**-16, soft_tolerance=1e-7, unguided_move=0.05)
+
+
+def follow(energy: FreeEnergy, settings: Settings) -> Branch:
+    """A minimum: from the user's start, or else along the branch."""
+    budget = settings.max_iterations or (ITERATIONS if energy.has_false_minima else VALLEY_ITERATIONS)
+    point = energy.at(energy.fields if settings.start is None else energy.sites.fields_of(settings.start))
     if not np.isfinite(point.energy):
         raise DomainError("The free energy overflows, or is not real, at these couplings. Use TRW().")
-    symmetric = (
-        settings.start is None and len(fields) > NEWTON_SIZE and landscape.is_simple and not fields.any()
-    )
-    if symmetric and not Descent(landscape, weights).is_stable(point):
-        return _follow_with_field(landscape, weights, replace(settings, max_iterations=budget))
-    strength, used = 1.0, 0
-    if settings.start is None:
-        point, strength, used = _climb(landscape, point, weights, settings.tolerance, budget)
-        if strength == 1:
-            return Branch(point, True, used)
-    ended = strength if strength < 1 and used < budget else None
-    # Off the branch, cooling slowly still gives naive mean field a better bound than a sudden quench.
-    while len(weights) == 1 and ended and (strength := 1.5 * strength) < 1:
-        scaled = weights * strength
-        cooled = Descent(landscape, scaled).run(
-            landscape.reweighted(point, scaled), 1e-3, min(50, (budget - used) // 2)
+    if settings.start is not None:
+        return _finished(energy, Branch(point, False, 0), settings.tolerance, budget)
+    if _breaks_symmetry(energy, point):
+        return _follow_with_field(energy, replace(settings, max_iterations=budget))
+    point, strength, used = _turn_up(energy, point, settings.tolerance, budget)
+    if strength == 1:
+        return Branch(point, True, used)
+    if used >= budget:
+        return _finished(energy, Branch(point, False, used), settings.tolerance, 0)
+    if energy.has_false_minima:
+        # The result is marked as failed, so it is worth few steps.
+        return _finished(
+            energy, Branch(point, False, used, strength), settings.tolerance, min(100, budget - used)
         )
+    # Off the branch, cooling slowly still finds a lower minimum than a sudden quench.
+    while 0 < (strength := 1.5 * strength) < 1:
+        scaled = energy.scaled(strength)
+        cooled = Minimiser(scaled).run(scaled.again(point), 1e-3, min(50, (budget - used) // 2))
         point, used = cooled.point, used + cooled.iterations
-    remaining = max(0, budget - used if ended is None or len(weights) == 1 else min(100, budget - used))
-    outcome = Descent(landscape, weights).run(
-        landscape.reweighted(point, weights), settings.tolerance, remaining
-    )
-    return Branch(outcome.point, outcome.converged, used + outcome.iterations, ended)
+    return _finished(energy, Branch(point, False, used), settings.tolerance, budget - used)
 
 
-def _climb(
-    landscape: Landscape, point: Point, weights: Array, tolerance: float, budget: int
-) -> tuple[Point, float, int]:
+def _finished(energy: FreeEnergy, so_far: Branch, tolerance: float, budget: int) -> Branch:
+    end = Minimiser(energy).run(energy.again(so_far.point), tolerance, budget)
+    return Branch(end.point, end.converged, so_far.iterations + end.iterations, so_far.ended)
+
+
+def _turn_up(
+    energy: FreeEnergy, point: Evaluation, tolerance: float, budget: int
+) -> tuple[Evaluation, float, int]:
     """The last minimum reached, its strength, and the iterations used."""
-    strength, step, used, soft = 0.0, 1.0, 0, False
-    naive, small = len(weights) == 1, len(point.means) <= NEWTON_SIZE
-    jump, shortest = (NAIVE_JUMP, NAIVE_STEP) if naive else (JUMP[small], SHORTEST_STEP)
-    if naive and len(point.means) > 200:
-        shortest = 1 / 4
+    path, caution, used, soft = Continuation(), _caution(energy), 0, False
     with Task("Turning up the couplings", 1) as task:
-        while strength < 1 and used < budget and step > shortest * strength / 2:
-            target = min(1.0, strength + step)
-            step = (target - strength) / 2
-            bend = 0.0 if step <= shortest * strength else _bend(landscape, point, weights, strength, target)
+        while not path.is_done and used < budget and path.stride > caution.shortest * path.reached / 2:
+            bend = _bend(energy, point, path) if path.length > 2 * caution.shortest * path.reached else 0.0
             if bend > BEND:
+                path.reject()
                 continue
-            descent = Descent(landscape, _scaled(weights, target))
-            start = landscape.reweighted(point, descent.weights)
-            waypoint = SOFT_TOLERANCE if soft and not naive else WAYPOINT_TOLERANCE
-            outcome = descent.run(start, tolerance if target == 1 else waypoint, budget - used, jump)
-            used, soft = used + max(outcome.iterations, 1), not outcome.firm
-            # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
-            too_long = small and not naive and soft and step > SOFT_STEP * target
-            if np.abs(outcome.point.means - point.means).max(initial=0) > jump and not naive:
-                too_long |= soft or _hidden_push(descent, start, outcome.point) > HIDDEN_PUSH[small]
-            halfway = _scaled(weights, strength + step)
+            minimiser = Minimiser(energy.scaled(path.target), caution.jump)
+            start = minimiser.energy.again(point)
+            on_the_way = caution.soft_tolerance if soft else ROUGH_TOLERANCE
+            end = minimiser.run(start, tolerance if path.target == 1 else on_the_way, budget - used)
+            used, soft = used + max(end.iterations, 1), not end.convex
             if (
-                outcome.converged
-                and not too_long
-                and (bend < BEND / 2 or _joins(landscape, point, outcome.point, halfway))
+                end.converged
+                and not _may_have_jumped(minimiser, start, end, path, caution)
+                and (bend < BEND / 2 or _joins(energy, point, end.point, path))
             ):
-                task.update(target - strength)
-                point, strength, step = outcome.point, target, step * (2 if soft else 4)
-            elif used >= budget:
-                point = outcome.point
-    return point, strength, used
+                task.update(path.length)
+                path.accept(growth=1 if soft else 2)
+                point = end.point
+            else:
+                path.reject()
+                if used >= budget:
+                    point = end.point
+    return point, path.reached, used
 
 
-def _hidden_push(descent: Descent, start: Point, end: Point) -> float:
-    """How far the means are moved, at either end of a step, by the orders past TAP that have no Hessian."""
-    watched = max(descent.low_order, 2)
-    pushes = (
-        descent.landscape.metric(point, descent.weights[watched:] @ point.slopes[watched:])
-        for point in (start, end)
+def _may_have_jumped(
+    minimiser: Minimiser, start: Evaluation, end: Endpoint, path: Continuation, caution: Caution
+) -> bool:
+    energy = minimiser.energy
+    if not energy.has_false_minima:
+        return False
+    # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
+    if not end.convex and energy.is_small and path.length > SOFT_STEP * path.target:
+        return True
+    if np.abs(end.point.means - start.means).max(initial=0) <= caution.jump:
+        return False
+    moves = (
+        energy.metric(point, energy.unguided_field(point, minimiser.guide)) for point in (start, end.point)
     )
-    return max(float(np.abs(push).max()) for push in pushes)
+    return not end.convex or any(np.abs(move).max() > caution.unguided_move for move in moves)
 
 
-def _scaled(weights: Array, strength: Any) -> Array:
-    return weights * strength ** np.arange(1, len(weights) + 1)
+def _bend(energy: FreeEnergy, point: Evaluation, path: Continuation) -> float:
+    """How far the push on the means strays from a straight line over the next step.
 
-
-def _bend(landscape: Landscape, point: Point, weights: Array, low: float, high: float) -> float:
-    """How far the push on the means strays from a straight line, as the strength goes from low to high.
-
-    Where the orders pull one way and then the other, the branch can leave the nearest basin.
+    Where the terms pull one way and then the other, the branch can leave the nearest basin.
     """
-    if len(weights) == 1:
+    if not energy.has_false_minima:
         return 0.0
-    path = _scaled(weights, low + (high - low) * _SHARES)
-    chord = path[0] + _SHARES * (path[-1] - path[0])
-    return float(np.abs(landscape.metric(point, (path - chord)[1:-1] @ point.slopes)).max(initial=0))
+    fields = energy.reaction_fields(point, path.reached + path.length * _SHARES)
+    chord = fields[0] + _SHARES[1:-1, None] * (fields[-1] - fields[0])
+    return float(np.abs(energy.metric(point, fields[1:-1] - chord)).max(initial=0))
 
 
-def _joins(landscape: Landscape, start: Point, end: Point, halfway: Array) -> bool:
+def _joins(energy: FreeEnergy, start: Evaluation, end: Evaluation, path: Continuation) -> bool:
     """Whether the point halfway between two minima is nearly the minimum at the strength halfway between."""
     if np.abs(end.means - start.means).max(initial=0) < BEND:
         return True
-    return landscape.residual(landscape.at((start.fields + end.fields) / 2, halfway)) <= BEND
+    halfway = energy.scaled(path.reached + path.length / 2)
+    return halfway.residual(halfway.at((start.fields + end.fields) / 2)) <= BEND
 
 
-def _follow_with_field(landscape: Landscape, weights: Array, settings: Settings) -> Branch:
+def _breaks_symmetry(energy: FreeEnergy, point: Evaluation) -> bool:
+    """Whether a large model of spins has no field, and orders."""
+    if energy.is_small or not energy.layout.is_simple or energy.fields.any():
+        return False
+    return not Minimiser(energy).is_stable(point)
+
+
+def _follow_with_field(energy: FreeEnergy, settings: Settings) -> Branch:
     """With no field, each region would break the symmetry its own way. A passing weak one aligns them."""
-    tilted = copy(landscape)
-    tilted.fields = WEAK_FIELD * landscape.ordered()
-    guide = follow(tilted, weights, replace(settings, tolerance=WAYPOINT_TOLERANCE))
+    tilted = copy(energy)
+    tilted.fields = WEAK_FIELD * _ordered_state(energy)
+    guide = follow(tilted, replace(settings, tolerance=ROUGH_TOLERANCE))
     remaining = max(1, (settings.max_iterations or 0) - guide.iterations)
-    branch = follow(landscape, weights, replace(settings, start=guide.point.means, max_iterations=remaining))
+    branch = follow(energy, replace(settings, start=guide.point.means, max_iterations=remaining))
     return branch._replace(iterations=branch.iterations + guide.iterations, ended=guide.ended)
+
+
+def _ordered_state(energy: FreeEnergy) -> Array:
+    """Spins that satisfy the strongest couplings."""
+    from infogeo.graphs.graph import Graph
+
+    model = energy.model
+    assert isinstance(model, SpinModel)
+    edges = (model if isinstance(model, Ising) else Ising(dict(model.interactions()))).edges
+    return Graph.of(model.size, edges.first, edges.second).aligned_spins(edges.weights, energy.fields)

@@ -1,249 +1,226 @@
-"""Descent to a local minimum of a Plefka free energy, never stopping on a saddle.
+"""Descent to a local minimum of a free energy, never stopping on a saddle.
 
 Steps are taken in the local fields and measured in the Fisher metric, in which the entropy has unit
-curvature however saturated a site is. Small models get Newton steps from the Hessian of the first few
-orders; L-BFGS supplies the rest of the curvature, and all of it in large models.
+curvature however saturated a site is. Small models get Newton steps, from the Hessian of the free energy or
+of a cheaper likeness. L-BFGS supplies the rest of the curvature, and all of it in large models.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.forward.mean_field.landscape import Landscape, Point
+from infogeo.energies.base import Evaluation, FreeEnergy
 from infogeo.models.validation import Array
+from infogeo.numerics.conjugate_gradients import conjugate_gradients
+from infogeo.numerics.lbfgs import Secant, two_loop
+from infogeo.numerics.line_search import backtrack
 from infogeo.progress import Task
 
-NEWTON_SIZE = 64
-NEWTON_ORDER = 4
-# Up to the first size a slow descent turns to Newton's method too. The second is for dense couplings from
-# order 3 on, where a gradient already takes matrix products.
-SHARPENED_SIZE = (200, 3000)
-MEMORY = 5
+MEMORY = 5  # Steps that L-BFGS remembers. The metric changes along the way, so older ones mislead.
 PATIENCE = 40  # Iterations before a slow descent gets a better Hessian, or a stalled one stops.
-FIRM = 0.05  # A path with at least this curvature throughout stayed inside one basin.
-SADDLE = -1e-7
-LONGEST_MOVE = 0.3  # In any mean. Longer steps can clear a ridge, into the false minima of high orders.
-SHORT_MOVE = 3e-3
+CONVEX = 0.05  # A path with at least this curvature throughout stayed inside one basin.
+SADDLE = -1e-7  # A curvature below this is no rounding error.
+LONGEST_MOVE = 0.3  # In any mean. Longer steps can clear a ridge, into a false minimum.
+SHORT_MOVE = 3e-3  # In any field. Over this, a Hessian that is far from singular is as good as a new one.
 MISSED_SADDLE = 1e-3  # The chance that a random probe holds too little of an unstable direction.
-ROUNDING = 1e-13
+ROUNDING = 1e-13  # The relative error of a sum over many sites.
 
 
-class Outcome(NamedTuple):
-    """Where a descent ended. It is ``firm`` if it met no flat or unstable direction on the way."""
+class Endpoint(NamedTuple):
+    """Where a descent ended. It was ``convex`` if it met no flat or unstable direction on the way."""
 
-    point: Point
+    point: Evaluation
     converged: bool
-    firm: bool
+    convex: bool
     iterations: int
 
 
-class Curvature(NamedTuple):
+class InverseHessian(NamedTuple):
     """An approximate inverse Hessian. Where it is exact, the least eigenvalue and an unstable direction."""
 
-    inverse: Callable[[Array], Array] | None
+    times: Callable[[Array], Array] | None = None
     least: float = 1.0
     unstable: Array | None = None
 
 
-class Secant(NamedTuple):
-    """A step in the fields and the change of the gradient, each also times the metric, and their product."""
+class Minimiser:
+    """One descent on a free energy.
 
-    step: Array
-    change: Array
-    moved: Array
-    lowered: Array
-    bend: float
+    It gives up once its path is not convex and a mean has moved further than ``radius``.
+    """
 
-
-class Descent:
-    """The minimiser of one landscape under one set of weights."""
-
-    def __init__(self, landscape: Landscape, weights: Array) -> None:
-        self.landscape, self.weights = landscape, weights
+    def __init__(self, energy: FreeEnergy, radius: float = np.inf) -> None:
+        self.energy, self.radius, self.guide = energy, radius, energy.newton_guide()
         self.history: deque[Secant] = deque(maxlen=MEMORY)
-        # The order of the Hessian that is formed in full, or 0.
-        self.low_order = min(len(weights), NEWTON_ORDER if landscape.is_simple else 2)
-        self.low_order *= 0 < len(landscape.fields) <= NEWTON_SIZE
+        self.any_minimum = not energy.has_false_minima and radius == np.inf
+        self._hessian, self._formed_at = InverseHessian(least=0.0), energy.fields
+        self._last_energy = self._last_residual = np.inf
 
     @property
-    def exact(self) -> bool:
-        """Whether the steps are Newton's."""
-        return self.low_order == len(self.weights)
+    def is_newton(self) -> bool:
+        """Whether the Hessian is the free energy's own."""
+        return self.guide is self.energy
 
-    def run(self, point: Point, tolerance: float, budget: int, leash: float = np.inf) -> Outcome:
-        """Descend, giving up once the path is not firm and a mean has moved further than ``leash``."""
+    def run(self, point: Evaluation, tolerance: float, budget: int) -> Endpoint:
+        """Descend until the residual is within the tolerance, in at most ``budget`` steps."""
+        origin, convex = point.means, True
         with Task("Minimising the free energy") as task:
-            return self._run(point, tolerance, budget, leash, task)
-
-    def _run(self, point: Point, tolerance: float, budget: int, leash: float, task: Task) -> Outcome:
-        origin, firm, mark = point.means, True, (np.inf, np.inf)
-        curvature, formed = Curvature(None, 0.0), point.fields
-        # Naive mean field has no false minima, so off a leash its steps need no limit.
-        self.unbridled = len(self.weights) == 1 and leash == np.inf
-        for iteration in range(budget + 1):
-            task.update()
-            if iteration == PATIENCE and not self.exact:
-                self._sharpen()
-                curvature = Curvature(None, 0.0)
-            if iteration % PATIENCE == 0:
-                residual = self.landscape.residual(point) if iteration else np.inf
-                # Naive mean field may creep along a flat valley, and stops only at rounding error.
-                creeping = self.unbridled and residual > 1e3 * ROUNDING
-                if not creeping and residual > mark[1] / 2 and point.energy > mark[0] - self._rounding(point):
+            for iteration in range(budget + 1):
+                task.update()
+                if iteration == PATIENCE:
+                    self._improve_guide()
+                if iteration % PATIENCE == 0 and self._has_stalled(point, iteration):
                     break
-                mark = point.energy, residual
-            # Over a very short move, a Hessian that is far from singular is as good as a new one.
-            if curvature.least < 2 * FIRM or (
-                self.low_order and np.abs(point.fields - formed).max() > SHORT_MOVE
-            ):
-                curvature, formed = self._curvature(point), point.fields
-            firm &= curvature.least >= FIRM
-            if not firm and np.abs(point.means - origin).max() > leash:
-                break
-            if self._is_stationary(point, tolerance):
-                unstable = curvature.unstable if self.exact else self._probe(point, curvature)
-                following = None if unstable is None else self._escape(point, unstable)
-                if following is None:
-                    return Outcome(point, True, firm, iteration)
-                firm = False
-            else:
-                following = self._step(point, curvature) if iteration < budget else None
-                if following is None:
+                hessian = self._hessian_at(point)
+                convex &= hessian.least >= CONVEX
+                if not convex and np.abs(point.means - origin).max() > self.radius:
                     break
-                firm &= self.exact or self._remember(point, following)
-            point = following
-        return Outcome(point, False, firm, iteration)
+                if self._is_stationary(point, tolerance):
+                    following = self._off_saddle(point, hessian)
+                    if following is None:
+                        return Endpoint(point, True, convex, iteration)
+                    convex = False
+                else:
+                    following = self._step(point, hessian) if iteration < budget else None
+                    if following is None:
+                        break
+                    convex &= self.is_newton or self._remember(point, following)
+                point = following
+        return Endpoint(point, False, convex, iteration)
 
-    def is_stable(self, point: Point) -> bool:
+    def is_stable(self, point: Evaluation) -> bool:
         """Whether a stationary point of a large model has no unstable direction."""
-        return self._probe(point, Curvature(None)) is None
+        return self._unstable_direction(point, InverseHessian()) is None
 
-    def _sharpen(self) -> None:
-        """Form the Hessian of more orders, where that costs only a few gradients."""
-        landscape, order = self.landscape, len(self.weights)
-        if len(landscape.fields) > SHARPENED_SIZE[order > 2 and landscape.is_dense]:
-            return
-        better = min(order, 2 if not landscape.is_simple else 8 if self.low_order else 4)
-        if better > self.low_order:
-            self.low_order = better
+    def _improve_guide(self) -> None:
+        if better := self.energy.newton_guide(slow=True):
+            self.guide, self._hessian = better, InverseHessian(least=0.0)
             self.history.clear()
 
-    def _is_stationary(self, point: Point, tolerance: float) -> bool:
-        if np.abs(self.landscape.metric(point, point.gradient)).max(initial=0) > 2 * tolerance:
-            return False
-        return self.landscape.residual(point) <= tolerance
+    def _has_stalled(self, point: Evaluation, iteration: int) -> bool:
+        """Whether neither the residual has halved nor the energy fallen since the last call."""
+        residual = self.energy.residual(point) if iteration else np.inf
+        level = residual > self._last_residual / 2 and point.energy > self._last_energy - self._rounding(
+            point
+        )
+        self._last_energy, self._last_residual = point.energy, residual
+        # With no false minimum to fall into, a flat valley is followed until the residual is rounding error.
+        return level and not (self.any_minimum and residual > 1e3 * ROUNDING)
 
-    def _curvature(self, point: Point) -> Curvature:
-        if not self.low_order:
-            return Curvature(None)
-        landscape, order = self.landscape, self.low_order
-        hessian = landscape.series(order).derivative(point.means, 2, self.weights[:order])
-        half = landscape.root(point, hessian)
-        coupled = landscape.root(point, half.T)
+    def _is_stationary(self, point: Evaluation, tolerance: float) -> bool:
+        if np.abs(self.energy.metric(point, point.gradient)).max(initial=0) > 2 * tolerance:
+            return False
+        return self.energy.residual(point) <= tolerance
+
+    def _rounding(self, point: Evaluation) -> float:
+        sizes = np.abs(self.energy.weights).dot(np.abs(point.terms))
+        return ROUNDING * (abs(point.energy) + sizes + len(point.means))
+
+    def _hessian_at(self, point: Evaluation) -> InverseHessian:
+        if self.guide is None:
+            return InverseHessian()
+        if self._hessian.least < 2 * CONVEX or np.abs(point.fields - self._formed_at).max() > SHORT_MOVE:
+            self._hessian, self._formed_at = self._inverted(point, self.guide), point.fields
+        return self._hessian
+
+    def _inverted(self, point: Evaluation, guide: FreeEnergy) -> InverseHessian:
+        """The Hessian is 1 − Φ''G in the metric G. Adding a multiple of the entropy's 1 makes it positive."""
+
+        def root(vectors: Array) -> Array:
+            return self.energy.sites.root(point.means, point.variances, vectors)
+
+        half = root(guide.hessian(point.means))
+        coupled = root(half.T)
         if not np.isfinite(coupled).all():
-            return Curvature(None, -np.inf)
+            return InverseHessian(least=-np.inf)
         values, vectors = np.linalg.eigh(coupled)
         least = 1 - values[-1]
-        # The Hessian is 1 − A''G. Adding a multiple of the entropy's curvature makes it positive.
-        floor = min(FIRM, 1e-9 + np.abs(point.gradient).max()) if self.exact else FIRM
+        # A floor that falls with the gradient keeps Newton's convergence at a critical point.
+        floor = min(CONVEX, 1e-9 + np.abs(point.gradient).max()) if self.is_newton else CONVEX
         scale = 1 + max(0, max(floor, -least) - least)
         left, gains = half @ vectors, 1 / (scale - values)
 
-        def inverse(gradient: Array) -> Array:
-            return (gradient + left @ (gains * (landscape.root(point, gradient) @ vectors))) / scale
+        def times(gradient: Array) -> Array:
+            return (gradient + left @ (gains * (root(gradient) @ vectors))) / scale
 
-        return Curvature(inverse, least if self.exact else 1.0, left[:, -1] if least < SADDLE else None)
-
-    def _direction(self, point: Point, curvature: Curvature) -> Array:
-        """The two-loop recursion of L-BFGS."""
-        direction, shares = -point.gradient, []
-        for secant in reversed(self.history):
-            shares.append(secant.moved.dot(direction) / secant.bend)
-            direction -= shares[-1] * secant.change
-        if curvature.inverse:
-            direction = curvature.inverse(direction)
-        elif self.history:
-            last = self.history[-1]
-            direction *= min(1.0, last.bend / last.lowered.dot(last.change))
-        for secant, share in zip(self.history, reversed(shares), strict=True):
-            direction += (share - secant.lowered.dot(direction) / secant.bend) * secant.step
-        return direction
-
-    def _step(self, point: Point, curvature: Curvature) -> Point | None:
-        following = self._search(point, self._direction(point, curvature))
-        if following is None and (self.history or curvature.inverse):
-            self.history.clear()
-            following = self._search(point, -point.gradient)
-        return following
-
-    def _search(self, point: Point, direction: Array) -> Point | None:
-        """Backtrack until the energy falls, or is level to within its rounding error."""
-        slope = self.landscape.metric(point, point.gradient).dot(direction)
-        if not -np.inf < slope <= 0:
-            return None
-        length, slack, origin = 1.0, self._rounding(point), None if self.unbridled else point.means
-        for _ in range(80):
-            trial = self.landscape.at(point.fields + length * direction, self.weights, origin, LONGEST_MOVE)
-            if -np.inf < trial.energy <= point.energy + 1e-4 * length * slope + slack:
-                return trial
-            length /= 2
-        return None
-
-    def _rounding(self, point: Point) -> float:
-        return ROUNDING * (
-            abs(point.energy) + np.abs(self.weights).dot(np.abs(point.terms)) + len(point.means)
+        return InverseHessian(
+            times, least if self.is_newton else 1.0, left[:, -1] if least < SADDLE else None
         )
 
-    def _remember(self, point: Point, following: Point) -> bool:
-        """Keep a step's curvature, and tell whether it is firm."""
+    def _step(self, point: Evaluation, hessian: InverseHessian) -> Evaluation | None:
+        following = self._along(point, two_loop(-point.gradient, self.history, hessian.times or self._damped))
+        if following is None and (self.history or hessian.times):
+            self.history.clear()
+            following = self._along(point, -point.gradient)
+        return following
+
+    def _damped(self, gradient: Array) -> Array:
+        """The plain mean-field step, shortened to fit the curvature over the last step."""
+        if not self.history:
+            return gradient
+        last = self.history[-1]
+        return gradient * min(1.0, last.curvature / last.dual_change.dot(last.change))
+
+    def _along(self, point: Evaluation, direction: Array) -> Evaluation | None:
+        slope = self.energy.metric(point, point.gradient).dot(direction)
+        if not -np.inf < slope <= 0:
+            return None
+        origin = None if self.any_minimum else point.means
+
+        def move(length: float) -> Evaluation:
+            return self.energy.at(point.fields + length * direction, origin, LONGEST_MOVE)
+
+        return backtrack(move, attrgetter("energy"), point.energy + self._rounding(point), slope)
+
+    def _remember(self, point: Evaluation, following: Evaluation) -> bool:
+        """Keep a step's curvature, and tell whether the free energy is clearly convex along it."""
         step, change = following.fields - point.fields, following.gradient - point.gradient
-        moved, lowered = self.landscape.metric(following, step), self.landscape.metric(following, change)
-        if (bend := moved.dot(change)) > 0:
-            self.history.append(Secant(step, change, moved, lowered, bend))
-        actual = following.means - point.means
-        return bool(actual.dot(change) >= FIRM * actual.dot(step))
+        dual_step, dual_change = self.energy.metric(following, step), self.energy.metric(following, change)
+        if (curvature := dual_step.dot(change)) > 0:
+            self.history.append(Secant(step, change, dual_step, dual_change, curvature))
+        moved = following.means - point.means
+        return bool(moved.dot(change) >= CONVEX * moved.dot(step))
 
-    def _probe(self, point: Point, curvature: Curvature) -> Array | None:
-        """An unstable direction, by conjugate gradients from a random vector.
+    def _unstable_direction(self, point: Evaluation, hessian: InverseHessian) -> Array | None:
+        """A direction of negative curvature, by conjugate gradients from a random vector."""
+        energy, slope = self.energy, self.energy.weights.dot(point.slopes)
+        metric = partial(energy.metric, point)
 
-        Until they meet negative curvature, they cannot shrink the residual's part in an unstable
-        direction. So once the residual is smaller than that part would be, there is none.
-        """
-        landscape, size = self.landscape, len(point.means)
-        series, slope = landscape.series(len(self.weights)), self.weights.dot(point.slopes)
-        noise = np.random.default_rng(0).standard_normal(size)
-        residual = landscape.tangent(point.means, noise / np.sqrt(point.variances + 1e-12))
-        direction, previous = np.zeros(size), np.inf
-        for _ in range(2 * size):
-            lowered = landscape.metric(point, residual)
-            if not lowered.dot(residual) > MISSED_SADDLE**2:
-                break
-            smoothed = curvature.inverse(residual) if curvature.inverse else residual
-            norm = lowered.dot(smoothed)
-            direction, previous = smoothed + norm / previous * direction, norm
-            moved = landscape.metric(point, direction)
-            nudge = 1e-7 / np.abs(moved).max()
-            nudged = self.weights.dot(series.with_gradients(point.means + nudge * moved)[1])
-            image = landscape.tangent(point.means, direction - (nudged - slope) / nudge)
-            bend = moved.dot(image)
-            if bend <= 10 * -SADDLE * moved.dot(direction):
-                return direction
-            residual = residual - norm / bend * image
-        return None
+        def hessian_times(direction: Array) -> Array:
+            moved = metric(direction)
+            nudge = (
+                1e-7 / np.abs(moved).max()
+            )  # The root of the rounding error balances a difference's two errors.
+            change = energy.interaction(point.means + nudge * moved)[1] - slope
+            return energy.sites.tangent(point.means, direction - change / nudge)
 
-    def _escape(self, point: Point, direction: Array) -> Point | None:
-        """A lower point along a direction of no or negative curvature. The first moving mean rises."""
-        moved = self.landscape.metric(point, direction)
+        def is_small(residual: Array, _: float) -> bool:
+            return not metric(residual).dot(residual) > MISSED_SADDLE**2
+
+        noise = np.random.default_rng(0).standard_normal(len(slope)) / np.sqrt(point.variances + 1e-12)
+        start = energy.sites.tangent(point.means, noise)
+        return conjugate_gradients(
+            hessian_times, start, 2 * len(slope), is_small, hessian.times, metric, -10 * SADDLE
+        ).unstable
+
+    def _off_saddle(self, point: Evaluation, hessian: InverseHessian) -> Evaluation | None:
+        """A lower point along a flat or unstable direction, if any. The first moving mean rises."""
+        direction = hessian.unstable if self.is_newton else self._unstable_direction(point, hessian)
+        if direction is None:
+            return None
+        moved = self.energy.metric(point, direction)
         largest = np.abs(moved).max()
         direction = direction * np.sign(moved[np.argmax(np.abs(moved) > largest / 100)]) / largest
         self.history.clear()
         for length in 0.1 / 2 ** np.arange(12):
             for sign in (1, -1):
-                trial = self.landscape.at(point.fields + sign * length * direction, self.weights)
+                trial = self.energy.at(point.fields + sign * length * direction)
                 if trial.energy < point.energy - self._rounding(point) / 10:
                     return trial
         return None

@@ -16,11 +16,11 @@ from infogeo.models.validation import Array
 
 CUTS = np.append(0, np.geomspace(0.01, 3, 120))  # Candidates for a: the cuts start at λ = ±i/a.
 COMPARED_EDGES = 20_000  # The strongest. The error of an edge falls as a high power of its coupling.
-QUADRATURE_NODES = 24
-BETHE_EDGES, BETHE_SWEEPS = 500_000, 100
+QUADRATURE_NODES = 24  # The covariance is smooth in J, so this is far more exact than an estimate needs.
+BETHE_EDGES, BETHE_SWEEPS = 500_000, 100  # They keep the comparison cheaper than the series itself.
 
 
-class Estimate(NamedTuple):
+class Resummation(NamedTuple):
     """Weights for A_1 … A_n, and the likely size of what they leave out."""
 
     weights: Array
@@ -28,14 +28,14 @@ class Estimate(NamedTuple):
     cut: float
 
 
-def estimate(terms: Array) -> Estimate:
+def best_resummation(terms: Array) -> Resummation:
     """The map under which the last terms are smallest.
 
     The error counts those terms, and the disagreement between that map and its neighbours.
     """
     order = len(terms)
     if order < 4:
-        return Estimate(np.ones(order), float(abs(terms[-1])), 0.0)
+        return Resummation(np.ones(order), float(abs(terms[-1])), 0.0)
     matrices = _conformal(order)
     mapped = matrices @ terms
     # Earlier terms count a little, so that a chance zero of the last two does not decide.
@@ -43,11 +43,11 @@ def estimate(terms: Array) -> Estimate:
     tails = np.linalg.norm(mapped[:, -len(emphasis) :] * emphasis, axis=1)
     best = int(np.nan_to_num(tails, nan=np.inf).argmin())
     totals = mapped[max(0, best - 5) : best + 6].sum(axis=1)
-    last, earlier = np.hypot(*mapped[best, -2:]), np.hypot(*mapped[best, -4:-2] * [order > 4, 1])
+    last, earlier = np.hypot(*mapped[best, -2:]), np.linalg.norm(mapped[best, max(1, order - 4) : -2])
     # Terms that change sign can fall fast for a few orders, so a fall by more than 4 is not believed.
     shrinking = np.clip(last / earlier, 0.25, 1) if earlier else 1
     error = tails[best] * shrinking + np.ptp(totals) / 2
-    return Estimate(matrices[best].sum(axis=0), float(np.nan_to_num(error, nan=np.inf)), float(CUTS[best]))
+    return Resummation(matrices[best].sum(axis=0), float(np.nan_to_num(error, nan=np.inf)), float(CUTS[best]))
 
 
 def shortfall_from_bethe(model: Ising, means: Array, log_z: float) -> float:

@@ -3,6 +3,8 @@
 Mean field is cooled from ordered and from random states, and then warmed to the model's own couplings.
 Wherever it stays away from the solution, the sites that differ fall into connected droplets, each of which
 can turn over on its own. TAP gives each droplet's weight.
+
+The constants were chosen on the models of ``benchmarks/mixed_models.py``, and are judged on others.
 """
 
 from __future__ import annotations
@@ -13,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from infogeo.forward.mean_field.descent import Descent
-from infogeo.forward.mean_field.landscape import Landscape, Point
+from infogeo.energies.base import Evaluation
+from infogeo.energies.plefka import PlefkaEnergy
+from infogeo.forward.mean_field.descent import Minimiser
 from infogeo.forward.mean_field.possible_values import LARGEST_SPECTRUM
 from infogeo.forward.ordered_states import influence, may_hide_a_phase, ordered_states
 from infogeo.forward.solution import pure_marginals
@@ -23,12 +26,11 @@ from infogeo.models.ising import Ising
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 
-NAIVE, TAP = np.ones(1), np.ones(2)
 STRENGTHS = (4.0, 2.0, 1.4, 1.0)  # Multiples of the couplings. An ordered state is stable at the first.
-TOLERANCE, STEPS = 1e-2, 40
+TOLERANCE, STEPS = 1e-2, 40  # Enough to tell in which basin a state lies.
 RANDOM_STARTS = (2, 12)  # The fewest and the most: as many as hold SEARCHED_MEANS means in all.
 SEARCHED_MEANS = 5000
-NUDGE = 1e-6
+NUDGE = 1e-6  # The step of a finite difference.
 MOVED = 0.15  # The change in a probability from which its site is part of a droplet.
 # A droplet stands for many states like it, and TAP misjudges its logarithmic weight by a share of that.
 DOUBT, LARGEST_DOUBT = 0.25, 1.5
@@ -50,74 +52,68 @@ class Droplets(NamedTuple):
     energies: Array
 
 
-class Search:
+class PhaseSearch:
     """The states of mean field that a model has, besides the one connected to weak coupling.
 
     ``naive`` is the best lower bound on ln Z among them, and ``blind`` says that one may have been missed.
     """
 
-    def __init__(self, landscape: Landscape) -> None:
-        self.landscape, model = landscape, landscape.model
-        self.found: list[Point] = []
+    def __init__(self, series: PlefkaEnergy) -> None:
+        self.model, self.sites = model, sites = series.model, series.sites
+        self.naive_energy, self.tap = series.weighted(np.ones(1)), series.weighted(np.ones(2))
+        self.found: list[Evaluation] = []
         self.naive, self.blind = -np.inf, False
         self.links = influence(model)
         if not self._is_convex():
             states = ordered_states(model)
             self.blind = may_hide_a_phase(model, states)
+            centre = sites.lone(np.zeros_like(series.fields))[0][sites.kept]
             for means in track(list(self._starts(states)), "Looking for other phases"):
-                self._warm(landscape.fields_of(0.98 * means + 0.02 * self._centre()))
+                self._warm(sites.fields_of(0.98 * means + 0.02 * centre))
 
     def _is_convex(self) -> bool:
         """Whether naive mean field has one minimum for certain: the entropy's curvature is at least 1."""
-        model = self.landscape.model
+        model = self.model
         if self.links.sum(axis=1).max(initial=0) < 1:
             return True
         if not isinstance(model, Ising) or model.size > LARGEST_SPECTRUM:
             return False
         return np.linalg.eigvalsh(model.dense())[-1] < 1
 
-    def _centre(self) -> Array:
-        landscape = self.landscape
-        return landscape.lone(np.zeros_like(landscape.fields))[0][landscape.kept]
-
     def _starts(self, states: Indices) -> Iterator[Array]:
-        model, random = self.landscape.model, np.random.default_rng(0)
-        count = int(np.clip(SEARCHED_MEANS // len(self.landscape.fields), *RANDOM_STARTS))
+        model, random = self.model, np.random.default_rng(0)
+        count = int(np.clip(SEARCHED_MEANS // len(self.tap.fields), *RANDOM_STARTS))
         for state in [*states, *random.integers(model.states, size=(count, model.size))]:
             yield 2.0 * state - 1 if isinstance(model, SpinModel) else pure_marginals(model.states, state)
 
     def _warm(self, fields: Array) -> None:
-        landscape = self.landscape
-        point = landscape.at(fields, NAIVE)
-        for weights in [*(strength * NAIVE for strength in STRENGTHS), TAP]:
-            start = landscape.at(point.fields, weights)
-            point = Descent(landscape, weights).run(start, TOLERANCE, STEPS).point
-            if len(weights) == 1:
-                self.naive = max(self.naive, -landscape.reweighted(point, NAIVE).energy)
-            if any(np.abs(point.means - other.means).max() < MOVED / 3 for other in self.found):
-                continue
-            self.found.append(point)
+        for energy in [*map(self.naive_energy.scaled, STRENGTHS), self.tap]:
+            point = Minimiser(energy).run(energy.at(fields), TOLERANCE, STEPS).point
+            fields = point.fields
+            if energy is not self.tap:
+                self.naive = max(self.naive, -self.naive_energy.again(point).energy)
+            if all(np.abs(point.means - other.means).max() >= MOVED / 3 for other in self.found):
+                self.found.append(point)
 
-    def droplets(self, solution: Point) -> list[Droplets]:
+    def droplets(self, solution: Evaluation) -> list[Droplets]:
         """Every state found, and for spins the flipped solution, measured against the solution."""
         if not self.found:
             return []
-        landscape = self.landscape
         # Like is compared with like: TAP's other minima with its own version of the solution, if it has one.
-        origin = landscape.at(solution.fields, TAP)
-        relaxed = Descent(landscape, TAP).run(origin, TOLERANCE / 10, STEPS).point
+        origin = self.tap.at(solution.fields)
+        relaxed = Minimiser(self.tap).run(origin, TOLERANCE / 10, STEPS).point
         if np.abs(relaxed.means - origin.means).max() < MOVED:
             origin = relaxed
         others = [point.fields for point in self.found]
-        if isinstance(landscape.model, SpinModel):
+        if isinstance(self.model, SpinModel):
             others.append(-origin.fields)
         return [split for fields in others if (split := self._split(origin, fields)) is not None]
 
-    def _split(self, origin: Point, fields: Array) -> Droplets | None:
+    def _split(self, origin: Evaluation, fields: Array) -> Droplets | None:
         from scipy.sparse.csgraph import connected_components
 
-        landscape, model = self.landscape, self.landscape.model
-        means, _, entropies = landscape.lone(fields)
+        tap, model = self.tap, self.model
+        means, _, entropies = self.sites.lone(fields)
         changes = (means - origin.means).reshape(model.size, -1)
         moved = np.flatnonzero(np.abs(changes).sum(axis=1) / 2 > MOVED)
         if not len(moved):
@@ -127,15 +123,15 @@ class Search:
         parts = labels.repeat(changes.shape[1])
         changes = np.where(parts < 0, 0, changes.ravel())
         # The terms are polynomials, so this rule integrates their gradients exactly along the straight line.
-        nodes, shares = np.polynomial.legendre.leggauss(landscape.sizes[-1])
+        nodes, shares = np.polynomial.legendre.leggauss(tap.layout.sizes[-1])
         slopes = sum(
-            share / 2 * landscape.series(2).with_gradients(origin.means + (1 + node) / 2 * changes)[1]
+            share / 2 * tap.terms(origin.means + (1 + node) / 2 * changes)[1]
             for node, share in zip(nodes, shares, strict=True)
         )
-        gains = entropies - landscape.lone(origin.fields)[2] + changes * (landscape.fields + TAP @ slopes)
+        gains = entropies - self.sites.lone(origin.fields)[2] + changes * (tap.fields + tap.weights @ slopes)
         energies = changes * (slopes - origin.slopes)[0]
-        nudged = landscape.series(2).with_gradients(origin.means + NUDGE * changes)[1]
-        stiffness = changes / (origin.variances + 1e-300) - TAP @ (nudged - origin.slopes) / NUDGE
+        nudged = tap.terms(origin.means + NUDGE * changes)[1]
+        stiffness = changes / (origin.variances + 1e-300) - tap.weights @ (nudged - origin.slopes) / NUDGE
         expected = -changes * (origin.gradient + stiffness / 2)
         totals = np.array([np.bincount(parts + 1, x, count + 1)[1:] for x in (gains, expected, energies)])
         return Droplets(np.where(parts < 0, origin.fields, fields), changes, parts, *totals)
@@ -164,7 +160,7 @@ def unseen_weight(droplets: list[Droplets], order: int) -> float:
     return float(shares.sum())
 
 
-def likeliest(droplets: list[Droplets], solution: Point, count: int, faint: float) -> list[Array]:
+def likeliest(droplets: list[Droplets], solution: Evaluation, count: int, faint: float) -> list[Array]:
     """Local fields from which to look for the weightiest other minima. No two are alike.
 
     Each state gives all its droplets that gain weight, or else its best one if that is above exp(−faint).

@@ -1,4 +1,4 @@
-"""``solve`` with the Plefka expansion: naive mean field, TAP and every higher order."""
+"""``solve`` with any free energy."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,60 +6,38 @@ from functools import partial
 
 import numpy as np
 
+from infogeo.energies.base import FreeEnergy
 from infogeo.errors import DomainError
 from infogeo.forward.mean_field.branch import Branch, follow
-from infogeo.forward.mean_field.landscape import Landscape, landscape_of
 from infogeo.forward.mean_field.possible_values import impossible_value
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import Method, Plefka
+from infogeo.methods import Approximation, Method
 from infogeo.models.base import Model
 from infogeo.models.validation import Array
 
 
-def solve_plefka(model: Model, method: Plefka, settings: Settings) -> Solution:
-    """The minimum of the truncated, or resummed, free energy that is connected to weak coupling."""
-    landscape = landscape_of(model)
+def minimise(model: Model, method: Approximation, settings: Settings) -> Solution:
+    """The minimum of the method's free energy that is connected to weak coupling."""
+    energy = method.free_energy(model)
     # A trial step may overflow. It is then rejected, since its energy is not finite.
-    with np.errstate(over="ignore", invalid="ignore"):
-        if method.order == "auto":
-            from infogeo.forward.mean_field.auto import resummed
-
-            weights, branch, energy, error, remark = resummed(landscape, settings)
-            solution = solution_of(model, method, settings, landscape, weights, branch)
-            log_z = model.offset - float(energy)
-            return replace(
-                solution, log_z=log_z, error_estimate=float(error), message=remark or solution.message
-            )
-        # This refuses an order that is too large before anything of its size is made.
-        landscape.series(method.order).seconds(0, 1)
-        weights = np.ones(method.order)
-        branch = follow(landscape, weights, settings)
-        if method.order > 1:
-            return _marked(
-                solution_of(model, method, settings, landscape, weights, branch), landscape, branch
-            )
-        # Naive mean field is a lower bound at any means, on the branch or off it.
-        solution = solution_of(model, method, settings, landscape, weights, branch._replace(ended=None))
-        return replace(solution, bound="lower")
-
-
-def _marked(solution: Solution, landscape: Landscape, branch: Branch) -> Solution:
-    """The solution, marked if no model could have its value."""
-    cause = impossible_value(landscape, branch.point, branch.point.energy)
+    with np.errstate(all="ignore"):
+        branch = follow(energy, settings)
+        solution = solution_at(branch, energy, method, settings, partial(method.free_energy, model))
+        cause = energy.has_false_minima and impossible_value(energy, branch.point, branch.point.energy)
     if not cause:
         return solution
     remark = (
-        f"{solution.method.label} gives a ln Z {cause}, so these couplings are outside the range of the "
-        "series. Use Exact(), Bethe() or TRW()."
+        f"{method.label} gives a ln Z {cause}, so these couplings are outside the range of the series. "
+        "Use Exact(), Bethe() or TRW()."
     )
     return replace(solution, in_range=False, message=solution.message or remark)
 
 
-def solution_of(
-    model: Model, method: Method, settings: Settings, landscape: Landscape, weights: Array, branch: Branch
+def solution_at(
+    branch: Branch, energy: FreeEnergy, method: Method, settings: Settings, rebuild: Callable[[], FreeEnergy]
 ) -> Solution:
-    """The solution at the end of a branch."""
-    residual, message = landscape.residual(branch.point), ""
+    """The solution at the end of a branch. It keeps ``rebuild`` and no compiled code, so that it pickles."""
+    residual, message = energy.residual(branch.point), ""
     if branch.ended is not None:
         message = (
             f"{method.label} has no solution connected to weak coupling: that branch ends at "
@@ -71,25 +49,25 @@ def solution_of(
             f"for a tolerance of {settings.tolerance:g}. Raise max_iterations or the tolerance, or use TRW()."
         )
     return Solution(
-        model,
+        energy.model,
         method,
-        model.offset - float(branch.point.energy),
-        branch.point.means[landscape.kept],
-        response=partial(_covariance, landscape.recipe, weights, branch.point.means),
+        energy.model.offset - float(branch.point.energy),
+        branch.point.means[energy.sites.kept],
+        response=partial(_covariance, rebuild, branch.point.means),
         converged=not message,
         residual=residual,
         iterations=branch.iterations,
+        bound="lower" if energy.is_upper_bound else None,
         message=message,
     )
 
 
-def _covariance(recipe: Callable[[], Landscape], weights: Array, means: Array) -> Array:
-    """The landscape is built again, so that a solution holds no compiled code and pickles."""
-    landscape = recipe()
+def _covariance(rebuild: Callable[[], FreeEnergy], means: Array) -> Array:
+    energy = rebuild()
     try:
-        covariance = landscape.series(len(weights)).correlations(means, 2, weights)
+        covariance = energy.covariance(means)
     except np.linalg.LinAlgError:
         raise DomainError(
             "The linear response diverges: this is a critical point of the approximation."
         ) from None
-    return covariance[landscape.kept][:, landscape.kept]
+    return covariance[energy.sites.kept][:, energy.sites.kept]

@@ -3,33 +3,32 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infogeo.codegen.kernels import kernel
 from infogeo.inverse.problem import EMPTY, OTHER_METHODS, Problem, inverse_covariance, singular
+from infogeo.inverse.response.naive_potts import fit_naive_potts
 from infogeo.inverse.response.rho import optimal_rho
 from infogeo.inverse.result import Fit
-from infogeo.methods import TRW, Bethe, IndependentPair, Method, Plefka, SessakMonasson
+from infogeo.methods import TRW, Method
 from infogeo.models.validation import Array
 
 
-def formula_name(method: Method) -> str:
-    """The name of a method's closed form in ``symbolic.inverse.closed_forms``."""
-    if isinstance(method, Plefka):
-        return "naive" if method.order == 1 else "tap"
-    names = {Bethe: "bethe", TRW: "trw", IndependentPair: "pair", SessakMonasson: "sessak-monasson"}
-    return next(name for kind, name in names.items() if isinstance(method, kind))
-
-
 def fit_closed_form(problem: Problem, method: Method) -> Fit:
-    """Naive mean field, TAP, independent pairs, Sessak and Monasson's formula, or Bethe's."""
+    """Naive mean field, TAP, Sessak and Monasson's formula, or Bethe's."""
+    if problem.spins is None and method.closed_form == "naive":
+        return fit_naive_potts(problem, method)
     problem.require_spins(method)
-    if isinstance(method, IndependentPair):
-        size = problem.pairs.size
-        return _evaluate(problem, method, np.zeros((size, size)), np.zeros(size, dtype=bool), 1.0)
     return _evaluate(problem, method, *inverse_covariance(problem.moments.covariance), 1.0)
+
+
+def fit_independent_pairs(problem: Problem, method: Method) -> Fit:
+    """The one formula that needs no inverse covariance."""
+    problem.require_spins(method)
+    size = problem.pairs.size
+    return _evaluate(problem, method, np.zeros((size, size)), np.zeros(size, dtype=bool), 1.0)
 
 
 def fit_trw(problem: Problem, method: TRW) -> Fit:
@@ -40,24 +39,26 @@ def fit_trw(problem: Problem, method: TRW) -> Fit:
     return replace(_evaluate(problem, method, inverse, dependent, rho), rho=rho)
 
 
-def _appearances(problem: Problem, rho: Any, inverse: Array) -> Any:
+def _appearances(problem: Problem, rho: object, inverse: Array) -> Array | float:
     """One number, or one for each pair. A vector follows the order in which the edges were given."""
     from infogeo.graphs.appearance import edge_appearance
 
     pairs = problem.pairs
     if isinstance(rho, str) and rho == "optimal":
         return optimal_rho(problem, inverse)
-    if pairs.places is not None and np.shape(rho) == (len(pairs),):
+    if pairs.places is not None and np.asarray(rho, dtype=object).shape == (len(pairs),):
         rho = np.asarray(rho)[pairs.places.argsort().argsort()]
     values = edge_appearance(pairs.size, *pairs.ends, rho, problem.moments.given_names).values
     return float(values[0]) if values.min() == values.max() else values
 
 
-def _evaluate(problem: Problem, method: Method, inverse: Array, dependent: Any, rho: Any) -> Fit:
+def _evaluate(
+    problem: Problem, method: Method, inverse: Array, dependent: NDArray[np.bool_], rho: Array | float
+) -> Fit:
     means, covariance, pairs = problem.moments.means, problem.moments.covariance, problem.pairs
     undetermined, failure = singular(problem, dependent)
-    formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", formula_name(method))
-    fields = kernel("infogeo.symbolic.inverse.closed_forms.site_formula", formula_name(method))(
+    formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", method.closed_form)
+    fields = kernel("infogeo.symbolic.inverse.closed_forms.site_formula", method.closed_form)(
         means, inverse.diagonal()
     )
     couplings, failed = np.empty(len(pairs)), np.empty(len(pairs), dtype=bool)
@@ -69,7 +70,7 @@ def _evaluate(problem: Problem, method: Method, inverse: Array, dependent: Any, 
                 means[j],
                 covariance.take(entries),
                 inverse.take(entries),
-                rho[part] if np.ndim(rho) else rho,
+                rho[part] if isinstance(rho, np.ndarray) else rho,
             )
             failed[part] = bad = (
                 ~(np.isfinite(coupling + on_i + on_j) & (least_cell > EMPTY)) | undetermined[part]

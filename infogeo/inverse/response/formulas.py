@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from numbers import Real
-from typing import Any
+from pkgutil import resolve_name
 
 import sympy
 from sympy import Expr
@@ -13,16 +14,23 @@ from sympy.codegen.cfunctions import log1p
 
 from infogeo.errors import InputError
 from infogeo.expansion import expand
-from infogeo.inverse.response.closed_forms import formula_name
 from infogeo.inverse.response.correlation_series import require_series_order
-from infogeo.methods import TRW, Bethe, CorrelationSeries, IndependentPair, Method, Plefka, SessakMonasson
+from infogeo.methods import (
+    TRW,
+    CorrelationSeries,
+    LocalApproximation,
+    Method,
+    Plefka,
+)
 from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.formulas import Formulas, Statement
 from infogeo.symbolic.inverse import closed_forms as inverse
 from infogeo.symbolic.inverse.correlation_series import coupling_terms, entropy_terms
-from infogeo.symbolic.notation import latex_rows, plain_text, text_line
+from infogeo.symbolic.local_terms import COUPLINGS, MEANS, LocalTerm, stated_terms
+from infogeo.symbolic.notation import latex_rows, one_line, plain_text, text_line
 
-i, j = sympy.symbols("i j")
+SITES = sympy.symbols("i j k l p q")
+i, j = SITES[:2]
 m, L, C, Cinv, J, c, rho = map(sympy.IndexedBase, ("m", "L", "C", "Cinv", "J", "c", "rho"))
 _INDEXED = {
     bethe.m_i: m[i],
@@ -34,7 +42,7 @@ _INDEXED = {
     inverse.K: Cinv[i, j],
     inverse.K_ii: Cinv[i, i],
 }
-_LATEX_NAMES = {"Cinv": "(C^{-1})", "rho": r"\rho"}
+_LATEX_NAMES = {"Cinv": "(C^{-1})", "rho": r"\rho", "field": "h"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,30 +58,80 @@ class InverseFormula(Formulas):
 def inverse_formula(method: Method) -> Formulas:
     """The formula by which ``fit`` gets the couplings and fields, with ``.text()`` and ``.latex()``.
 
-    For ``Plefka`` beyond order 2 there is no closed form, and these are the equations that it solves.
+    Where there is no closed form, as for ``Plefka`` beyond order 2, these are the equations that it solves.
 
     Examples
     --------
     >>> print(inverse_formula(Plefka(1)).coupling)
     -Cinv[i, j]
     """
-    if isinstance(method, CorrelationSeries):
-        return _series(method.order)
-    if isinstance(method, Plefka) and isinstance(method.order, int) and method.order > 2:
-        return expand(method.order).response()
-    if isinstance(method, IndependentPair | SessakMonasson | Bethe | TRW) or method in (Plefka(1), Plefka(2)):
-        return _closed_form(method)
-    raise InputError(
-        f"{method!r} has no formula. Those that do are Plefka(order), Bethe(), TRW(), IndependentPair(), "
-        "SessakMonasson() and CorrelationSeries(order)."
+    if not isinstance(method, Method) or method.printer is None:
+        raise InputError(
+            f"{method!r} has no formula. Those that do are Plefka(order), Bethe(), TRW(), IndependentPair(), "
+            "SessakMonasson(), CorrelationSeries(order) and any LocalApproximation."
+        )
+    return resolve_name(method.printer)(method)
+
+
+def plefka_formulas(method: Plefka) -> Formulas:
+    """The closed form of the first two orders, and then the equations of linear response."""
+    return closed_formulas(method) if method.closed_form else expand(int(method.order)).response()
+
+
+def local_formulas(method: LocalApproximation) -> Formulas:
+    """A closed form where the terms are at most quadratic in one coupling, or else the equations."""
+    if method.closed_form:
+        return closed_formulas(method)
+    terms = stated_terms(method.terms)
+    total, edge = sympy.Add(*(term.expression for term in terms)), COUPLINGS[0, 1]
+    if all(term.size == 2 for term in terms) and total.is_polynomial(edge) and sympy.degree(total, edge) <= 2:
+        pair = {MEANS[0]: bethe.m_i, MEANS[1]: bethe.m_j, edge: bethe.J}
+        return _closed_form(method.label, inverse.from_edge_term(total.xreplace(pair)), {})
+    lines = [
+        Statement(f"# {one_line(method.label)}: the couplings solve the first equation, for each pair i, j."),
+        *_definitions(),
+        _equation(Cinv[i, j], sympy.S.Zero, terms, 2),
+        _equation(sympy.IndexedBase("field")[i], inverse.free_field().xreplace(_INDEXED), terms, 1),
+    ]
+    return InverseFormula((), (), tuple(lines))
+
+
+def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> Statement:
+    """``left`` is ``lone`` less the derivative of all the terms, with a line for each sum."""
+    indexed = {mean: m[site] for mean, site in zip(MEANS, SITES, strict=True)} | {
+        COUPLINGS[a, b]: J[SITES[a], SITES[b]] for a, b in combinations(range(len(SITES)), 2)
+    }
+    texts, rows = ([_text(lone)], [_latex(lone)]) if lone else ([], [])
+    for term in terms:
+        for part in filter(None, term.derivative_sums(rank)):
+            part = sympy.factor_terms(part.xreplace(indexed))
+            part = part.xreplace({inverse.variance(m[k]): L[k] for k in SITES})
+            text, latex = f"({_text(part)})", rf"\Bigl[{_latex(part)}\Bigr]"
+            if term.size > rank:
+                text = f"sum(distinct({', '.join(map(str, SITES[: term.size]))}), {_text(part)})"
+                latex = rf"\sum_{{{','.join(map(str, SITES[rank : term.size]))}}}' {latex}"
+            texts.append(f"- {text}")
+            rows.append(f"- {latex}")
+    if rank == 1:
+        rows.append(
+            r"\textstyle\sum' \text{: over sites that differ from each other and from the outer ones}"
+        )
+    name = _text(left)
+    return Statement(
+        f"{name} = " + f"\n{' ' * len(name)} ".join(texts),
+        f"{_latex(left)} &= " + " \\\\\n&\\quad ".join(rows),
     )
 
 
-def _closed_form(method: Method) -> InverseFormula:
-    form, given = inverse.closed_form(formula_name(method)), getattr(method, "rho", None)
-    known = (
-        {bethe.rho: sympy.Rational(float(given)).limit_denominator(10**9)} if isinstance(given, Real) else {}
-    )
+def closed_formulas(method: Method) -> InverseFormula:
+    """The method's closed form, with its ρ put in if that is one number."""
+    known = {}
+    if isinstance(method, TRW) and isinstance(method.rho, Real):
+        known[bethe.rho] = sympy.Rational(float(method.rho)).limit_denominator(10**9)
+    return _closed_form(method.label, inverse.closed_form(method.closed_form), known)
+
+
+def _closed_form(label: str, form: inverse.ClosedForm, known: dict[Expr, Expr]) -> InverseFormula:
     if form.covariance == inverse.C:
         known[bethe.c] = inverse.C
 
@@ -82,7 +140,7 @@ def _closed_form(method: Method) -> InverseFormula:
 
     lines = [
         Statement(
-            f"# {method.label}: the parameters from the means m, the covariance C and its inverse Cinv."
+            f"# {one_line(label)}: the parameters from the means m, the covariance C and its inverse Cinv."
         )
     ]
     lines += _definitions()
@@ -100,7 +158,9 @@ def _closed_form(method: Method) -> InverseFormula:
     return InverseFormula((), (), tuple(lines), coupling)
 
 
-def _series(order: int) -> InverseFormula:
+def series_formulas(method: CorrelationSeries) -> InverseFormula:
+    """The terms of the entropy and of the couplings."""
+    order = method.order
     require_series_order(order)
     orders = range(1, order + 1)
     sums = [(f"S_{k + 1}", f"S_{{{k + 1}}}", entropy_terms(k + 1)) for k in orders]
@@ -166,7 +226,7 @@ def _text(expression: Expr) -> str:
 
 
 def _latex(expression: Expr) -> str:
-    def named(entry: Any) -> sympy.Symbol:
+    def named(entry: sympy.Indexed) -> sympy.Symbol:
         name = _LATEX_NAMES.get(entry.base.name, entry.base.name)
         return sympy.Symbol(f"{name}_{{{''.join(map(str, entry.indices))}}}")
 

@@ -7,8 +7,24 @@ the stationary covariance c.
 import sympy
 from sympy.polys.ring_series import rs_tanh, rs_trunc
 
-from infogeo.symbolic.bethe.free_energy import J, covariance_quadratic, m_i, m_j, stationary_covariance, t
+from infogeo.symbolic.bethe.free_energy import (
+    J,
+    c,
+    covariance_quadratic,
+    edge_free_energy,
+    m_i,
+    m_j,
+    rho,
+    stationary_covariance,
+    t,
+)
 from infogeo.symbolic.kernel_spec import Formula
+
+
+def edge_term(first: sympy.Expr, second: sympy.Expr, coupling: sympy.Expr) -> sympy.Expr:
+    """The sum: what the pair adds to ln Z at these means, once its covariance is stationary."""
+    stationary = -edge_free_energy().subs(rho, 1).subs(c, stationary_covariance().subs(t, sympy.tanh(J)))
+    return stationary.xreplace({m_i: first, m_j: second, J: coupling})
 
 
 def covariance_formula() -> Formula:

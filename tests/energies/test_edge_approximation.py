@@ -71,6 +71,7 @@ def test_a_fit_with_no_real_solution_names_the_pair():
     [
         (lambda a, b, J: J * a * b + J**2 * a, "swapped"),
         (lambda a, b, J: J * a * b * sympy.Symbol("beta"), "alone"),
+        (lambda a, b, J: J * a * b + a**2 * b**2, "vanish"),
         (lambda a, b, J: np.tanh(J) * a * b, "SymPy's functions"),
         ("J*m_i*m_j", "function"),
     ],

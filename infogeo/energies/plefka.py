@@ -1,0 +1,95 @@
+"""The Plefka series as a free energy: Φ = Σ w_k A_k. The weights scale the couplings, or resum it."""
+
+from __future__ import annotations
+
+from copy import copy
+from typing import Self
+
+import numpy as np
+
+from infogeo.energies.base import SLOW_NEWTON_SIZE, Evaluation, FreeEnergy
+from infogeo.models.base import Model
+from infogeo.models.validation import Array
+
+# Hessians are formed through this order, and through twice that where a small model proves slow. With
+# tables or many-body couplings, the Hessian of any order past TAP costs more than it saves.
+NEWTON_ORDER = 4
+DENSE_NEWTON_SIZE = (
+    3000  # For a slow descent on dense couplings past TAP, whose gradient takes matrix products.
+)
+
+
+class PlefkaEnergy(FreeEnergy):
+    """A_1 … A_n under n weights."""
+
+    def __init__(self, model: Model, weights: Array) -> None:
+        super().__init__(model)
+        self._weigh(weights)
+
+    @classmethod
+    def through(cls, order: int, model: Model) -> Self:
+        """The series cut after this order."""
+        naive = cls(model, np.ones(1))
+        naive.layout.series(order).diagrams.require_order(rank=1)
+        return naive.weighted(np.ones(order))
+
+    def weighted(self, weights: Array) -> Self:
+        """The same model's series under other weights, of any number."""
+        other = copy(self)
+        other._weigh(weights)
+        return other
+
+    def _weigh(self, weights: Array) -> None:
+        self.weights, self.order = weights, len(weights)
+        # Naive mean field is the true free energy of a product distribution, wherever that is.
+        self.has_false_minima, self.is_upper_bound = self.order > 1, self.order == 1
+
+    def terms(self, means: Array) -> tuple[Array, Array]:
+        return self.layout.series(self.order).with_gradients(means)
+
+    def interaction(self, means: Array) -> tuple[float, Array]:
+        terms, slopes = self.terms(means)
+        return self.weights.dot(terms), self.weights.dot(slopes)
+
+    def hessian(self, means: Array) -> Array:
+        return self.layout.series(self.order).derivative(means, 2, self.weights)
+
+    def scaled(self, factor: float) -> Self:
+        return self.weighted(self.weights * factor ** np.arange(1, self.order + 1))
+
+    def again(self, point: Evaluation) -> Evaluation:
+        if len(point.terms) != self.order:
+            return self.at(point.fields)
+        return self._assembled(*point[:3], point.uncoupled_energy, point.terms, point.slopes)
+
+    def reaction_fields(self, point: Evaluation, factors: Array) -> Array:
+        return self.weights * factors[:, None] ** np.arange(1, self.order + 1) @ point.slopes
+
+    def naive_term(self, point: Evaluation) -> float:
+        return point.terms[0]
+
+    def newton_guide(self, slow: bool = False) -> FreeEnergy | None:
+        if not slow:
+            order = self._first_guide()
+        elif len(self.fields) > self._largest_guided():
+            order = 0
+        elif not self.layout.is_simple:
+            order = min(self.order, 2)
+        else:
+            order = min(self.order, 2 * NEWTON_ORDER if self._first_guide() else NEWTON_ORDER)
+        if order == 0 or (slow and order <= self._first_guide()):
+            return None
+        return self if order == self.order else self.weighted(self.weights[:order])
+
+    def _first_guide(self) -> int:
+        if not self.is_small or not len(self.fields):
+            return 0
+        return min(self.order, NEWTON_ORDER if self.layout.is_simple else 2)
+
+    def _largest_guided(self) -> int:
+        return DENSE_NEWTON_SIZE if self.order > 2 and self.layout.is_dense else SLOW_NEWTON_SIZE
+
+    def unguided_field(self, point: Evaluation, guide: FreeEnergy | None) -> Array:
+        # TAP's own false minima lie too far out to be reached unnoticed.
+        seen = max(len(guide.weights) if guide else 0, 2)
+        return self.weights[seen:] @ point.slopes[seen:]
