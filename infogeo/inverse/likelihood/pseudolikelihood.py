@@ -85,7 +85,8 @@ class Regression:
             centred = values - means
             local = centred @ couplings
             local += centre
-            excess = self.sites.slopes(local, values)
+            excess = self.sites.conditional_means(local)
+            excess -= values
             excess *= weights[start : start + length, None]
             by_field += np.ones(len(excess), kind) @ excess
             by_coupling += centred.T @ excess

@@ -72,8 +72,8 @@ class Sites(ABC):
         """The samples, with the pseudocount, as rows and their weights."""
 
     @abstractmethod
-    def slopes(self, local: Reals, observed: Reals) -> Reals:
-        """The slope of the pseudolikelihood's loss in each local field."""
+    def conditional_means(self, local: Reals) -> Reals:
+        """The means of the statistics in each row of local fields."""
 
     @abstractmethod
     def model(self, fields: Array, couplings: Array, pairs: Pairs) -> Ising | Potts:

@@ -75,10 +75,10 @@ class PottsSites(Sites):
             )
         return samples.values, np.ones(len(samples)) if samples.weights is None else samples.weights
 
-    def slopes(self, local: Reals, observed: Reals) -> Reals:
+    def conditional_means(self, local: Reals) -> Reals:
         weights = np.exp(local - self._by_site(np.maximum, local))
-        formula = kernel("infogeo.symbolic.inverse.likelihood.indicator_slope_formula")
-        return formula(weights, self._by_site(np.add, weights), observed)
+        formula = kernel("infogeo.symbolic.inverse.likelihood.indicator_mean_formula")
+        return formula(weights, self._by_site(np.add, weights))
 
     def laid_out(self, fields: Array, couplings: Array, pairs: Pairs) -> tuple[Tables, list[Array]]:
         spans = self.moments.spans

@@ -60,8 +60,8 @@ class SpinSites(Sites):
         totals = np.bincount(pattern, weights).astype(float)
         return rows[first[totals > 0]], totals[totals > 0]
 
-    def slopes(self, local: Reals, observed: Reals) -> Reals:
-        return kernel("infogeo.symbolic.inverse.likelihood.spin_slope_formula")(local, observed)
+    def conditional_means(self, local: Reals) -> Reals:
+        return kernel("infogeo.symbolic.inverse.likelihood.spin_mean_formula")(local)
 
     def unit_states(self, values: States) -> States:
         return (values != self.commonest).view(np.int8)

@@ -24,20 +24,25 @@ def conditional_loss(
     return sympy.log(sum(sympy.exp(log_weight(state)) for state in states)) - log_weight(observed)
 
 
-def spin_slope_formula() -> Formula:
-    """(x, s) → the slope of a spin's loss in its local field, in a form that cannot overflow."""
+def conditional_mean(loss: Expr) -> Expr:
+    """The mean of a statistic given the other sites. The slope of the loss is that less ``s``."""
+    return loss.diff(x) + s
+
+
+def spin_mean_formula() -> Formula:
+    """x → the conditional mean of a spin with this local field, in a form that cannot overflow."""
     loss = conditional_loss([x], [s], [[spin] for spin in bethe.SPINS])
-    return Formula((x, s), proved_equal(sympy.tanh(x) - s, loss.diff(x)))
+    return Formula((x,), proved_equal(sympy.tanh(x), conditional_mean(loss)))
 
 
-def indicator_slope_formula() -> Formula:
-    """(w, Z, s) → the slope of a Potts site's loss in the field of a state with the weight w out of Z.
+def indicator_mean_formula() -> Formula:
+    """(w, Z) → the conditional mean of the indicator of a state with the weight w = exp(x), out of Z.
 
     All the other states enter through the sum of their weights, so they count as one.
     """
     weight, total, rest = sympy.symbols("w Z rest", positive=True)
     loss = conditional_loss([x, sympy.log(rest)], [s, 1 - s], [[1, 0], [0, 1]])
-    return Formula((weight, total, s), loss.diff(x).subs({x: sympy.log(weight), rest: total - weight}))
+    return Formula((weight, total), conditional_mean(loss).subs({x: sympy.log(weight), rest: total - weight}))
 
 
 def cells_formula() -> Formula:
