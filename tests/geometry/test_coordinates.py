@@ -18,7 +18,6 @@ from infogeo import (
     solve,
 )
 from infogeo.families.basis import ProductBasis
-from infogeo.families.newton import solve_metric
 from infogeo.geometry.manifold.sums import TableSums
 from tests.geometry.helpers import derivative, enumerated, points
 
@@ -82,8 +81,6 @@ def test_the_most_frustrated_correlations_are_refused_as_a_boundary(size):
 
 
 def test_a_singular_metric_is_the_librarys_own_error():
-    with pytest.raises(DomainError, match="singular"):
-        solve_metric(np.ones((3, 2, 2)), np.ones((3, 2)))
     twins = geometry.ExponentialFamily([[0, 0], [1, 1], [-1, -1 + 2.0**-30]])
     with pytest.raises(DomainError, match="singular"):
         twins.from_probabilities([1, 2, 3])
