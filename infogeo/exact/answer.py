@@ -1,7 +1,5 @@
 """What each exact algorithm returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The choice between enumeration and elimination, by cost."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Plain enumeration in mpmath: slow, short enough to read, and free of overflow and rounding."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Iterable, Mapping, Sequence

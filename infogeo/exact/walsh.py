@@ -5,8 +5,6 @@ in a set is then (−1) to the number of shared bits, so one transform turns cou
 another turns probabilities into all 2^N moments.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from functools import cache, partial

@@ -4,8 +4,6 @@ A product of two statistics is again a product of one function for each site. So
 the probabilities, Walsh's for spins, gives every moment that the metric needs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache

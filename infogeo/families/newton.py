@@ -1,7 +1,5 @@
 """From expectations to natural parameters, by Newton's method on ln Z(θ) − θ·η."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol

@@ -1,7 +1,5 @@
 """The same geometry in symbols, for a family with a few states."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property

@@ -7,8 +7,6 @@ Since η'' = g θ'' + T(θ', θ'), the geodesic equation θ'' + k g⁻¹ T(θ', 
 It is followed from k = 0, where the answer is the straight line in θ.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache, partial
 

@@ -1,7 +1,5 @@
 """The dual coordinates, their potentials and the divergence, for models and points alike."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from math import isqrt, prod
 from typing import Any

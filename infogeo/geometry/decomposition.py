@@ -5,8 +5,6 @@ m-projection on the family of order k. By Pythagoras, D(data‖p_1) = Σ_k D(p_k
 drop in entropy.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any

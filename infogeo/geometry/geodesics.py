@@ -1,7 +1,5 @@
 """Geodesics of the α-connections, and the Fisher–Rao distance."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

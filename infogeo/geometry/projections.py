@@ -1,7 +1,5 @@
 """Projections on a leaf, and the Pythagorean theorem."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial

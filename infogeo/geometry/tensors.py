@@ -1,7 +1,5 @@
 """The metric, the Amari–Chentsov tensor, the α-connections and their curvature, all in θ."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.errors import TooLargeError

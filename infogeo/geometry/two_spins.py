@@ -1,7 +1,5 @@
 """The formulas behind the pictures of two spins, ready to be compiled to NumPy or JavaScript."""
 
-from __future__ import annotations
-
 import sympy
 
 from infogeo.expansion import expand

@@ -1,7 +1,5 @@
 """What every fitting method is given, and the ways in which data can defeat one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypedDict

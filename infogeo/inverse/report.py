@@ -1,7 +1,5 @@
 """The strengths of a model's couplings, and what sampling noise alone would make of them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.errors import InputError

@@ -1,7 +1,5 @@
 """Variable elimination: exact answers on thin graphs, in time linear in their length."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import pairwise
 from typing import cast

@@ -1,7 +1,5 @@
 """Ising models with too many states to hold at once. The exact solver gives all that these need."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The Legendre map: find the parameters that give some statistics their expectations."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """The ready-made families whose points are our models."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 from itertools import combinations, islice, product

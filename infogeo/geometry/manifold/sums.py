@@ -1,7 +1,5 @@
 """The three sums over states from which all the geometry follows, by a table or by a fast transform."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The fit that needs no choices: a model that has the data's moments, under a prior that keeps it finite."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

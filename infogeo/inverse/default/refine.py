@@ -1,7 +1,5 @@
 """From a cheap fit to one that has been shown to reproduce its data."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from threadpoolctl import threadpool_limits

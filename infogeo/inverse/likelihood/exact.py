@@ -1,7 +1,5 @@
 """Maximum likelihood: by Newton's method for a few sites, and by L-BFGS for more spins."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial

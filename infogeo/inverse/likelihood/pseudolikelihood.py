@@ -5,8 +5,6 @@ samples, and one more gives the gradient. Every state of a Potts site gets param
 favours none, and the gauge is fixed afterwards.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

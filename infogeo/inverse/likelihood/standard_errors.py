@@ -1,7 +1,5 @@
 """The standard errors of a maximum-likelihood fit, where they can be trusted."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

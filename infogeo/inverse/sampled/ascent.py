@@ -6,8 +6,6 @@ is what remains. The running chains look better than the model is, since the ste
 a trial on fresh chains ends the search.
 """
 
-from __future__ import annotations
-
 import math
 from functools import cached_property
 from typing import NamedTuple

@@ -6,8 +6,6 @@ covariances, and corrects it in a few dozen directions: the stiffest that remain
 trains, since they limit the step; and the collective ones, in which fields and couplings nearly cancel.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import combinations_with_replacement
 

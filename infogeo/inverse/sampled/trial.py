@@ -4,8 +4,6 @@ Chains that start in the data stay near it for a long time even in a model that 
 moments count only once the two halves agree. Where they do not, parallel tempering weighs their phases.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -3,8 +3,6 @@
 A spin is one unit, which is on in its rarer state. A Potts variable has a unit for each state.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

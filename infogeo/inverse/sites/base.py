@@ -3,8 +3,6 @@
 A model is then a field for each statistic, and a symmetric matrix of couplings between statistics.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A Potts site has an indicator for each state. Its models come with zero log-weight on state 0."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A ±1 spin is its own statistic. To the sampler it is one unit, which is on in its rarer state."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.checks import listed
