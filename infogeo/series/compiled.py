@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from itertools import permutations
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -18,13 +17,11 @@ from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import interruptible, track
-from infogeo.series.couplings import Couplings, with_hubs_split
-from infogeo.series.couplings import padded_tables as padded_tables
+from infogeo.series.couplings import Couplings
 from infogeo.series.response import correlations
 from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.limits import DiagramSet
 from infogeo.symbolic.plefka.networks import Network, Vertex, VertexKeys
-from infogeo.symbolic.sites.site import resolve
 
 
 @lru_cache(maxsize=64)
@@ -145,29 +142,3 @@ def _by_originals(derivative: Numbers, originals: Indices, size: int) -> Numbers
     total = np.zeros((size,) * derivative.ndim)
     np.add.at(total, np.ix_(*[originals] * derivative.ndim), derivative)
     return total
-
-
-# The constructors that forward/mean_field/landscape.py and energies/edge_series.py call.
-def Family(order: int, sizes: tuple[int, ...] = (2,), potts: bool = False) -> DiagramSet:
-    return DiagramSet(order, sizes, resolve("potts" if potts else "ising").statistics)
-
-
-compiled_vertices = resolve
-
-
-class SiteSeries(Series):
-    def __init__(self, diagrams: DiagramSet, tensors: Any, site: Any) -> None:
-        size = next(iter(tensors.values())).shape[0]
-        super().__init__(diagrams, IndependentSites(site, size), Couplings.of_numbers(tensors))
-
-    def _require_room(self, rank: int) -> None:
-        require_room(self.shape, rank)
-
-
-def SpinSeries(diagrams: DiagramSet, pairs: Any, site: Any) -> Series:
-    return Series(diagrams, IndependentSites(site, pairs.shape[0]), with_hubs_split(pairs))
-
-
-def PottsSeries(diagrams: DiagramSet, size: int, ends: Any, tables: Any) -> Series:
-    sites = IndependentSites(resolve("potts"), size, np.full(size, tables.shape[1]))
-    return Series(diagrams, sites, Couplings.of_tables(size, ends, tables))

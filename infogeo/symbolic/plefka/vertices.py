@@ -124,14 +124,6 @@ def tilted_formula(site: Site, count: int) -> Formula:
     return Formula((FIELD, MEAN), (sympy.log(total), excess, *cumulants), tuple(steps))
 
 
-def spin_formula() -> Formula:
-    """A lone ±1 spin's mean, variance and entropy in a field h."""
-    from infogeo.symbolic.sites.lone import lone_formula
-
-    formula = lone_formula("ising")
-    return Formula((FIELD,), formula.results, formula.steps)
-
-
 def _chain_rule(polynomial: PolyElement, derivative_of: Callable[[int], PolyElement]) -> PolyElement:
     present = [p for p in _KAPPA if any(powers[p - 1] for powers in polynomial)]
     return sum((polynomial.diff(_KAPPA[p]) * derivative_of(p) for p in present), CUMULANT_RING.zero)
