@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, singledispatch
+from functools import cache, lru_cache, singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +39,12 @@ class ModelSeries(NamedTuple):
     is_dense: bool = False
 
 
+@lru_cache(maxsize=1)
+def _spins(size: int) -> IndependentSites:
+    """A sweep solves many small models of one size, and need fetch their formulas only once."""
+    return IndependentSites(resolve("ising"), size)
+
+
 @singledispatch
 def series_of(model: Model) -> ModelSeries:
     """A model of any kind, laid out for the Plefka expansion."""
@@ -47,7 +53,7 @@ def series_of(model: Model) -> ModelSeries:
 
 @series_of.register
 def _of_spins(model: SpinModel) -> ModelSeries:
-    sites = IndependentSites(resolve("ising"), model.size)
+    sites = _spins(model.size)
     scopes = () if isinstance(model, Ising) else model.interactions()
     sizes = tuple(sorted({len(scope) for scope, _ in scopes} or {2}))
     tensors = coupling_tensors(model, sizes, model.size)

@@ -38,7 +38,7 @@ def inverse_covariance() -> sympy.Expr:
     >>> inverse_covariance()
     -A2 - H2
     """
-    (covariance,) = sympy.solve(_stationarity(1), C)
+    (covariance,) = sympy.solve(_stationarity(1), C, check=False, simplify=False)
     return sympy.expand(1 / covariance)
 
 
@@ -57,7 +57,7 @@ def _in_cumulants(expression: sympy.Expr) -> sympy.Expr:
     Those are infinite where a variance is 0, as for a forbidden state, but the cumulants are not.
     """
     alone = [_stationarity(order).subs({A2: 0, A3: 0, C: KAPPA2, C3: KAPPA3}) for order in (1, 2)]
-    return sympy.expand(expression.subs(sympy.solve(alone, [H2, H3], dict=True)[0]))
+    return sympy.expand(expression.subs(sympy.solve(alone, [H2, H3], check=False, simplify=False)))
 
 
 def covariance_formula() -> Formula:

@@ -10,7 +10,7 @@ import mpmath
 from sympy import Expr
 
 from infogeo.verify.evaluation.noisy import Gap
-from infogeo.verify.evaluation.numeric import Arithmetic, Rounded, shown
+from infogeo.verify.evaluation.numeric import Precision, Rounded, shown
 
 Status = Literal["refuted", "consistent", "proved"]
 STATUSES: tuple[Status, ...] = get_args(Status)
@@ -60,7 +60,7 @@ class Counterexample:
         size: int | None = None,
     ) -> "Counterexample":
         """The counterexample at which the two sides and their difference have these values."""
-        left, right, gap = map(Arithmetic().rounded, values)
+        left, right, gap = map(Precision().rounded, values)
         rows = tuple(zip((*labels, "difference"), map(shown, (left, right, gap)), strict=True))
         heading = "Counterexample" if size is None else f"Counterexample: {counted(size, 'site')}"
         # The numbers of a private context do not pickle.

@@ -4,6 +4,8 @@ A symbol stands for one state's entry, and ``StateSum`` adds over the states, ho
 compiled formula the caller supplies those sums, as the functions ``total`` and ``average``.
 """
 
+from functools import cache
+
 import sympy
 
 from infogeo.symbolic.sites.measure import FIELD, MEAN, Measure
@@ -44,9 +46,10 @@ def entropy_share() -> sympy.Expr:
     return probability() * (CGF - FIELD)
 
 
+@cache
 def field() -> sympy.Expr:
     """The field that gives a probability. A constant added to all changes nothing, and is set by ψ = 0."""
-    (root,) = sympy.solve(probability().subs(PARTITION, 1) - MEAN, FIELD)
+    (root,) = sympy.solve(probability().subs(PARTITION, 1) - MEAN, FIELD, check=False)
     return root
 
 

@@ -5,6 +5,7 @@ over states, and the ``weight`` that is 0 for a forbidden state and 1 for the ot
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import sympy
@@ -41,6 +42,7 @@ class Lone(NamedTuple):
     tangent: sympy.Expr
 
 
+@cache
 def _spin() -> Lone:
     cgf: sympy.Expr = MEASURES["ising"].cgf
     size, decay = sympy.symbols("size decay", positive=True)
@@ -55,6 +57,7 @@ def _spin() -> Lone:
     return Lone(mean, variance, entropy, steps, mean.inverse()(MEAN), change)
 
 
+@cache
 def _states() -> Lone:
     weighted, shifted = sympy.symbols("weighted shifted")
     steps = ((weighted, FIELD + log_weight), (shifted, sympy.Max(weighted - largest(weighted), UNDERFLOW)))

@@ -20,7 +20,7 @@ from infogeo.verify.couplings.formula import Estimator
 from infogeo.verify.couplings.taylor import NoSeries, Taylor
 from infogeo.verify.couplings.trials import WEAK, Measurement
 from infogeo.verify.evaluation.inert import substituted
-from infogeo.verify.evaluation.numeric import Arithmetic
+from infogeo.verify.evaluation.numeric import Precision
 from infogeo.verify.evaluation.to_sympy import symbol
 from infogeo.verify.explain.wording import Wording
 from infogeo.verify.free_energy.target import diagrams
@@ -89,7 +89,7 @@ def _at_zero_means(total: DiagramSum) -> DiagramSum:
 def _is_confirmed(error: DiagramSum, lowest: int, measured: Measurement) -> bool:
     """Whether the error that enumeration shows is the series from this order on, up to the next order."""
     trial = measured.trial
-    moments, numeric = trial.moments(_DIGITS), Arithmetic(_DIGITS)
+    moments, numeric = trial.moments(_DIGITS), Precision(_DIGITS)
 
     @cache
     def lookup(name: str, sites: tuple[int, ...]) -> sympy.Rational:

@@ -23,7 +23,7 @@ Rounded: TypeAlias = mpmath.mpf | mpmath.mpc
 Scalar: TypeAlias = Fraction | Rounded
 
 
-class Arithmetic:
+class Precision:
     """Exact on Fractions while they are short, and otherwise to ``digits`` digits."""
 
     def __init__(self, digits: int = 50) -> None:
@@ -49,7 +49,7 @@ class Arithmetic:
         return value if _bits(value) <= _MAX_EXACT_BITS else self.rounded(value)
 
 
-class Numeric(Arithmetic, Interpreter[Scalar, Index]):
+class Numeric(Precision, Interpreter[Scalar, Index]):
     """Evaluates on ``size`` sites, and raises ``ArithmeticError`` where there is no value."""
 
     def __init__(

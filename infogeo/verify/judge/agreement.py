@@ -15,7 +15,7 @@ from infogeo.verify.algebra import sums
 from infogeo.verify.algebra.coefficients import Lookup
 from infogeo.verify.algebra.sums import SINGULAR, DiagramSum
 from infogeo.verify.evaluation.noisy import Gap, value_of_number
-from infogeo.verify.evaluation.numeric import Arithmetic, Scalar
+from infogeo.verify.evaluation.numeric import Precision, Scalar
 from infogeo.verify.judge.contraction import Contraction
 from infogeo.verify.judge.coverage import Layout
 from infogeo.verify.judge.random_models import RandomModel
@@ -69,7 +69,7 @@ def _compared(sides: tuple[Side, Side], model: RandomModel) -> Gap | bool:
     """True if the sides agree, False if the model tells nothing, and otherwise their values and gap."""
     gaps = []
     for digits in _DIGITS:
-        arithmetic = Arithmetic(digits)
+        arithmetic = Precision(digits)
         try:
             left, right = (arithmetic.add(side(model.layout, model.lookup, digits)) for side in sides)
         except ArithmeticError:

@@ -17,7 +17,7 @@ from infogeo.verify.algebra import coefficients
 from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient, Lookup, Monomial, Opaque
 from infogeo.verify.algebra.sums import DiagramSum, Shape
 from infogeo.verify.evaluation.noisy import value_of_number
-from infogeo.verify.evaluation.numeric import Arithmetic, Scalar
+from infogeo.verify.evaluation.numeric import Precision, Scalar
 from infogeo.verify.language.interpreter import RELATIONS
 
 # Whole numbers of any size, or mpmath's numbers.
@@ -30,7 +30,7 @@ class Contraction:
 
     def __init__(self, size: int, lookup: Lookup, digits: int) -> None:
         self.size, self.lookup, self.digits = size, lookup, digits
-        self.arithmetic = Arithmetic(digits)
+        self.arithmetic = Precision(digits)
         self.couplings = cache(self._couplings)
         self.factor = cache(self._factor)
 
