@@ -15,7 +15,7 @@ from infogeo.checks import require_count
 from infogeo.codegen.arithmetic import FLOATS, Arithmetic
 from infogeo.codegen.dense import Numbers
 from infogeo.errors import DomainError, InputError
-from infogeo.models.indexing import edge_list
+from infogeo.graphs.reading import edge_list
 from infogeo.models.validation import Array
 from infogeo.series.binding import bind
 from infogeo.series.compiled import Series

@@ -21,7 +21,7 @@ SEARCHED_SPINS = 40  # Up to here, descent from random states finds a planted on
 # Links to other spins, through interactions that differ in one spin, from which their spectrum shows a
 # planted state. The threshold without noise is 1 (Kesten and Stigum), and this leaves room for noise.
 SPECTRAL_LINKS = 4
-POWER_STEPS = 60
+POWER_STEPS = 60  # More would resolve a smaller spectral gap, at one pass over the interactions each.
 HIDDEN_PHASE = (
     "These interactions of three or more spins are sparse and strong enough to hide an ordered state that "
     "would outweigh all others, and no quick search can exclude one."
@@ -83,6 +83,7 @@ def _interactions(model: Model) -> dict[tuple[int, ...], float]:
 
 
 def _table_strength(table: Array) -> float:
+    # Means over −inf say nothing, so a forbidden pair counts as one whose weight underflows.
     table = np.where(np.isfinite(table), table, table[np.isfinite(table)].min() - 1e3)
     table = table - table.mean(axis=0)
     return float(np.abs(table - table.mean(axis=1, keepdims=True)).max())
@@ -91,10 +92,9 @@ def _table_strength(table: Array) -> float:
 def _satisfying_spins(model: Model) -> Array:
     """Rows of ±1."""
     if isinstance(model, Ising):
-        from infogeo.graphs.graph import Graph
+        from infogeo.graphs.graph import graph_of
 
-        first, second, weights = model.edges
-        return Graph.of(model.size, first, second).aligned_spins(weights, model.fields)[None]
+        return graph_of(model).aligned_spins(model.edges.weights, model.fields)[None]
     interactions = _interactions(model)
     found = [_leading_pattern(model.size, interactions)]
     if model.size <= MAX_PARITY_SPINS:
@@ -109,7 +109,7 @@ def _solve_parities(size: int, interactions: dict[tuple[int, ...], float]) -> Ar
     """
     pivots: dict[int, int] = {}
     for scope, weight in sorted(interactions.items(), key=lambda item: -abs(item[1])):
-        equation = sum(2 << spin for spin in scope) | (weight < 0)
+        equation = sum(2 << spin for spin in scope) + (1 if weight < 0 else 0)
         while equation.bit_length() in pivots:
             equation ^= pivots[equation.bit_length()]
         if equation > 1:
@@ -153,10 +153,9 @@ def _leading_pattern(size: int, interactions: dict[tuple[int, ...], float]) -> A
 
 def _along_forest(model: Potts) -> Indices:
     """For each state of the roots, the best state of every other site given its parent in a forest."""
-    from infogeo.graphs.graph import Graph
+    from infogeo.graphs.graph import graph_of
 
-    pairs, sizes = list(model.couplings), model.states
-    graph = Graph.of(model.size, *np.array(pairs).reshape(-1, 2).T)
+    pairs, sizes, graph = list(model.couplings), model.states, graph_of(model)
     neighbours: list[list[tuple[int, Array]]] = [[] for _ in sizes]
     for edge in graph.heaviest_forest(np.array([_table_strength(t) for t in model.couplings.values()])):
         (i, j), table = pairs[edge], model.couplings[pairs[edge]]

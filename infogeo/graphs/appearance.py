@@ -6,22 +6,20 @@ distribution over spanning forests.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.graphs import forests
-from infogeo.graphs import validity as loads
+from infogeo.graphs import forests, validity
 from infogeo.graphs.graph import Graph
-from infogeo.models import labels
-from infogeo.models.indexing import by_edge, pair_indices
-from infogeo.models.validation import Array, real_array
+from infogeo.graphs.reading import edge_values
+from infogeo.models.validation import Array
 from infogeo.numerics import linear
 
 RESISTANCE_LIMIT = 1000  # Sites up to which a dense inverse is cheap.
-FOREST_COUNT = 12
+FOREST_COUNT = 12  # More would even out ρ further, at the cost of one pass over the edges each.
 DEFAULT_BUDGET, GIVEN_BUDGET = 3 * 10**7, 5 * 10**8  # Steps spent on a proof, beyond 50 for each edge.
 
 
@@ -32,22 +30,15 @@ class Appearance(NamedTuple):
     valid: bool
 
 
-def edge_appearance(
-    size: int, first: Any, second: Any, rho: Any = None, names: Sequence[str] | None = None
-) -> Appearance:
-    """ρ on the graph with these edges. It does not depend on the couplings.
+def edge_appearance(graph: Graph, rho: object = None, names: Sequence[str] | None = None) -> Appearance:
+    """ρ on a graph. It does not depend on the couplings.
 
     ``rho`` is as in ``TRW``, except for ``"optimal"``. The default is uniform where that is valid, and
     otherwise comes from a uniformly random spanning forest. Large sparse graphs average a few forests.
 
-    >>> edge_appearance(4, [0, 0, 1, 2], [1, 2, 2, 3]).values.round(3)
+    >>> edge_appearance(Graph.of(4, [0, 0, 1, 2], [1, 2, 2, 3])).values.round(3)
     array([0.667, 0.667, 0.667, 1.   ])
     """
-    return appearance(Graph.of(size, first, second), rho, names)
-
-
-def appearance(graph: Graph, rho: Any = None, names: Sequence[str] | None = None) -> Appearance:
-    """``edge_appearance`` on a ``Graph``."""
     if rho is None:
         return Appearance(_default(graph), True)
     values = _uniform(graph) if isinstance(rho, str) and rho == "uniform" else _given(graph, rho, names)
@@ -100,25 +91,21 @@ def _lowest_neighbour(graph: Graph) -> Array:
 
 
 def _is_valid(graph: Graph, rho: Array, budget: int) -> bool:
-    if graph.is_forest or rho.max() * graph.size <= 2 * loads.CAPACITY:
+    if graph.is_forest or rho.max() * graph.size <= 2 * validity.CAPACITY:
         return True  # Every edge of a complete graph can appear with probability 2/N.
-    if rho.sum() > graph.rank * loads.CAPACITY:
+    if rho.sum() > graph.rank * validity.CAPACITY:
         return False
     starts, places = forests.incidence(graph.size, graph.ends)
     runs = (starts, forests.in_runs(places, *graph.ends[::-1]), forests.opposites(places).astype(np.int64))
-    share, room = forests.in_runs(places, rho / 2, rho / 2), loads.CAPACITY - graph.degrees(rho / 2)
-    budget += 50 * graph.edge_count
-    return loads.spread(runs, share, room, budget) and loads.free_each_site(runs, share, room, budget)
+    share, slack = forests.in_runs(places, rho / 2, rho / 2), validity.CAPACITY - graph.degrees(rho / 2)
+    flow = (runs, share, slack, budget + 50 * graph.edge_count)
+    return validity.push_excess(*flow) and validity.empty_each_site(*flow)
 
 
-def _given(graph: Graph, rho: Any, names: Sequence[str] | None) -> Array:
+def _given(graph: Graph, rho: object, names: Sequence[str] | None) -> Array:
     if isinstance(rho, str):
         raise InputError(f"rho must be 'uniform', 'optimal', a number or values for each edge, not {rho!r}.")
-    rho = by_edge(rho, "rho")
-    if isinstance(rho, Mapping):
-        values = _from_pairs(graph, rho, names)
-    else:
-        values = _from_array(graph, labels.matrix(rho, names or labels.numbered(graph.size), "rho"))
+    values = edge_values(rho, graph.size, graph.ends, names, "rho")
     outside = np.flatnonzero((values < 1e-12) | (values > 1))
     if len(outside):
         raise InputError(
@@ -126,30 +113,3 @@ def _given(graph: Graph, rho: Any, names: Sequence[str] | None) -> Array:
             "is a probability and divides the coupling: give a value between 1e-12 and 1."
         )
     return values
-
-
-def _from_array(graph: Graph, rho: Any) -> Array:
-    matrix = rho.tocsr() if hasattr(rho, "tocsr") else real_array(rho, "rho")
-    if matrix.shape in ((), (graph.edge_count,)):
-        return np.full(graph.edge_count, matrix)
-    if matrix.shape != (graph.size, graph.size):
-        raise InputError(
-            f"rho has shape {matrix.shape}. Give one number, {graph.edge_count} values in the order of the "
-            f"edges, a {graph.size}×{graph.size} matrix or a dictionary {{(i, j): rho}}."
-        )
-    upper, lower = (real_array(matrix[i, j], "rho").ravel() for i, j in (graph.ends, graph.ends[::-1]))
-    if not np.allclose(upper, lower, rtol=1e-12, atol=0):
-        raise InputError("A matrix rho must be symmetric. If only one triangle is filled, pass rho + rho.T.")
-    return upper
-
-
-def _from_pairs(graph: Graph, rho: Mapping[Any, Any], names: Sequence[str] | None) -> Array:
-    given: dict[tuple[int, ...], Any] = {}
-    pairs = pair_indices(rho, names, graph.size, "rho")
-    for pair, value in zip(pairs, real_array(list(rho.values()), "rho").ravel(), strict=False):
-        if given.setdefault(tuple(sorted(pair)), value) != value:
-            raise InputError(f"rho is given twice for the edge {pair}, with different values. Keep one.")
-    try:
-        return np.array([given[tuple(sorted(pair))] for pair in graph.ends.T.tolist()], dtype=float)
-    except KeyError as missing:
-        raise InputError(f"rho has no value for the edge {missing}. Give one for every edge.") from None

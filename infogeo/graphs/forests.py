@@ -1,4 +1,4 @@
-"""Compiled loops on spanning forests."""
+"""Compiled loops on spanning forests. Calls of ``csgraph`` would cost a small solve more than all else."""
 
 from __future__ import annotations
 
@@ -67,22 +67,20 @@ def opposites(places: Indices) -> Indices:
 
 
 @jit
-def satisfy(size: int, ends: Indices, signs: Array) -> Array:
-    """Spins that satisfy the couplings of a spanning forest, with +1 at each component's first site."""
-    starts, places = incidence(size, ends)
-    edge_at = np.empty(places.size, np.int64)
-    for edge in range(len(signs)):
-        edge_at[places[0, edge]] = edge_at[places[1, edge]] = edge
-    spins, stack = np.zeros(size), np.empty(size, np.int64)
-    for root in range(size):
-        if spins[root] == 0:
-            spins[root], stack[0], height = 1, root, 1
-            while height:
-                height -= 1
-                site = stack[height]
-                for edge in edge_at[starts[site] : starts[site + 1]]:
-                    other = ends[0, edge] + ends[1, edge] - site
-                    if spins[other] == 0:
-                        spins[other], stack[height] = spins[site] * signs[edge], other
-                        height += 1
+def satisfy(size: int, ends: Indices, couplings: Array) -> Array:
+    """Spins that satisfy every coupling, with +1 at each component's first site. Zeros if there are none.
+
+    Node 2i stands for s_i = +1 and 2i + 1 for s_i = −1. A coupling joins the nodes that it favours together.
+    """
+    parent, spins = np.arange(2 * size), np.zeros(size)
+    for edge in range(len(couplings)):
+        if couplings[edge] != 0:
+            first = _root(parent, 2 * ends[0, edge])
+            second = _root(parent, 2 * ends[1, edge] + (1 if couplings[edge] < 0 else 0))
+            if first == second ^ 1:
+                return spins
+            low, high = min(first, second), max(first, second)
+            parent[high], parent[high ^ 1] = low, low ^ 1
+    for site in range(size):
+        spins[site] = -1 if _root(parent, 2 * site) % 2 else 1
     return spins

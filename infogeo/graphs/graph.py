@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.graphs import forests
+from infogeo.models.ising import Ising
+from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
-
-SAMPLE = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Graph:
     ends: Indices
 
     @classmethod
-    def of(cls, size: int, first: Any, second: Any) -> Graph:
+    def of(cls, size: int, first: ArrayLike, second: ArrayLike) -> Graph:
         """The graph with these edges."""
         return cls(size, np.array([first, second], dtype=np.int64))
 
@@ -60,13 +60,8 @@ class Graph:
 
     def unfrustrated_spins(self, couplings: Array) -> Array | None:
         """A state that satisfies every coupling, if there is one."""
-        # The first edges nearly always settle it for couplings of random sign.
-        for count in sorted({min(self.edge_count, SAMPLE), self.edge_count}):
-            ends, signs = np.ascontiguousarray(self.ends[:, :count]), np.sign(couplings[:count])
-            spins = forests.satisfy(self.size, ends, signs)
-            if (spins[ends[0]] * spins[ends[1]] != signs).any():
-                return None
-        return spins
+        spins = forests.satisfy(self.size, self.ends, couplings)
+        return spins if spins.all() else None
 
     def aligned_spins(self, couplings: Array, fields: Array) -> Array:
         """The state that satisfies the strongest forest of couplings, turned to suit the fields.
@@ -74,5 +69,12 @@ class Graph:
         It is a ground state of the couplings wherever they are not frustrated.
         """
         forest = self.heaviest_forest(np.abs(couplings))
-        spins = forests.satisfy(self.size, self.ends.take(forest, axis=1), np.sign(couplings[forest]))
+        spins = forests.satisfy(self.size, self.ends.take(forest, axis=1), couplings[forest])
         return np.where(np.bincount(self.components, spins * fields)[self.components] < 0, -spins, spins)
+
+
+def graph_of(model: Ising | Potts) -> Graph:
+    """The graph of a model, with the edges in the order of its couplings."""
+    if isinstance(model, Ising):
+        return Graph.of(model.size, model.edges.first, model.edges.second)
+    return Graph.of(model.size, *np.array(list(model.couplings)).reshape(-1, 2).T)

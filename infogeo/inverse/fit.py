@@ -11,6 +11,7 @@ from infogeo import methods
 from infogeo.checks import listed
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.graphs.pairs import Pairs
+from infogeo.graphs.reading import by_edge
 from infogeo.inverse.dispatch import require_inverse, run
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.problem import Problem, sites_of
@@ -21,7 +22,6 @@ from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.data.moments import Moments
 from infogeo.models.data.samples import as_samples
-from infogeo.models.indexing import by_edge
 from infogeo.models.validation import real_number
 
 WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.

@@ -1,21 +1,32 @@
-"""Graphs as users give them. networkx graphs are read without importing networkx."""
+"""A model's couplings and fields, from labels to indices. Neither networkx nor SciPy is imported."""
+
+from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from itertools import chain, combinations
-from math import comb
-from numbers import Integral
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from infogeo.checks import listed
-from infogeo.errors import InputError, TooLargeError
+from infogeo.errors import InputError
 from infogeo.models import labels
-from infogeo.models.base import Model
 from infogeo.models.labels import Names
-from infogeo.models.validation import checked_names, name_list, real_array, scopes
+from infogeo.models.validation import checked_names, name_list
 
-MAX_LISTED_EDGES = 10**5
+if TYPE_CHECKING:
+    import networkx
+    from scipy.sparse import sparray
+
+
+def is_networkx(graph: object) -> TypeGuard[networkx.Graph]:
+    """Whether it is a networkx graph."""
+    return hasattr(graph, "is_multigraph")
+
+
+def is_sparse(matrix: object) -> TypeGuard[sparray]:
+    """Whether it is one of SciPy's sparse matrices."""
+    return hasattr(matrix, "tocsr")
 
 
 def indexed(
@@ -25,7 +36,7 @@ def indexed(
 
     A networkx graph, a Series with tuples as labels, or a mapping of mappings becomes a dictionary.
     """
-    if hasattr(couplings, "is_multigraph"):
+    if is_networkx(couplings):
         return _from_graph(couplings, fields, names, no_field)
     couplings = _by_tuple(couplings)
     if not isinstance(couplings, Mapping):
@@ -39,7 +50,7 @@ def indexed(
 
 
 def _by_tuple(couplings: Any) -> Any:
-    if hasattr(couplings, "tocsr"):
+    if is_sparse(couplings):
         return couplings.tocsr()  # One of SciPy's formats is a dictionary too.
     couplings = labels.keyed(couplings, "couplings")
     if not isinstance(couplings, Mapping) or isinstance(next(iter(couplings), ()), tuple):
@@ -131,59 +142,3 @@ def _from_graph(
     if fields is None:
         fields = {node: field for node, field in graph.nodes(data="field") if field is not None} or None
     return _in_order(pairs, fields, list(graph), names, no_field)
-
-
-def adjacency(graph: Any, names: Sequence[str], what: str) -> list[tuple[int, int]]:
-    """The pairs at which a matrix or a data frame is not zero, off its diagonal."""
-    matrix = labels.matrix(graph, names, what)
-    rows, columns = (matrix if hasattr(matrix, "tocsr") else real_array(matrix, what)).nonzero()
-    return [(i, j) for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if i != j]
-
-
-def edge_list(graph: Any, sizes: tuple[int, ...]) -> tuple[int, list[tuple[int, ...]]]:
-    """The number of sites and the sorted edges of a list of edges, a matrix, a model or a networkx graph.
-
-    A number stands for that many sites with every interaction of the given sizes.
-    """
-    size = None
-    if isinstance(graph, Integral):
-        size = max(int(graph), 0)
-        if sum(comb(size, bodies) for bodies in sizes) > MAX_LISTED_EDGES:
-            raise TooLargeError(f"{size:,} sites that all interact have over {MAX_LISTED_EDGES:,} edges.")
-        graph = [edge for bodies in sizes for edge in combinations(range(size), bodies)]
-    elif isinstance(graph, Model):
-        size, graph = graph.size, [scope for scope, _ in graph.factors() if len(scope) > 1]
-    elif hasattr(graph, "is_multigraph"):
-        nodes = list(graph)
-        order, _ = labels.arranged(nodes, None)
-        index = dict(zip(nodes, labels.places(nodes, order, "The graph"), strict=True))
-        size, graph = len(index), [(index[a], index[b]) for a, b in graph.edges()]
-    elif (own := labels.matrix_labels(graph)) is not None:
-        size, graph = len(own), adjacency(graph, labels.arranged(own, None)[0], "The graph")
-    elif hasattr(graph, "nonzero") and graph.shape[:1] == graph.shape[1:] and not graph.diagonal().any():
-        size, graph = graph.shape[0], zip(*graph.nonzero(), strict=True)
-    try:
-        given = [tuple(edge) for edge in graph]
-    except TypeError:
-        raise InputError(f"A graph is a list of edges such as [(0, 1), (1, 2)], not {graph!r}.") from None
-    edges = sorted({tuple(sorted(edge)) for edge in scopes(given, None, size, pairs_only=False)})
-    for edge in edges:
-        if len(edge) not in sizes:
-            raise InputError(f"The edge {edge} joins {len(edge)} sites. Use bodies={max(len(edge), *sizes)}.")
-    return 1 + max((edge[-1] for edge in edges), default=-1) if size is None else size, edges
-
-
-def by_edge(values: Any, what: str) -> Any:
-    """A Series with pairs as its labels as a dictionary. Anything else is returned as it is."""
-    if hasattr(values, "tocsr"):
-        return values.tocsr()
-    has_pairs = any(isinstance(label, tuple) for label in labels.labels_of(values) or ())
-    return labels.keyed(values, what) if has_pairs else values
-
-
-def pair_indices(pairs: Iterable[Any], names: Sequence[str] | None, size: int, what: str) -> list[Any]:
-    """Pairs of names or indices, as pairs of indices."""
-    pairs = list(pairs)
-    known = labels.by_name(chain.from_iterable(p for p in pairs if isinstance(p, tuple)), names, what)
-    keys = (tuple(map(known.__getitem__, pair)) if isinstance(pair, tuple) else pair for pair in pairs)
-    return scopes(keys, None if names is None else tuple(names), size, pairs_only=True)

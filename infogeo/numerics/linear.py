@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,10 +13,15 @@ from infogeo.models.validation import Array, Indices
 from infogeo.numerics.conjugate_gradients import conjugate_gradients
 from infogeo.progress import Task, interruptible, track
 
-DENSE_SIZE = 150
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
+    from scipy.sparse.linalg import SuperLU
+
+Matrix: TypeAlias = "Array | sparray"
+DENSE_SIZE = 150  # Up to here, SciPy's overhead on a sparse matrix outweighs dense arithmetic.
 LAPACK_SIZE = 2000  # SciPy's LAPACK is quicker to call, but holds the interpreter's lock, and so Ctrl-C.
 FACTOR_BYTES = 150  # For each entry of a thin matrix. The fill may take more.
-QUICK_STEPS, PATIENT_STEPS = 300, 20_000
+QUICK_STEPS, PATIENT_STEPS = 300, 20_000  # Iterations before factorising is considered, and without that.
 
 
 def is_dense(size: int, edge_count: int) -> bool:
@@ -24,7 +29,7 @@ def is_dense(size: int, edge_count: int) -> bool:
     return size <= DENSE_SIZE or size * size <= 40 * edge_count
 
 
-def assemble(diagonal: Array, ends: Indices, values: Array) -> Any:
+def assemble(diagonal: Array, ends: Indices, values: Array) -> Matrix:
     """The matrix with ``values[k, e]`` in row ``ends[k, e]`` and the column of the edge's other end."""
     size = len(diagonal)
     if is_dense(size, ends.shape[1]):
@@ -41,13 +46,13 @@ def assemble(diagonal: Array, ends: Indices, values: Array) -> Any:
     return coo_array((entries, (rows, columns)), shape=(size, size))
 
 
-class Solver:
+class SystemSolver:
     """Solves a sequence of unsymmetric systems, and remembers when iteration has proved too slow."""
 
     def __init__(self) -> None:
         self._factorise: bool | None = None
 
-    def __call__(self, matrix: Any, right: Array, accuracy: float) -> Array:
+    def __call__(self, matrix: Matrix, right: Array, accuracy: float) -> Array:
         """The solution, to about the relative ``accuracy``. It may be far off if the matrix is singular."""
         if isinstance(matrix, np.ndarray):
             return _solve_dense(matrix, right)
@@ -81,7 +86,7 @@ def _cholesky(matrix: Array) -> Array | None:
         return None
 
 
-def _stabilised_gradients(matrix: Any, right: Array, accuracy: float) -> tuple[Array, int]:
+def _stabilised_gradients(matrix: sparray, right: Array, accuracy: float) -> tuple[Array, int]:
     from scipy.sparse.linalg import LinearOperator, bicgstab
 
     scale, norm = 1 / matrix.diagonal(), np.abs(right).max() or 1.0
@@ -95,7 +100,7 @@ def _stabilised_gradients(matrix: Any, right: Array, accuracy: float) -> tuple[A
     return scale * solution * norm, failed
 
 
-def is_thin(matrix: Any) -> bool:
+def is_thin(matrix: sparray) -> bool:
     """Whether a sparse factorisation stays affordable, judged by the cycles and by the bandwidth."""
     from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
@@ -110,7 +115,7 @@ def is_thin(matrix: Any) -> bool:
     return bool(np.abs(rank[rows] - rank[columns]).max(initial=0) <= widest)
 
 
-def _factors(matrix: Any) -> Any:
+def _factors(matrix: sparray) -> SuperLU | None:
     """L and U with every pivot on the diagonal unless that is zero, or ``None`` if the matrix is singular."""
     try:
         return _lu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
@@ -118,7 +123,7 @@ def _factors(matrix: Any) -> Any:
         return None
 
 
-def _lu(matrix: Any, **options: Any) -> Any:
+def _lu(matrix: sparray, **options: object) -> SuperLU:
     from scipy.sparse.linalg import splu
 
     job = f"Factorising a system of {matrix.shape[0]:,} equations"
@@ -135,7 +140,7 @@ def _lu(matrix: Any, **options: Any) -> Any:
         raise TooLargeError(f"{job} needs more memory than is available.") from error
 
 
-def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
+def solve_definite(matrix: Matrix, right: Array, factorise: bool) -> Array | None:
     """The solution for each column of ``right``, or ``None`` if the matrix is not positive definite."""
     if not len(right):
         return right
@@ -145,13 +150,14 @@ def solve_definite(matrix: Any, right: Array, factorise: bool) -> Array | None:
     if factorise:
         factors = _factors(matrix)
         # The pivots show the signs of the eigenvalues only if no zero made SuperLU swap rows.
-        definite = factors and (factors.perm_r == factors.perm_c).all() and (factors.U.diagonal() > 0).all()
-        return factors.solve(right) if definite else None
+        if factors is None or (factors.perm_r != factors.perm_c).any():
+            return None
+        return factors.solve(right) if (factors.U.diagonal() > 0).all() else None
     columns = [_conjugate_gradients(matrix, column, PATIENT_STEPS)[0] for column in right.T]
     return None if any(column is None for column in columns) else np.array(columns).T
 
 
-def is_definite(matrix: Any) -> bool:
+def is_definite(matrix: Matrix) -> bool:
     """Whether a symmetric matrix is positive definite. A large one is probed with a random right side."""
     if isinstance(matrix, np.ndarray):
         return _cholesky(matrix) is not None
@@ -162,7 +168,7 @@ def is_definite(matrix: Any) -> bool:
     return solution is not None
 
 
-def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array | None, bool]:
+def _conjugate_gradients(matrix: sparray, right: Array, steps: int) -> tuple[Array | None, bool]:
     """The solution, or ``None`` at negative curvature, and whether the steps sufficed."""
     diagonal = matrix.diagonal()
     if diagonal.min() <= 0:
@@ -175,7 +181,7 @@ def _conjugate_gradients(matrix: Any, right: Array, steps: int) -> tuple[Array |
     return solution if unstable is None else None, decided
 
 
-def inverse(matrix: Any, size: int | None = None) -> Array:
+def inverse(matrix: Matrix, size: int | None = None) -> Array:
     """The inverse as a dense array, or its first ``size`` rows and columns."""
     whole = matrix.shape[0]
     size = whole if size is None else size
@@ -192,7 +198,7 @@ def inverse(matrix: Any, size: int | None = None) -> Array:
     return result
 
 
-def inverse_with_springs(matrix: Any, ends: Indices, signs: Array, compliances: Array) -> Array:
+def constrained_inverse(matrix: Matrix, ends: Indices, signs: Array, compliances: Array) -> Array:
     """The inverse of matrix + Σ v vᵀ/compliance, where v = (1, −sign) at an edge's ends, however stiff."""
     size, count = matrix.shape[0], len(signs)
     if not count:
@@ -200,5 +206,5 @@ def inverse_with_springs(matrix: Any, ends: Indices, signs: Array, compliances: 
     from scipy.sparse import block_array, coo_array, diags_array
 
     entries = np.concatenate([np.ones(count), -signs])
-    springs = coo_array((entries, (np.tile(np.arange(count), 2), ends.ravel())), shape=(count, size))
-    return inverse(block_array([[coo_array(matrix), springs.T], [springs, diags_array(-compliances)]]), size)
+    rows = coo_array((entries, (np.tile(np.arange(count), 2), ends.ravel())), shape=(count, size))
+    return inverse(block_array([[coo_array(matrix), rows.T], [rows, diags_array(-compliances)]]), size)

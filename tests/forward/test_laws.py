@@ -27,19 +27,21 @@ def test_exact_on_every_tree(method, model):
     assert_same(solve(model, method), solve(model))
 
 
-@pytest.mark.parametrize("name", ["message", "pair", "site", "network", "deviation"])
+@pytest.mark.parametrize(
+    "name", ["message", "edge", "site", "hessian", "deviation", "incoming", "site_belief", "cavity"]
+)
 def test_a_wrong_coefficient_breaks_exactness_on_trees(name, monkeypatch):
-    true_kernel = cavity._kernel
+    true_kernel = cavity.kernel
 
     def spoiled(wanted):
-        if wanted != name:
+        if not wanted.endswith(f".{name}_formula"):
             return true_kernel(wanted)
-        return lambda *arguments: (1 + 1e-5) * np.array(true_kernel(name)(*arguments))
+        return lambda *arguments: (1 + 1e-5) * np.array(true_kernel(wanted)(*arguments))
 
     # The strong coupling keeps this model on the path that uses all of these kernels.
     model = Ising({(0, 1): 0.7, (1, 2): -0.4, (2, 3): 30.0}, [0.3, -0.2, 0.5, 0.1])
     assert_same(solve(model, Bethe()), solve(model))
-    monkeypatch.setattr(cavity, "_kernel", spoiled)
+    monkeypatch.setattr(cavity, "kernel", spoiled)
     with pytest.raises(AssertionError):
         assert_same(solve(model, Bethe()), solve(model))
 

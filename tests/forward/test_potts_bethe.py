@@ -134,3 +134,9 @@ def test_a_potts_ferromagnet_is_found_in_its_stable_phase(states):
     ordered = solve(model, Bethe(), start=np.eye(states)[[0] * 256])
     assert solve(model, Bethe()).log_z == pytest.approx(ordered.log_z, abs=1e-8)
     assert ordered.log_z > solve(model, Bethe(), start=np.full((256, states), 1 / states)).log_z + 0.1
+
+
+def test_a_table_that_couples_nothing_does_not_hinder_the_search_for_phases():
+    triangle = dict.fromkeys(combinations(range(1, 4), 2), 2 * np.eye(2))
+    loose = solve(Potts({(0, 1): np.zeros((2, 2)), **triangle}), Bethe())
+    assert loose.log_z == pytest.approx(solve(Potts(triangle, np.zeros((4, 2))), Bethe()).log_z)

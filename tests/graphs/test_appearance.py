@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from infogeo import TRW, InputError, Ising, ensembles, solve
 from infogeo.graphs.appearance import edge_appearance
+from infogeo.graphs.graph import graph_of
 from tests.strategies import isings
 
 TRIANGLE = Ising({(0, 1): 1.0, (0, 2): 0.5, (1, 2): -0.3}, names="abc")
@@ -17,7 +18,7 @@ MATRIX = np.array([[0, 0.9, 0.7], [0.9, 0, 0.4], [0.7, 0.4, 0]])
 
 
 def appearance(model, rho=None):
-    return edge_appearance(model.size, *model.edges[:2], rho)
+    return edge_appearance(graph_of(model), rho)
 
 
 def density(model, rho):

@@ -11,7 +11,8 @@ from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe import marginals as bethe_cells
 from infogeo.symbolic.bethe import messages as bethe_messages
 from infogeo.symbolic.bethe.free_energy import PAIRS, SPINS, J, c, h, m_i, m_j, rho
-from infogeo.symbolic.bethe.messages import K, a, b, is_zero
+from infogeo.symbolic.bethe.messages import K, a, b
+from infogeo.symbolic.zero import proved_equal, proves_zero
 from tests.strategies import reals
 
 
@@ -51,9 +52,9 @@ def test_an_edge_adds_minus_its_message_to_the_gradient():
 
 
 def test_the_prover_rejects_a_wrong_form():
-    assert not is_zero(bethe_messages.message() - bethe_messages.message().subs(b, 2 * b))
+    assert not proves_zero(bethe_messages.message() - bethe_messages.message().subs(b, 2 * b))
     with pytest.raises(ArithmeticError):
-        bethe_messages._proved(abs(a), a, {a: -sympy.Symbol("x", nonnegative=True)})
+        proved_equal(abs(a), a, {a: -sympy.Symbol("x", nonnegative=True)})
 
 
 def test_cells_add_up_to_the_free_energy_of_spins():
@@ -87,7 +88,11 @@ def test_safe_kernels_match_high_precision(scale, coupling, first, second):
     point = scale * np.array([coupling, first, second])
     with mpmath.workdps(4 * scale + 30):
         expected = [float(value) for value in PLAIN(*map(mpmath.mpf, point))]
-    found = compiled("message")(point[0], point[2]), compiled("pair")(*point), compiled("information")(*point)
+    found = (
+        compiled("message")(point[0], point[2]),
+        compiled("edge")(*point, 1, 0, 0),
+        compiled("information")(*point),
+    )
     assert found == pytest.approx(expected, abs=5e-15 * scale)
 
 

@@ -32,5 +32,5 @@ def test_tap_is_the_published_root():
 
 
 def test_a_safe_form_that_is_not_equal_stops_the_derivation():
-    with pytest.raises(ArithmeticError, match="does not equal"):
-        inverse._proved(2 * sympy.atanh(m_i), inverse.free_field())
+    with pytest.raises(ArithmeticError, match="not shown to equal"):
+        inverse.proved_equal(2 * sympy.atanh(m_i), inverse.free_field())

@@ -6,16 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.forward.bethe.spins.cavity import Spins, newton
+from infogeo.forward.bethe.spins.cavity import ReweightedIsing, newton
 from infogeo.forward.bethe.spins.propagation import propagate
 from infogeo.forward.bethe.tables import polytope
 from infogeo.forward.solution import Solution, pure_marginals, spin_marginals
-from infogeo.graphs.graph import Graph
+from infogeo.graphs.graph import Graph, graph_of
 from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ising import Ising
@@ -26,14 +26,14 @@ from infogeo.progress import interruptible
 if TYPE_CHECKING:
     from infogeo.forward.bethe.tables.marginals import Cells
 
-MAX_SWEEPS = 2000
-SPIN_CELL_BYTES, POTTS_CELL_BYTES = 36, 70
+MAX_SWEEPS = 2000  # Slow convergence beyond this is left to Newton's method or to descent.
+SPIN_CELL_BYTES, POTTS_CELL_BYTES = 36, 70  # The peak memory of a solve.
 STRETCH_SECONDS = 1e-6  # For each cell: the longest that a solve stays in compiled code.
 MOSTLY = 0.5  # A model counts as a ferromagnet where agreement gains this share of all that it could.
 NEARLY = 1e-2  # From a residual this small, Newton's method finishes the fixed point that sweeps approach.
 
 
-class Point(Protocol):
+class Beliefs(Protocol):
     """Marginals and multipliers, at or on the way to a stationary point. Offsets are left out."""
 
     @property
@@ -56,7 +56,7 @@ class Pairwise(ABC):
     cell_count: int  # The entries of all the tables, which set the time and memory of a sweep.
 
     @abstractmethod
-    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
+    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Beliefs, int]:
         """Solve the message equations: fast, but it may fail or find a saddle."""
 
     @abstractmethod
@@ -80,15 +80,15 @@ class Pairwise(ABC):
         """The ordered states of a model with little frustration, if it is cold enough to have them."""
 
 
-class _Ising(Pairwise):
+class _SpinProblem(Pairwise):
     def __init__(self, model: Ising) -> None:
         edges = int(model.couplings.nnz if model.is_sparse else np.count_nonzero(model.couplings)) // 2
         self.cell_count = 4 * edges + 2 * model.size
         require_memory(SPIN_CELL_BYTES * self.cell_count, f"Message passing on {edges:,} edges")
-        self._model, self.graph = model, Graph.of(model.size, *model.edges[:2])
+        self._model, self.graph = model, graph_of(model)
 
-    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
-        spins = Spins(self.graph, self._model.edges.weights / rho, self._model.fields, rho)
+    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Beliefs, int]:
+        spins = ReweightedIsing(self.graph, self._model.edges.weights / rho, self._model.fields, rho)
         messages = np.zeros(self.graph.ends.shape) if start is None else spins.messages_for(start)
         point, sweeps = propagate(spins, messages, tolerance, min(steps, MAX_SWEEPS))
         if sweeps and point.residual > NEARLY and not self.graph.is_forest:
@@ -113,33 +113,33 @@ class _Ising(Pairwise):
         return _spin_phases(self.graph, self._model.edges.weights)
 
 
-class _Potts(Pairwise):
+class _TableProblem(Pairwise):
     def __init__(self, model: Potts) -> None:
         self._model = model
         self.cell_count = sum(table.size for table in model.couplings.values()) + int(model.states.sum())
         require_memory(
             POTTS_CELL_BYTES * self.cell_count, f"Message passing on {self.cell_count:,} table entries"
         )
-        self.graph = Graph.of(model.size, *np.array(list(model.couplings)).reshape(-1, 2).T)
+        self.graph = graph_of(model)
 
     @cached_property
     def _polytope(self) -> polytope.Polytope:
         return polytope.of_potts(self.graph, self._model)
 
-    def _allowed(self, start: Array | None) -> Array | None:
+    def _kept(self, start: Array | None) -> Array | None:
         if start is None:
             return None
         return np.exp(self._polytope.sites.normalised(np.log(start[self._polytope.allowed] + 1e-12)))
 
-    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Point, int]:
+    def iterate(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Beliefs, int]:
         from infogeo.forward.bethe.tables.messages import propagate_cells
 
-        return propagate_cells(self._polytope, rho, self._allowed(start), tolerance, min(steps, MAX_SWEEPS))
+        return propagate_cells(self._polytope, rho, self._kept(start), tolerance, min(steps, MAX_SWEEPS))
 
     def descend(self, rho: Array, start: Array | None, tolerance: float, steps: int) -> tuple[Cells, int]:
         from infogeo.forward.bethe.tables.interior_point import descend
 
-        point, taken = descend(self._polytope, rho, self._allowed(start), tolerance, steps)
+        point, taken = descend(self._polytope, rho, self._kept(start), tolerance, steps)
         if point.forbidden_mass > 1e-6 and point.residual <= tolerance:
             raise InputError("The model allows no state: its zero weights contradict one another.")
         return point, taken
@@ -181,13 +181,14 @@ def _is_warm(graph: Graph, strengths: Array) -> bool:
 def pairwise(model: Model, label: str) -> Pairwise:
     """The model as a ``Pairwise``, for the method called ``label``."""
     if isinstance(model, Potts):
-        return _Potts(model) if model.size else _Ising(Ising({}))
-    if isinstance(model, SpinModel) and not isinstance(model, Ising):
-        couplings = {spins: weight for spins, weight in model.interactions() if weight}
-        if (widest := max(couplings, key=len, default=())) and len(widest) > 2:
-            raise InputError(
-                f"{label} needs a pairwise model, but one interaction joins the {len(widest)} spins "
-                f"{', '.join(model.names[spin] for spin in widest)}. Use Exact or Plefka."
-            )
-        model = Ising(couplings, model.fields)
-    return _Ising(cast(Ising, model))
+        return _TableProblem(model) if model.size else _SpinProblem(Ising({}))
+    if isinstance(model, Ising):
+        return _SpinProblem(model)
+    assert isinstance(model, SpinModel)
+    couplings = {spins: weight for spins, weight in model.interactions() if weight}
+    if len(widest := max(couplings, key=len, default=())) > 2:
+        raise InputError(
+            f"{label} needs a pairwise model, but one interaction joins the {len(widest)} spins "
+            f"{', '.join(model.names[spin] for spin in widest)}. Use Exact or Plefka."
+        )
+    return _SpinProblem(Ising(couplings, model.fields))

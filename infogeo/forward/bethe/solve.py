@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.errors import DomainError, TooLargeError
-from infogeo.forward.bethe.pairwise import Pairwise, Point, pairwise
+from infogeo.forward.bethe.pairwise import Beliefs, Pairwise, pairwise
 from infogeo.forward.solution import Bound, Settings, Solution
 from infogeo.methods import Method
 from infogeo.models.base import Model
@@ -17,37 +17,37 @@ from infogeo.models.ising import MAX_DENSE_SIZE
 from infogeo.models.validation import Array
 
 
-class Minimum(NamedTuple):
+class Attempt(NamedTuple):
     """The best point found, whether it is a minimum to the tolerance, and the sweeps and steps taken."""
 
-    point: Point
+    point: Beliefs
     converged: bool
     iterations: int
 
 
-def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) -> Minimum:
+def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) -> Attempt:
     """Try the message equations, again with broken symmetry if they give a saddle, and then descent."""
     tolerance, budget = settings.tolerance, settings.max_iterations or sys.maxsize
 
-    def is_solved(point: Point) -> bool:
+    def is_solved(point: Beliefs) -> bool:
         return point.residual <= tolerance and (convex or point.is_minimum())
 
     point, taken = problem.iterate(rho, settings.start, tolerance, budget)
     if is_solved(point):
-        return Minimum(point, True, taken)
+        return Attempt(point, True, taken)
     if point.residual <= tolerance and taken < budget:
         point, more = problem.iterate(rho, problem.ordered(), tolerance, budget - taken)
         taken += more
         if is_solved(point):
-            return Minimum(point, True, taken)
+            return Attempt(point, True, taken)
     if taken == budget:
-        return Minimum(point, False, taken)
+        return Attempt(point, False, taken)
     lowest, more = problem.descend(rho, None if convex else settings.start, tolerance, budget - taken)
     best = point if tolerance < point.residual < lowest.residual else lowest
-    return Minimum(best, best.residual <= tolerance, taken + more)
+    return Attempt(best, best.residual <= tolerance, taken + more)
 
 
-def _best_phase(problem: Pairwise, rho: Array, minimum: Minimum, settings: Settings) -> Minimum:
+def _best_phase(problem: Pairwise, rho: Array, minimum: Attempt, settings: Settings) -> Attempt:
     """Messages from zero can settle in domains, or in the metastable phase of a ferromagnet."""
     best, taken = minimum.point, minimum.iterations
     for start in problem.phases():
@@ -58,11 +58,11 @@ def _best_phase(problem: Pairwise, rho: Array, minimum: Minimum, settings: Setti
         better = point.log_z > best.log_z + 1e-10 * (1 + abs(best.log_z))
         if better and point.residual <= settings.tolerance and point.is_minimum():
             best = point
-    return Minimum(best, True, taken)
+    return Attempt(best, True, taken)
 
 
 def as_solution(
-    model: Model, method: Method, minimum: Minimum, log_z: float, bound: Bound, rho: Array, remark: str = ""
+    model: Model, method: Method, minimum: Attempt, log_z: float, bound: Bound, rho: Array, remark: str = ""
 ) -> Solution:
     """The solution at a minimum, where ``log_z`` lacks the model's offset."""
     point, converged, iterations = minimum
@@ -85,7 +85,7 @@ def as_solution(
     )
 
 
-def _covariance(point: Point) -> Array:
+def _covariance(point: Beliefs) -> Array:
     size = len(point.means)
     if size > MAX_DENSE_SIZE:
         raise TooLargeError(

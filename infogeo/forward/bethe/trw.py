@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 
 from infogeo.forward.bethe.pairwise import Pairwise, pairwise
-from infogeo.forward.bethe.solve import Minimum, as_solution, minimise
+from infogeo.forward.bethe.solve import Attempt, as_solution, minimise
 from infogeo.forward.solution import Settings, Solution
-from infogeo.graphs.appearance import appearance
+from infogeo.graphs.appearance import edge_appearance
 from infogeo.graphs.graph import Graph
 from infogeo.methods import TRW
 from infogeo.models.base import Model
@@ -18,7 +18,7 @@ from infogeo.models.validation import Array
 from infogeo.progress import track
 
 ROUNDING = 4e-15  # The bound is raised by this fraction of its terms, so that it holds where it is tight.
-ROUNDS, FORESTS_PER_ROUND = 40, 60
+ROUNDS, FORESTS_PER_ROUND = 40, 60  # Each round costs a solve, and each forest a sort of the edges.
 WORTHWHILE = 1e-4  # The search ends when no ρ can lower the bound by more than this for each site.
 KEPT = 1e-4  # The default keeps this share, so that no ρ reaches zero.
 
@@ -31,7 +31,7 @@ def solve_trw(model: Model, method: TRW, settings: Settings) -> Solution:
 
 def _solve(problem: Pairwise, model: Model, method: TRW, settings: Settings) -> Solution:
     optimal = isinstance(method.rho, str) and method.rho == "optimal"
-    rho, valid = appearance(problem.graph, None if optimal else method.rho, model.given_names)
+    rho, valid = edge_appearance(problem.graph, None if optimal else method.rho, model.given_names)
     minimum, remark = minimise(problem, rho, valid, settings), ""
     if not valid:
         remark = "This rho is not known to be valid, so ln Z is no bound. The default rho always gives one."
@@ -45,8 +45,8 @@ def _solve(problem: Pairwise, model: Model, method: TRW, settings: Settings) -> 
 
 
 def _tightest(
-    problem: Pairwise, default: Array, minimum: Minimum, settings: Settings
-) -> tuple[Array, Minimum]:
+    problem: Pairwise, default: Array, minimum: Attempt, settings: Settings
+) -> tuple[Array, Attempt]:
     """Conditional gradient: the bound is convex in ρ, and its gradient is minus the mutual information."""
     graph, rho, iterations, length = problem.graph, default, minimum.iterations, 1.0
     for _ in track(range(ROUNDS), "Optimising rho"):

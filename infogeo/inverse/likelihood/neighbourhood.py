@@ -9,14 +9,15 @@ estimated as the Bethe formula on the whole covariance less the same formula on 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infogeo.codegen.kernels import kernel
 from infogeo.errors import TooLargeError
 from infogeo.families.basis import complete_basis
 from infogeo.families.newton import match_moments
+from infogeo.graphs.pairs import BLOCK
 from infogeo.inverse.kernels import free_fields, tree_fields, variances
 from infogeo.inverse.likelihood.exact import require_possible
 from infogeo.inverse.prior import LinearPrior, Prior
@@ -32,18 +33,17 @@ from infogeo.methods import Neighbourhood
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 
-GUESSED_SIZE = 8
-KNOWN_SIZE = 12
+GUESSED_SIZE, KNOWN_SIZE = 8, 12  # The defaults, by whether the graph is known. Each spin doubles the time.
 MAX_SIZE = 20
-BATCH_NUMBERS = 2**17
-RESCUE_PENALTY = 1.0
+BATCH_NUMBERS = 2**17  # A batch of clusters stays in the processor's cache.
+RESCUE_PENALTY = 1.0  # A prior as wide as a strong coupling.
 
 
 @dataclass
 class Clusters:
     """What each spin's own cluster says about it, in row i for spin i."""
 
-    members: Any
+    members: NDArray[np.bool_]
     fields: Array
     couplings: Array
     inverse: Array
@@ -70,13 +70,12 @@ def fit_neighbourhood(problem: Problem, method: Neighbourhood) -> Fit:
         not pairs.complete or _looks_dense(problem, clusters, ranked[:, -1], partial_correlation)
     )
     if corrected:
-        estimates = estimates + _outside_effect(means, inverse, clusters.inverse) * (
-            allowed & ~whole[:, None]
-        )
-    # A whole neighbourhood outranks a partial one, which outranks one that lacks the other end.
-    trust = 1e-12 + clusters.members + 1e12 * whole[:, None]
-    couplings = (trust * estimates + (trust * estimates).T) / (trust + trust.T)
-    fields = clusters.fields + tree_fields(means, couplings) - tree_fields(means, clusters.couplings)
+        estimates = np.where(allowed & ~whole[:, None], _corrected(means, inverse, clusters), estimates)
+    one_end = (estimates, clusters.members, whole[:, None])
+    average = kernel("infogeo.symbolic.inverse.neighbourhood.average_formula")
+    couplings = average(*one_end, *(each.T for each in one_end))
+    field = kernel("infogeo.symbolic.inverse.neighbourhood.field_formula")
+    fields = field(clusters.fields, tree_fields(means, couplings), tree_fields(means, clusters.couplings))
     model = problem.ising(couplings[pairs.ends], fields)
     if not clusters.converged:
         return not_converged(model, method, clusters.iterations)
@@ -145,7 +144,8 @@ def _looks_dense(problem: Problem, clusters: Clusters, weakest: Indices, partial
     """Whether the partial correlations left outside the clusters are couplings.
 
     They may instead be sampling noise, or the artefacts of strong coupling. In that case the exact fit gives
-    each cluster's weakest member much less than its entry of −C⁻¹.
+    each cluster's weakest member much less than its entry of −C⁻¹. Noise alone would give 1 in the first
+    test, and weak couplings 1 in the second. The margins trade a missed correction against a harmful one.
     """
     rows = np.arange(len(weakest))
     exact, linear = clusters.couplings[rows, weakest], -clusters.inverse[rows, weakest]
@@ -154,16 +154,18 @@ def _looks_dense(problem: Problem, clusters: Clusters, weakest: Indices, partial
     return bool(above_noise and exact @ linear > 0.7 * (linear @ linear))
 
 
-def _outside_effect(means: Array, whole: Any, cluster: Array) -> Array:
-    """The Bethe coupling from the whole inverse covariance less that from the cluster's, where both exist."""
-    formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", "bethe")
-    effect = np.zeros_like(whole)
-    for row, mean in enumerate(means):
+def _corrected(means: Array, inverse: NDArray[np.floating], clusters: Clusters) -> Array:
+    """The clusters' couplings with the effect of the other spins, wherever Bethe's formula has a value."""
+    formula = kernel("infogeo.symbolic.inverse.neighbourhood.coupling_formula")
+    couplings, length = clusters.couplings.copy(), 1 + BLOCK // len(means)
+    for start in range(0, len(means), length):
+        rows = slice(start, start + length)
         with np.errstate(invalid="ignore", divide="ignore"):
-            inverses = np.stack([whole[row], cluster[row]])
-            couplings, *_, least_cell = formula(mean, means, None, inverses, 1.0)
-            effect[row] = np.where(least_cell.min(axis=0) > EMPTY, couplings[0] - couplings[1], 0)
-    return effect
+            corrected, least_cell = formula(
+                means[rows, None], means, couplings[rows], inverse[rows], clusters.inverse[rows]
+            )
+            np.copyto(couplings[rows], corrected, where=least_cell > EMPTY)
+    return couplings
 
 
 def _notes(problem: Problem, size: int, corrected: bool) -> tuple[str, ...]:

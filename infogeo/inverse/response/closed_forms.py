@@ -42,13 +42,14 @@ def fit_trw(problem: Problem, method: TRW) -> Fit:
 def _appearances(problem: Problem, rho: object, inverse: Array) -> Array | float:
     """One number, or one for each pair. A vector follows the order in which the edges were given."""
     from infogeo.graphs.appearance import edge_appearance
+    from infogeo.graphs.graph import Graph
 
     pairs = problem.pairs
     if isinstance(rho, str) and rho == "optimal":
         return optimal_rho(problem, inverse)
     if pairs.places is not None and np.asarray(rho, dtype=object).shape == (len(pairs),):
         rho = np.asarray(rho)[pairs.places.argsort().argsort()]
-    values = edge_appearance(pairs.size, *pairs.ends, rho, problem.moments.given_names).values
+    values = edge_appearance(Graph.of(pairs.size, *pairs.ends), rho, problem.moments.given_names).values
     return float(values[0]) if values.min() == values.max() else values
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from infogeo.codegen.kernels import kernel
 from infogeo.codegen.plan import Plan, make_plan
 from infogeo.codegen.program import bind_plan
 from infogeo.errors import TooLargeError
-from infogeo.inverse.kernels import free_fields
 from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
 from infogeo.methods import CorrelationSeries
@@ -37,9 +35,11 @@ def fit_series(problem: Problem, method: CorrelationSeries) -> Fit:
     problem.require_spins(method)
     means, pairs = problem.moments.means, problem.pairs
     by_covariance, by_mean = entropy_derivatives(means, problem.moments.covariance, method.order)
-    terms = -by_covariance[:, *pairs.ends]
+    coupling_of = kernel("infogeo.symbolic.inverse.closed_forms.series_coupling_formula")
+    terms = coupling_of(by_covariance[:, *pairs.ends])
     couplings = terms.sum(axis=0)
-    fields = free_fields(means) - by_mean.sum(axis=0) - pairs.matrix(couplings) @ means
+    field = kernel("infogeo.symbolic.inverse.closed_forms.series_field_formula")
+    fields = field(means, by_mean.sum(axis=0), pairs.matrix(couplings) @ means)
     return Fit(problem.ising(couplings, fields), method, notes=_divergence_note(terms))
 
 
@@ -48,7 +48,7 @@ def entropy_derivatives(means: Array, covariance: Array, order: int) -> tuple[Ar
     require_series_order(order)
     plan, size = _plan(order), len(means)
     program = bind_plan(plan, {coupling(2).name: covariance - np.diag(covariance.diagonal())}, size)
-    names: list[Any] = [given.name for given in plan.inputs.values() if not given.constant]
+    names = [given.name for given in plan.inputs.values() if not given.constant]
     factors = kernel("infogeo.symbolic.inverse.correlation_series.vertex_formula", tuple(names))(means)
     derivatives = {1: np.zeros((order, size)), 2: np.zeros((order, size, size))}
     for output, value in program(dict(zip(names, factors, strict=True))):

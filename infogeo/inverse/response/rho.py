@@ -13,8 +13,8 @@ from infogeo.inverse.kernels import variances
 from infogeo.inverse.problem import EMPTY, Problem
 from infogeo.models.validation import Array
 
-TRIALS = 7
-OUT_OF_DOMAIN = 1e50
+TRIALS = 7  # A coarse scan brackets the minimum. Each trial is a pass over the pairs.
+OUT_OF_DOMAIN = 1e50  # Above any real mismatch, and finite, as Brent's method needs.
 
 
 def optimal_rho(problem: Problem, inverse: Array) -> float:
@@ -47,11 +47,10 @@ def _mismatch(problem: Problem, inverse: Array, rho: float) -> tuple[int, float]
     """The number of pairs on which the formula leaves its domain, and Σ_i (L_i (Hessian − C⁻¹)_ii)²."""
     means, size = problem.moments.means, problem.pairs.size
     diagonal, failures = 1 / variances(means), 0
+    shares = kernel("infogeo.symbolic.inverse.closed_forms.diagonal_formula")
     for _, i, j in problem.pairs.blocks():
         with np.errstate(divide="ignore", invalid="ignore"):
-            on_i, on_j, least_cell = kernel("infogeo.symbolic.inverse.closed_forms.diagonal_formula")(
-                means[i], means[j], inverse[i, j], rho
-            )
+            on_i, on_j, least_cell = shares(means[i], means[j], inverse[i, j], rho)
         failures += int(np.count_nonzero(least_cell <= EMPTY))
         diagonal += np.bincount(i, on_i, size) + np.bincount(j, on_j, size)
     return failures, float(np.sum((variances(means) * (diagonal - inverse.diagonal())) ** 2))

@@ -1,8 +1,8 @@
-"""The Bethe and tree-reweighted free energy of ±1 spins, and what follows from it.
+"""The Bethe and tree-reweighted free energy, and what follows from it for ±1 spins.
 
 There is one free energy, equation (16) of Sano (2018), and Bethe's, his (8), is its case ρ = 1. It is a
-sum of one term for each site and one for each edge, so every step concerns a single site or edge. The
-variables are the means ``m_i`` and ``m_j``, the pair's covariance ``c``, and ``t`` = tanh(J/ρ).
+sum of one term for each site and one for each edge, so every step concerns a single site or edge. For spins
+the variables are the means ``m_i`` and ``m_j``, the pair's covariance ``c``, and ``t`` = tanh(J/ρ).
 """
 
 from collections.abc import Iterable
@@ -16,6 +16,14 @@ m_i, m_j, c, t, J, h = sympy.symbols("m_i m_j c t J h", real=True)
 rho = sympy.Symbol("rho", positive=True)
 SPINS = (1, -1)
 PAIRS = tuple((s_i, s_j) for s_i in SPINS for s_j in SPINS)
+
+# The free energy for any alphabets, in the mean log-weight U and the entropy S of each marginal.
+U_i, U_ij, S_i, S_j, S_ij = sympy.symbols("U_i U_ij S_i S_j S_ij", real=True)
+INFORMATION = S_i + S_j - S_ij
+SITE_TERM = -U_i - S_i
+EDGE_TERM = -U_ij + rho * INFORMATION
+# The counting numbers: a site's own, what each of its edges adds to that, and a pair's.
+SITE_COUNT, END_COUNT, PAIR_COUNT = -SITE_TERM.diff(S_i), -EDGE_TERM.diff(S_i), -EDGE_TERM.diff(S_ij)
 
 
 class Hessian(NamedTuple):
@@ -49,19 +57,26 @@ def site_entropy(mean: Expr = m_i) -> Expr:
     return entropy(site_marginal(spin, mean) for spin in SPINS)
 
 
+def _of_spins(term: Expr) -> Expr:
+    """A term at the marginals of ±1 spins, whose log-weights are h s_i and J s_i s_j."""
+    pair = entropy(pair_marginal(*pair) for pair in PAIRS)
+    entropies = {S_i: site_entropy(m_i), S_j: site_entropy(m_j), S_ij: pair}
+    return term.xreplace({U_i: h * m_i, U_ij: J * (c + m_i * m_j), **entropies})
+
+
 def mutual_information() -> Expr:
     """H[q_i] + H[q_j] − H[q_ij]."""
-    return site_entropy(m_i) + site_entropy(m_j) - entropy(pair_marginal(*pair) for pair in PAIRS)
+    return _of_spins(INFORMATION)
 
 
 def site_free_energy() -> Expr:
     """The term of site i in the free energy."""
-    return -h * m_i - site_entropy()
+    return _of_spins(SITE_TERM)
 
 
 def edge_free_energy() -> Expr:
     """The term of the edge (i, j) in the free energy."""
-    return -J * (c + m_i * m_j) + rho * mutual_information()
+    return _of_spins(EDGE_TERM)
 
 
 def _derivative(term: Expr, variable: sympy.Symbol) -> Expr:

@@ -1,14 +1,14 @@
-"""The same free energy for any alphabets, as a sum over the cells of the site and pair marginals.
+"""The free energy for any alphabets, as a sum over the cells of the site and pair marginals.
 
-A cell with probability ``x`` and log-weight ``theta`` counts with ``weight`` ρ_ij in a pair's table and
-1 − Σ_j ρ_ij in a site's. The marginals must agree, and those constraints are linear.
+A cell has the probability ``x``, the log-weight ``theta``, and its table's counting number ``weight``. The
+marginals must agree, and those constraints are linear.
 """
 
 import sympy
 from sympy import Expr
 from sympy.codegen.cfunctions import log1p
 
-from infogeo.symbolic.bethe.free_energy import entropy
+from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.kernel_spec import Formula
 
 x, barrier, slack = sympy.symbols("x barrier slack", positive=True)
@@ -17,7 +17,7 @@ theta, weight, log_x = sympy.symbols("theta weight log_x", real=True)
 
 def cell_free_energy() -> Expr:
     """One cell's term."""
-    return -theta * x - weight * entropy([x])
+    return bethe.SITE_TERM.subs({bethe.U_i: theta * x, bethe.S_i: weight * bethe.entropy([x])})
 
 
 def barrier_free_energy() -> Expr:
@@ -25,15 +25,30 @@ def barrier_free_energy() -> Expr:
     return cell_free_energy() - barrier * sympy.log(x)
 
 
+def gain(log_weight: Expr, count: Expr, log_probability: Expr) -> Expr:
+    """What a cell adds to −F for each unit of its probability. It is ∂(−F)/∂x, up to a constant."""
+    each = sympy.cancel(-cell_free_energy() / x).subs(sympy.log(x), log_x)
+    return each.xreplace({theta: log_weight, weight: count, log_x: log_probability})
+
+
 def gain_formula() -> Formula:
-    """What a cell adds to ln Z for each unit of its probability, from (theta, weight, ln x)."""
-    return Formula((theta, weight, log_x), sympy.cancel(-cell_free_energy() / x).subs(sympy.log(x), log_x))
+    """(theta, weight, ln x) → the gain."""
+    return Formula((theta, weight, log_x), gain(theta, weight, log_x))
 
 
-def belief_formula() -> Formula:
-    """The ln x at which a cell is stationary, up to its table's normaliser, from (theta, weight)."""
-    (root,) = sympy.solve(cell_free_energy().diff(x).subs(sympy.log(x), log_x), log_x)
-    return Formula((theta, weight), sympy.expand(root - root.subs(theta, 0)))
+def counting_formula() -> Formula:
+    """ρ → the counting number of a lone site, what the edge adds to that of each end, and the pair's."""
+    return Formula((bethe.rho,), (bethe.SITE_COUNT, bethe.END_COUNT, bethe.PAIR_COUNT))
+
+
+def entropy_formula() -> Formula:
+    """ln x → a cell's share of its table's entropy."""
+    return Formula((log_x,), bethe.entropy([x]).subs(x, sympy.exp(log_x)))
+
+
+def information_formula() -> Formula:
+    """The entropies of two sites and of their pair → its mutual information."""
+    return Formula((bethe.S_i, bethe.S_j, bethe.S_ij), bethe.INFORMATION)
 
 
 def gradient_formula() -> Formula:

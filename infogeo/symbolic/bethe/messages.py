@@ -1,8 +1,8 @@
 """The stationary points of the Bethe and TRW free energy in cavity fields, which stay finite when cold.
 
-With K = J/ρ, write q_ij ∝ exp(K s_i s_j + a s_i + b s_j) and q_i ∝ exp(H s_i). Then ∂F/∂c_ij vanishes
-identically, the marginals agree where H = a + u(K, b), and ∂F/∂m_i = H − h − Σ_j ρ_ij u_ij. Each
-kernel's overflow-safe form is proved equal to the plain one as it is made.
+These are the equations of ``beliefs`` for ±1 spins, where each log-weight is a field times the spin. With
+K = J/ρ, q_ij ∝ exp(K s_i s_j + a s_i + b s_j) and q_i ∝ exp(H s_i). Each kernel's overflow-safe form is
+proved equal to the plain one as it is made.
 """
 
 from functools import cache
@@ -11,16 +11,19 @@ from itertools import product
 import sympy
 from sympy import Expr, exp, log
 
+from infogeo.symbolic.bethe import beliefs
 from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.beliefs import CAVITY, H, a, b, theta, u
 from infogeo.symbolic.bethe.free_energy import PAIRS, SPINS, c, m_i, m_j, rho
 from infogeo.symbolic.kernel_spec import Formula
+from infogeo.symbolic.zero import proved_equal
 
-K, a, b, H = sympy.symbols("K a b H", real=True)
+K = sympy.Symbol("K", real=True)
 
 
 def pair_weight(s_i: int, s_j: int) -> Expr:
     """q_ij(s_i, s_j) before it is normalised."""
-    return exp(K * s_i * s_j + a * s_i + b * s_j)
+    return exp(beliefs.pair_belief(a * s_i + b * s_j).subs(theta, rho * K * s_i * s_j))
 
 
 def pair_log_partition() -> Expr:
@@ -39,24 +42,6 @@ def message() -> Expr:
     return (up - down) / 2
 
 
-def is_zero(difference: Expr) -> bool:
-    """Whether a rational function of exponentials, or a sum of logarithms of such, is identically zero."""
-    plain = sympy.expand_mul(difference.rewrite(sympy.tanh, exp), deep=False)
-    if plain.has(log):
-        logarithms = {term: 4 * plain.coeff(term) for term in plain.atoms(log)}
-        rest = plain.subs(dict.fromkeys(logarithms, 0))
-        plain = exp(4 * rest) * sympy.Mul(*(term.args[0] ** n for term, n in logarithms.items())) - 1
-    plain = plain.replace(exp, lambda power: exp(sympy.expand(power)).expand())
-    return sympy.sfield(plain)[1] == 0
-
-
-def _proved(safe: Expr, plain: Expr, *cases: dict[sympy.Symbol, Expr]) -> Expr:
-    """The safe form, once it is shown to equal the plain one in each of the cases."""
-    if not all(is_zero((safe - plain).subs(case)) for case in cases or [{}]):
-        raise ArithmeticError(f"{safe} differs from {plain}.")
-    return safe
-
-
 def _signs(count: int) -> list[tuple[Expr, ...]]:
     """Real variables, in each case of their signs."""
     return list(product(*((x, -x) for x in sympy.symbols(f"x:{count}", nonnegative=True))))
@@ -69,14 +54,14 @@ def _tail(field: Expr) -> Expr:
 
 @cache
 def _safe_site_log_partition() -> Expr:
-    return _proved(abs(H) + log(_tail(H)), site_log_partition(), *({H: x} for (x,) in _signs(1)))
+    return proved_equal(abs(H) + log(_tail(H)), site_log_partition(), *({H: x} for (x,) in _signs(1)))
 
 
 @cache
 def _safe_message() -> Expr:
     # Min and Max select where |K + b| − |K − b| would cancel, so a huge field costs no digits.
     safe = sympy.Max(sympy.Min(K, b), -sympy.Max(K, b)) + log(_tail(K + b) / _tail(K - b)) / 2
-    return _proved(safe, message(), *({K: x + y, b: x - y} for x, y in _signs(2)))
+    return proved_equal(safe, message(), *({K: x + y, b: x - y} for x, y in _signs(2)))
 
 
 @cache
@@ -88,16 +73,21 @@ def _safe_pair_log_partition() -> Expr:
     up, down = sympy.symbols("up down", positive=True)
     sums = {exp(K + b) + exp(-K - b): up, exp(K - b) + exp(b - K): down}
     normaliser = exp(summed(site_log_partition(), message().xreplace(sums)).xreplace(sums)).expand()
-    _proved(normaliser.subs({name: value for value, name in sums.items()}), exp(pair_log_partition()))
+    proved_equal(normaliser.subs({name: value for value, name in sums.items()}), exp(pair_log_partition()))
     return summed(_safe_site_log_partition(), _safe_message())
 
 
 def _slope() -> Expr:
-    return _proved((sympy.tanh(K + b) + sympy.tanh(K - b)) / 2, message().diff(b))
+    return proved_equal((sympy.tanh(K + b) + sympy.tanh(K - b)) / 2, message().diff(b))
 
 
 def _mean() -> Expr:
-    return _proved(sympy.tanh(H), site_log_partition().diff(H))
+    return proved_equal(sympy.tanh(H), site_log_partition().diff(H))
+
+
+def _cavity(odds: Expr, ratio: Expr) -> Expr:
+    """The cavity field, from exp 2H and exp 2u."""
+    return sympy.logcombine(2 * CAVITY.subs({H: log(odds) / 2, u: log(ratio) / 2})) / 2
 
 
 def message_formula() -> Formula:
@@ -113,7 +103,7 @@ def slope_formula() -> Formula:
 def ratio_formula() -> Formula:
     """exp 2u from exp 2K, the sender's exp 2H, and exp 2u of the opposite message: one division."""
     coupling, total, opposite = sympy.symbols("coupling total opposite", positive=True)
-    ratio = exp(sympy.expand_mul(2 * message())).subs({K: log(coupling) / 2, b: log(total / opposite) / 2})
+    ratio = exp(sympy.expand_mul(2 * message())).subs({K: log(coupling) / 2, b: _cavity(total, opposite)})
     return Formula((coupling, total, opposite), sympy.cancel(sympy.expand(ratio)))
 
 
@@ -127,8 +117,8 @@ def swept_formula() -> Formula:
     k, x, y = sympy.symbols("k x y", positive=True)
     roots = {
         k: sympy.sqrt(coupling),
-        x: sympy.sqrt(up_i / down_i / ratio_i),
-        y: sympy.sqrt(up_j / down_j / ratio_j),
+        x: exp(_cavity(up_i / down_i, ratio_i)),
+        y: exp(_cavity(up_j / down_j, ratio_j)),
     }
 
     def rational(expression: Expr) -> Expr:
@@ -139,7 +129,7 @@ def swept_formula() -> Formula:
         sympy.factor(exp(2 * site_log_partition(log(up / down) / 2))).subs(up + down, 1)
         for up, down in ((up_i, down_i), (up_j, down_j))
     )
-    excess = pair / sympy.Mul(*sites)
+    excess = exp(beliefs.edge_log_z(*map(log, (pair, *sites))).subs(rho, 1))
     to_first = (exp(sympy.expand_mul(2 * message())), message().diff(b))
     return Formula(arguments, (*(rational(each.subs(b, end)) for each in to_first for end in (b, a)), excess))
 
@@ -152,13 +142,15 @@ def site_formula() -> Formula:
 def deviation_formula() -> Formula:
     """The standard deviation of a site with field H."""
     safe = 2 * exp(-abs(H)) / _tail(H)
-    _proved(safe**2, site_log_partition().diff(H, 2), *({H: x} for (x,) in _signs(1)))
+    proved_equal(safe**2, site_log_partition().diff(H, 2), *({H: x} for (x,) in _signs(1)))
     return Formula((H,), safe)
 
 
-def pair_formula() -> Formula:
-    """The pair's log-normaliser, from (K, a, b)."""
-    return Formula((K, a, b), _safe_pair_log_partition())
+def edge_formula() -> Formula:
+    """The edge's share of ln Z, from (K, a, b), ρ and the log-normalisers of its sites."""
+    pair, *sites = sympy.symbols("pair first second", real=True)
+    share = beliefs.edge_log_z(pair, *sites).subs(pair, _safe_pair_log_partition())
+    return Formula((K, a, b, rho, *sites), share)
 
 
 def information_formula() -> Formula:
@@ -167,16 +159,23 @@ def information_formula() -> Formula:
     An entropy is a log-normaliser less each parameter times its moment. The normaliser is symmetric in
     K, a and b, so the message gives all three moments.
     """
-    fields = {
-        own: own + _safe_message().subs({K: first, b: second}, simultaneous=True)
-        for own, first, second in ((K, a, b), (a, K, b), (b, K, a))
-    }
+    swaps = {own: {K: first, b: second} for own, first, second in ((K, a, b), (a, K, b), (b, K, a))}
+    normaliser, fields = pair_log_partition(), {}
+    for own, swap in swaps.items():
+        proved_equal(_mean().subs(H, own + message().xreplace(swap)), normaliser.diff(own))
+        fields[own] = own + _safe_message().xreplace(swap)
+    proved_equal(
+        normaliser - sum(own * normaliser.diff(own) for own in swaps),
+        bethe.entropy(pair_weight(*pair) / exp(normaliser) for pair in PAIRS),
+    )
+    proved_equal(site_log_partition() - H * _mean(), bethe.site_entropy(_mean()))
     site = _safe_site_log_partition() - H * _mean()
     pair = _safe_pair_log_partition() - sum(own * _mean().subs(H, field) for own, field in fields.items())
-    return Formula((K, a, b), site.subs(H, fields[a]) + site.subs(H, fields[b]) - pair)
+    entropies = {bethe.S_i: site.subs(H, fields[a]), bethe.S_j: site.subs(H, fields[b]), bethe.S_ij: pair}
+    return Formula((K, a, b), bethe.INFORMATION.xreplace(entropies))
 
 
-def cavity_formula() -> Formula:
+def matching_cavity_formula() -> Formula:
     """The cavity field a of the pair whose means are (m_i, m_j), at the coupling K."""
     field = bethe.site_field().subs(bethe.h, 0)
     mean = sympy.Symbol("mean")
@@ -194,27 +193,27 @@ def newton_formula() -> Formula:
     residual, opposite_residual, slope, opposite_slope, inertia = arguments
     step, opposite, source, target = sympy.symbols("step opposite source target")
     linearised = (
-        residual + slope * (source - opposite) - inertia * step,
-        opposite_residual + opposite_slope * (target - step) - inertia * opposite,
+        residual + slope * CAVITY.subs({H: source, u: opposite}) - inertia * step,
+        opposite_residual + opposite_slope * CAVITY.subs({H: target, u: step}) - inertia * opposite,
     )
     solved = sympy.solve(linearised, (step, opposite))[step]
     parts = (solved.subs({source: 0, target: 0}), solved.diff(source), solved.diff(target))
     return Formula(arguments, tuple(map(sympy.factor, parts)))
 
 
-def network_formula() -> Formula:
+def hessian_formula() -> Formula:
     """An edge's share of the Hessian, scaled by the deviations, from its two slopes and ρ.
 
     With r the size of its correlation coefficient and σ the sign, that share is
-    leak·(x_i² + x_j²) + (x_i − σ x_j)²·strength/gap. Only ``gap`` = 1 − r² vanishes when the edge is cold.
-    Returns (leak, strength, gap).
+    diagonal·(x_i² + x_j²) + (x_i − σ x_j)²·strength/gap. Only ``gap`` = 1 − r² vanishes when the edge is
+    cold. Returns (diagonal, strength, gap).
     """
     r, first, second = sympy.symbols("r first second", positive=True)
     deviations = {m_i: sympy.sqrt(1 - first**2), m_j: sympy.sqrt(1 - second**2), c: r * first * second}
     hessian = bethe.hessian()
-    conductance = sympy.factor(-hessian.off_diagonal.subs(deviations) * first * second)
-    leak = sympy.factor(sympy.cancel(hessian.diagonal).subs(deviations) * first**2 - conductance)
+    coupling = sympy.factor(-hessian.off_diagonal.subs(deviations) * first * second)
+    diagonal = sympy.factor(sympy.cancel(hessian.diagonal).subs(deviations) * first**2 - coupling)
     gap = 1 - r**2
     slopes = sympy.symbols("slope opposite_slope", real=True)
     steps = ((r, sympy.sqrt(sympy.Abs(sympy.Mul(*slopes)))),)
-    return Formula((*slopes, rho), (leak, sympy.cancel(conductance * gap), gap), steps)
+    return Formula((*slopes, rho), (diagonal, sympy.cancel(coupling * gap), gap), steps)

@@ -18,9 +18,11 @@ from infogeo.symbolic.kernel_spec import Formula
 from infogeo.symbolic.plefka.rule import Rule
 from infogeo.symbolic.sites.site import resolve
 from infogeo.symbolic.terms import symbol
+from infogeo.symbolic.zero import proved_equal
 
 C, K, K_ii = sympy.symbols("C K K_ii", real=True)
 L_i, L_j = sympy.symbols("L_i L_j", positive=True)
+_BY_MEAN, _BY_COVARIANCE, _PRODUCT = sympy.symbols("by_mean by_covariance product", real=True)
 SWAP = {m_i: m_j, m_j: m_i}
 
 
@@ -42,17 +44,10 @@ def variance(mean: Expr = m_i) -> Expr:
     return sympy.expand(1 / bethe.hessian().site).subs(m_i, mean)
 
 
-def _proved(safe: Expr, derived: Expr) -> Expr:
-    """The safe form, once it is shown to equal the derived one."""
-    if sympy.simplify(sympy.expand_log((safe - derived).rewrite(sympy.log), force=True)) != 0:
-        raise ArithmeticError(f"{safe} does not equal {derived}.")
-    return safe
-
-
 @cache
 def free_field() -> Expr:
     """The field that gives a free spin the mean ``m_i``."""
-    return _proved(sympy.atanh(m_i), sympy.factor_terms(bethe.site_field() + h, clear=True))
+    return proved_equal(sympy.atanh(m_i), bethe.site_field() + h, ranges={m_i: (-1, 1)})
 
 
 def _regular_root(equation: Expr, unknown: sympy.Symbol) -> Expr:
@@ -86,7 +81,7 @@ def _about_independence(expression: Expr) -> Expr:
         if not q.has(c):
             return sympy.log(sympy.expand(q))
         q_i, q_j = (sympy.expand(2 * q.subs({c: 0, other: 0})) for other in (m_j, m_i))
-        excess = _proved(q.diff(c) * 4 * c / (sympy.Mul(2 * q_i, 2 * q_j)), q / (q_i * q_j) - 1)
+        excess = proved_equal(q.diff(c) * 4 * c / (sympy.Mul(2 * q_i, 2 * q_j)), q / (q_i * q_j) - 1)
         return sympy.log(q_i) + sympy.log(q_j) + log1p(excess)
 
     parts = expression.replace(sympy.log, split)
@@ -111,7 +106,7 @@ def response_covariance() -> Expr:
     entry = bethe.hessian().off_diagonal
     named = -rho * c / (L_i * L_j - c**2)
     variances = {L_i: variance(m_i), L_j: variance(m_j)}
-    _proved(named.subs(variances), entry)
+    proved_equal(named.subs(variances), entry)
     return _regular_root(named - K, c).subs(variances)
 
 
@@ -162,8 +157,11 @@ def closed_form(name: str) -> ClosedForm:
     return derivations[name]()
 
 
-def _smallest_cell() -> Expr:
-    return sympy.Min(*(bethe.pair_marginal(*pair) for pair in bethe.PAIRS), evaluate=False)
+def smallest_cell(covariance: Expr = c) -> Expr:
+    """The least entry of the pair marginal, which is positive where the formulas hold."""
+    return sympy.Min(
+        *(bethe.pair_marginal(*pair).subs(c, covariance) for pair in bethe.PAIRS), evaluate=False
+    )
 
 
 def pair_formula(name: str) -> Formula:
@@ -174,7 +172,7 @@ def pair_formula(name: str) -> Formula:
     arguments = (m_i, m_j, C, K, rho)
     if form.covariance is None:
         return Formula(arguments, (*results, sympy.S.One))
-    return Formula(arguments, (*results, _smallest_cell()), ((c, form.covariance),))
+    return Formula(arguments, (*results, smallest_cell()), ((c, form.covariance),))
 
 
 def site_formula(name: str) -> Formula:
@@ -200,14 +198,36 @@ def free_variance_formula() -> Formula:
 def diagonal_formula() -> Formula:
     """(m_i, m_j, K, ρ) → the pair's shares of the Hessian's entries (i, i) and (j, j), and its least cell."""
     share = bethe.hessian().diagonal
-    results = (share, share.subs(SWAP, simultaneous=True), _smallest_cell())
+    results = (share, share.subs(SWAP, simultaneous=True), smallest_cell())
     return Formula((m_i, m_j, K, rho), results, ((c, response_covariance()),))
 
 
 def coupled_field_formula() -> Formula:
     """(m_i, m_j, J) → the change in h_i that keeps two spins at their means when J couples them."""
+    x, y = sympy.symbols("x y", real=True)
+    share = bethe.edge_field().subs(J, bethe.stationary_coupling()).subs(rho, 1)
+    ranges = dict.fromkeys((x, y, bethe.t), (-1, 1))
+    safe = proved_equal(-sympy.atanh(bethe.t * y), share.xreplace(bethe.pair_moments(x, y)), ranges=ranges)
     cavity = bethe.cavity_mean().subs(SWAP, simultaneous=True)
-    return Formula((m_i, m_j, J), -sympy.atanh(bethe.t * cavity), ((bethe.t, sympy.tanh(J)),))
+    return Formula((m_i, m_j, J), safe.subs(y, cavity), ((bethe.t, sympy.tanh(J)),))
+
+
+def series_coupling_formula() -> Formula:
+    """∂S/∂C_ij → J_ij, where S is what correlations add to the entropy."""
+    return Formula((_BY_COVARIANCE,), -_entropy_to_first_order().diff(_PRODUCT))
+
+
+def series_field_formula() -> Formula:
+    """(m_i, ∂S/∂m_i at fixed C, Σ_j J_ij m_j) → h_i."""
+    (slope,) = sympy.solve(series_coupling_formula().results - J, _BY_COVARIANCE)
+    field = free_field() - _entropy_to_first_order().diff(m_i).subs(_BY_COVARIANCE, slope)
+    neighbours = sympy.Symbol("neighbours", real=True)
+    return Formula((m_i, _BY_MEAN, neighbours), field.subs(J * m_j, neighbours))
+
+
+def _entropy_to_first_order() -> Expr:
+    """S in the moments m_i and ⟨s_i s_j⟩, by which minus its derivatives are the parameters."""
+    return _BY_MEAN * m_i + _BY_COVARIANCE * (_PRODUCT - m_i * m_j)
 
 
 def potts_field_formula() -> Formula:

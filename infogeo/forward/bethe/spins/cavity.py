@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,22 +15,18 @@ from infogeo.models.validation import Array
 from infogeo.numerics import linear
 from infogeo.progress import Task
 
-NEWTON_STEPS = 100
-NEWTON_BYTES = 260  # For each edge.
+NEWTON_STEPS = 100  # With PATIENCE, this trades time lost on a hopeless case against a needless descent.
 PATIENCE = 20  # Steps within which the residual must halve.
-BLOCK = 4096
+NEWTON_BYTES = 260  # For each edge.
+BLOCK = 4096  # Edges whose temporaries stay in the processor's cache.
 LEAST_GAP = 1e-10  # A stiffer edge would drown the rest of the Hessian in rounding error.
-STIFF_GAP = 1e-4
+STIFF_GAP = 1e-4  # A stiffer edge would cost the covariance more than four digits.
 FLAT = 1e-9  # Curvature above −FLAT counts as a minimum, as at a critical point.
 
 
-def _kernel(name: str) -> Kernel:
-    return kernel(f"infogeo.symbolic.bethe.messages.{name}_formula")
-
-
-def _on_edges(name: str, *arrays: Array) -> Any:
-    """A kernel on arrays whose last axis is the edges, in blocks that keep its temporaries in the cache."""
-    formula, count = _kernel(name), arrays[0].shape[-1]
+def _on_edges(formula: Kernel, *arrays: Array) -> Array:
+    """A kernel on arrays whose last axis is the edges, block by block."""
+    count = arrays[0].shape[-1]
     if count <= BLOCK:
         return formula(*arrays)
     blocks = (formula(*(array[..., at : at + BLOCK] for array in arrays)) for at in range(0, count, BLOCK))
@@ -38,7 +34,7 @@ def _on_edges(name: str, *arrays: Array) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Spins:
+class ReweightedIsing:
     """A model with its edge appearances. ``scaled`` is J/ρ."""
 
     graph: Graph
@@ -46,47 +42,65 @@ class Spins:
     fields: Array
     rho: Array
 
+    def incoming(self, messages: Array) -> Array:
+        """What the messages add to each site's field."""
+        return self.graph.at_sites(
+            kernel("infogeo.symbolic.bethe.beliefs.incoming_formula")(self.rho, messages)
+        )
+
+    def sent(self, cavities: Array) -> Array:
+        """The messages, each from the cavity field at its source."""
+        return _on_edges(kernel("infogeo.symbolic.bethe.messages.message_formula"), self.scaled, cavities)
+
     def messages_for(self, means: Array) -> Array:
         """Messages under which each pair has these means: a solution's own means give back that solution."""
+        # The clips keep tanh away from ±1, and a cavity field of 20 saturates it.
         ends = np.clip(means, -1 + 1e-9, 1 - 1e-9)[self.graph.ends]
+        matching = kernel("infogeo.symbolic.bethe.messages.matching_cavity_formula")
         with np.errstate(all="ignore"):
-            cavities = _on_edges("cavity", ends[::-1], ends, np.clip(self.scaled, -8, 8))
-        cavities = np.where(np.isfinite(cavities), cavities, 20 * ends[::-1])
-        return _on_edges("message", self.scaled, cavities)
+            cavities = _on_edges(matching, ends[::-1], ends, np.clip(self.scaled, -8, 8))
+        return self.sent(np.where(np.isfinite(cavities), cavities, 20 * ends[::-1]))
 
 
-class Cavities:
-    """A point of the iteration. ``messages[k, e]`` is the field that the edge e puts on its end k."""
+class Cavities(ABC):
+    """A point of the iteration. ``totals`` are the sites' fields H, with their messages."""
 
-    def __init__(self, spins: Spins, messages: Array) -> None:
-        self.spins, self.messages = spins, messages
-        self.totals = spins.fields + spins.graph.at_sites(spins.rho * messages)
-        self.residual = float(np.abs(self.errors).max(initial=0))
+    residual: float
+
+    def __init__(self, spins: ReweightedIsing, totals: Array) -> None:
+        self.spins, self.totals = spins, totals
+
+    @property
+    @abstractmethod
+    def messages(self) -> Array:
+        """Entry [k, e] is the field that the edge e puts on its end k."""
 
     @cached_property
     def cavities(self) -> Array:
         """The field on each end, without its edge."""
-        return self.totals[self.spins.graph.ends] - self.messages
+        cavity = kernel("infogeo.symbolic.bethe.beliefs.cavity_formula")
+        return cavity(self.totals[self.spins.graph.ends], self.messages)
 
     @cached_property
     def errors(self) -> Array:
         """How much an undamped update would change each message."""
-        return _on_edges("message", self.spins.scaled, self.cavities[::-1]) - self.messages
+        return self.spins.sent(self.cavities[::-1]) - self.messages
 
     @cached_property
-    def excesses(self) -> Array:
-        """Each pair's log-normaliser less those of its sites."""
-        first, second = self._sites[1][self.spins.graph.ends]
-        return _on_edges("pair", self.spins.scaled, *self.cavities) - first - second
+    def edge_log_z(self) -> Array:
+        """Each edge's share of ln Z."""
+        spins, share = self.spins, kernel("infogeo.symbolic.bethe.messages.edge_formula")
+        return _on_edges(share, spins.scaled, *self.cavities, spins.rho, *self._sites[1][spins.graph.ends])
 
     @cached_property
     def slopes(self) -> Array:
         """The derivative of each message by the cavity field at the other end."""
-        return _on_edges("slope", self.spins.scaled, self.cavities[::-1])
+        slope = kernel("infogeo.symbolic.bethe.messages.slope_formula")
+        return _on_edges(slope, self.spins.scaled, self.cavities[::-1])
 
     @cached_property
     def _sites(self) -> tuple[Array, Array]:
-        return _kernel("site")(self.totals)
+        return kernel("infogeo.symbolic.bethe.messages.site_formula")(self.totals)
 
     @property
     def means(self) -> Array:
@@ -96,72 +110,88 @@ class Cavities:
     @cached_property
     def log_z(self) -> float:
         """Minus the free energy, to second order in the residual."""
-        return float(self._sites[1].sum() + self.spins.rho @ self.excesses)
+        return float(self._sites[1].sum() + self.edge_log_z.sum())
 
     @property
     def upper_bound(self) -> float:
-        """A bound on ln Z for valid ρ, however far the messages are from converging.
-
-        Root a tree anywhere: its partition function exceeds its share of ``log_z`` by at most the
-        product, over its edges, of the largest ratio of a pair's marginal to the site's own.
-        """
-        return self.log_z + 2 * float(self.spins.rho @ np.abs(self.errors).max(axis=0))
+        """A bound on ln Z for valid ρ, however far the messages are from converging."""
+        allowance = kernel("infogeo.symbolic.bethe.bounds.spin_allowance_formula")
+        return self.log_z + float(_on_edges(allowance, self.spins.rho, *self.errors).sum())
 
     def information(self) -> Array:
         """The mutual information of each edge."""
-        return _on_edges("information", self.spins.scaled, *self.cavities)
+        information = kernel("infogeo.symbolic.bethe.messages.information_formula")
+        return _on_edges(information, self.spins.scaled, *self.cavities)
 
-    def _network(self) -> tuple[Array, Array, Array]:
-        """The Hessian in units of the deviations: a diagonal, and a spring strength/gap on each edge."""
-        leak, strength, gap = _on_edges("network", *self.slopes, self.spins.rho)
-        return 1 + self.spins.graph.degrees(leak), strength, gap
+    def _hessian_parts(self) -> tuple[Array, Array, Array]:
+        """The Hessian in units of the deviations: a diagonal, and a stiffness strength/gap on each edge."""
+        share = kernel("infogeo.symbolic.bethe.messages.hessian_formula")
+        diagonal, strength, gap = _on_edges(share, *self.slopes, self.spins.rho)
+        return 1 + self.spins.graph.degrees(diagonal), strength, gap
 
-    def _hessian(self, diagonal: Array, springs: Array) -> Any:
+    def _hessian(self, diagonal: Array, stiffness: Array) -> linear.Matrix:
         graph = self.spins.graph
         return linear.assemble(
-            diagonal + graph.degrees(springs), graph.ends, -np.copysign(springs, self.spins.scaled)
+            diagonal + graph.degrees(stiffness), graph.ends, -np.copysign(stiffness, self.spins.scaled)
         )
 
     def is_minimum(self) -> bool:
         """Whether the free energy curves upwards in every direction."""
-        diagonal, strength, gap = self._network()
+        diagonal, strength, gap = self._hessian_parts()
         return linear.is_definite(self._hessian(diagonal + FLAT, strength / np.maximum(gap, LEAST_GAP)))
 
     def covariance(self) -> Array:
-        """The inverse Hessian. Stiff springs enter as constraints, since their gap may round to zero."""
-        diagonal, strength, gap = self._network()
+        """The inverse Hessian. Stiff edges enter as constraints, since their gap may round to zero."""
+        diagonal, strength, gap = self._hessian_parts()
         stiff = gap < STIFF_GAP
         soft = self._hessian(diagonal, np.where(stiff, 0, strength) / np.maximum(gap, STIFF_GAP))
         ends, signs = self.spins.graph.ends[:, stiff], np.sign(self.spins.scaled[stiff])
-        inverse = linear.inverse_with_springs(
+        inverse = linear.constrained_inverse(
             soft, ends, signs, np.maximum(gap[stiff], 1e-15) / strength[stiff]
         )
         if not np.abs(inverse.diagonal()).max(initial=0) < 1e12:
             raise np.linalg.LinAlgError("The Hessian is singular.")
-        deviations = _kernel("deviation")(self.totals)
+        deviations = kernel("infogeo.symbolic.bethe.messages.deviation_formula")(self.totals)
         inverse *= deviations
         inverse *= deviations[:, None]
         return inverse
 
-    def newton_step(self, inertia: float, solver: linear.Solver) -> Array:
+    def newton_step(self, inertia: float, solver: linear.SystemSolver) -> Array:
         """The change in the messages. Eliminating them edge by edge leaves one equation for each site."""
-        graph, rho, errors, slopes = self.spins.graph, self.spins.rho, self.errors, self.slopes
+        spins, ends, errors, slopes = self.spins, self.spins.graph.ends, self.errors, self.slopes
+        step = kernel("infogeo.symbolic.bethe.messages.newton_formula")
         constant, by_source, by_target = _on_edges(
-            "newton", errors, errors[::-1], slopes, slopes[::-1], np.full(len(rho), 1 + inertia)
+            step, errors, errors[::-1], slopes, slopes[::-1], np.full(len(spins.rho), 1 + inertia)
         )
-        jacobian = linear.assemble(1 - graph.at_sites(rho * by_target), graph.ends, -rho * by_source)
+        incoming = kernel("infogeo.symbolic.bethe.beliefs.incoming_formula")
+        jacobian = linear.assemble(1 - spins.incoming(by_target), ends, -incoming(spins.rho, by_source))
         accuracy = min(max(self.residual / 10, 1e-6), 1e-2)
-        change = solver(jacobian, graph.at_sites(rho * constant), accuracy)[graph.ends]
+        change = solver(jacobian, spins.incoming(constant), accuracy)[ends]
         return constant + by_source * change[::-1] + by_target * change
+
+
+class GivenMessages(Cavities):
+    """The point with these messages."""
+
+    def __init__(self, spins: ReweightedIsing, messages: Array) -> None:
+        belief = kernel("infogeo.symbolic.bethe.beliefs.site_belief_formula")
+        super().__init__(spins, belief(spins.fields, spins.incoming(messages)))
+        self._messages = messages
+        self.residual = float(np.abs(self.errors).max(initial=0))
+
+    @property
+    def messages(self) -> Array:
+        return self._messages
 
 
 def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int]:
     """The best point found, and the steps taken, once the residual is small or has stopped falling.
 
     Inertia makes a step an implicit one of damped message passing. It fades with the residual, and grows
-    when a step makes things worse.
+    when a step makes things worse. That turns the step as well as shortening it, which no line search does.
+    Bolder factors would save steps on warm models, at the risk of losing cold ones.
     """
-    solver, best, caution = linear.Solver(), point, 0.1
+    solver, best, caution = linear.SystemSolver(), point, 0.1
     norms: list[float] = []
     with Task("Solving the message equations") as task:
         while best.residual > tolerance and len(norms) < min(steps, NEWTON_STEPS):
@@ -172,7 +202,7 @@ def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int
                 break
             with np.errstate(all="ignore"):
                 change = point.newton_step(max(caution * min(norms[-1], 1), 1e-11), solver)
-                trial = Cavities(point.spins, point.messages + change)
+                trial = GivenMessages(point.spins, point.messages + change)
                 accepted = _norm(trial) < 1.2 * norms[-1]
             caution *= 0.5 if accepted else 8
             if accepted:

@@ -8,7 +8,7 @@ import numpy as np
 
 from infogeo.cache.jit import jit
 from infogeo.codegen.kernels import kernel
-from infogeo.forward.bethe.spins.cavity import Cavities, Spins
+from infogeo.forward.bethe.spins.cavity import Cavities, GivenMessages, ReweightedIsing
 from infogeo.graphs import forests
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import Task
@@ -16,7 +16,7 @@ from infogeo.progress import Task
 MAX_COUPLING = 25.0  # With the next two, this keeps every product within floating-point range.
 MAX_FIELD = 1e6
 SCALE = 1e100
-WINDOW = 30  # Sweeps within which the change must halve.
+WINDOW = 30  # Sweeps within which the change must halve. Fewer would give up on slow convergence.
 UPDATES_PER_CALL = 2**24  # A compiled call hears no Ctrl-C.
 # The sweeps taken, whether they are damped, and the least change in this window and in the one before.
 State = tuple[int, bool, float, float]
@@ -28,24 +28,25 @@ _swept = kernel("infogeo.symbolic.bethe.messages.swept_formula", backend="numba"
 class _Swept(Cavities):
     """The point that sweeps reach. What a solution needs comes from the ratios, at a third of the cost."""
 
-    def __init__(self, spins: Spins, totals: Array, ratios: Array, weights: Array) -> None:
-        self.spins, self.totals, self._ratios = spins, totals, ratios
+    def __init__(self, spins: ReweightedIsing, totals: Array, ratios: Array, weights: Array) -> None:
+        super().__init__(spins, totals)
+        self._ratios = ratios
         odds = np.exp(np.clip(2 * totals, -2 * np.log(SCALE), 2 * np.log(SCALE)))
         self.residual, self.slopes, squares = _measure(spins.graph.ends, weights, odds, ratios)
-        self.excesses = np.log(squares) / 2
+        self.edge_log_z = np.log(squares) / 2
 
     @cached_property
-    def messages(self) -> Array:  # type: ignore[override]
+    def messages(self) -> Array:
         return np.log(self._ratios) / 2
 
 
-def propagate(spins: Spins, messages: Array, tolerance: float, sweeps: int) -> tuple[Cavities, int]:
+def propagate(spins: ReweightedIsing, messages: Array, tolerance: float, sweeps: int) -> tuple[Cavities, int]:
     """The point reached, and the sweeps taken, once the messages settle or stop improving even when damped.
 
     No sweep is taken unless every ρ is 1 and the couplings are in range.
     """
     if spins.rho.min(initial=1) < 1 or np.abs(spins.scaled).max(initial=0) > MAX_COUPLING:
-        return Cavities(spins, messages), 0
+        return GivenMessages(spins, messages), 0
     starts, places = forests.incidence(spins.graph.size, spins.graph.ends)
     ratios = forests.in_runs(places, *np.exp(2 * messages)) if messages.any() else np.ones(places.size)
     weights, fields = np.exp(2 * spins.scaled), np.clip(spins.fields, -MAX_FIELD, MAX_FIELD)
@@ -54,15 +55,13 @@ def propagate(spins: Spins, messages: Array, tolerance: float, sweeps: int) -> t
     runs = (starts, forests.opposites(places), forests.in_runs(places, weights, weights))
     products, powers = np.ones(spins.graph.size), np.empty(spins.graph.size)
     state, batch = (0, False, np.inf, np.inf), 1 + UPDATES_PER_CALL // (1 + len(ratios) + len(products))
+    finished = False
     with Task("Passing messages") as task:
-        while True:
+        while not finished:
             finished, state = _sweeps(runs, own, ratios, products, powers, tolerance, sweeps, batch, state)
-            if finished:
-                break
             task.update(status=f"sweep {state[0]}")
-    taken = state[0]
     totals = (np.log(products) + powers * np.log(SCALE)) / 2 + (spins.fields - fields)
-    return _Swept(spins, totals, ratios.take(places), weights), taken
+    return _Swept(spins, totals, ratios.take(places), weights), state[0]
 
 
 @jit(inline="always")
@@ -79,10 +78,11 @@ def _product(total: float, scales: float, ratios: Array, begin: int, end: int) -
 
 @jit(inline="always")
 def _visit(step: int, size: int, sweep: int) -> int:
-    """One sweep there and back solves a chain. Later ones skip sites, so that updates overlap in time."""
+    """One sweep there and back solves a chain. Later ones take the even sites first, so updates overlap."""
     if sweep < 2:
         return size - 1 - step if sweep else step
-    return 2 * step if 2 * step < size else 2 * step - (size - 1 | 1)
+    evens = (size + 1) // 2
+    return 2 * step if step < evens else 2 * (step - evens) + 1
 
 
 @jit

@@ -1,29 +1,32 @@
 """Descent on the Bethe or TRW free energy by a primal-dual interior-point method.
 
 It needs about as many steps on a cold model as on a warm one. Every step lowers the free energy with its
-barrier, and negative curvature is followed downhill, so it ends in a local minimum.
+barrier, and negative curvature is followed downhill, so it ends in a local minimum. The unnamed
+factors are a compromise: bolder ones take fewer steps, until cells collapse onto the boundary.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
+from infogeo.codegen.kernels import kernel
 from infogeo.errors import InputError
-from infogeo.forward.bethe.tables.marginals import FLAT, Cells, Curvature, cell_kernel, require_hessian
+from infogeo.forward.bethe.tables.marginals import FLAT, Cells, ReducedHessian, require_hessian
 from infogeo.forward.bethe.tables.polytope import HUGE, Polytope
 from infogeo.models.validation import Array
 from infogeo.numerics import linear
+from infogeo.numerics.line_search import SUFFICIENT_DECREASE
 from infogeo.progress import Task
 
-MAX_STEPS = 1000
+MAX_STEPS = 1000  # A guard against stalling.
 TIGHTENING_STEPS = 15  # Spent after convergence, if need be, on closing the bound's gap.
 
 
-class _Descent:
+class _InteriorPoint:
     """The cells, multipliers and slacks, as the barrier's height falls."""
 
     def __init__(self, polytope: Polytope, rho: Array, start: Array | None) -> None:
-        self.polytope, self.rho, self.weights = polytope, rho, polytope.weights(rho)
+        self.polytope, self.rho, self.counts = polytope, rho, polytope.counting_numbers(rho)
         self.theta, scale = _penalised(polytope)
         uniform = polytope.sites.spread(1 / polytope.sites.sizes)
         self.cells = polytope.independent(uniform if start is None else 0.99 * start + 0.01 * uniform)
@@ -37,29 +40,30 @@ class _Descent:
     def direction(self) -> tuple[Array, float]:
         """Newton's step for the cells, and the slope along it. The multipliers take their step at once."""
         polytope, cells, count = self.polytope, self.cells, self.polytope.state_count
-        curvature = Curvature(polytope, cells, cell_kernel("curvature")(self.weights, cells, self.slacks))
-        gradient = cell_kernel("gradient")(self.theta, self.weights, cells, self.height)
+        curvature = kernel("infogeo.symbolic.bethe.marginals.curvature_formula")
+        hessian = ReducedHessian(polytope, cells, curvature(self.counts, cells, self.slacks))
+        derivative = kernel("infogeo.symbolic.bethe.marginals.gradient_formula")
+        gradient = derivative(self.theta, self.counts, cells, self.height)
         gradient -= polytope.at_cells(self.multipliers)
-        drift = polytope.constraints @ (curvature.compliances * gradient - cells)
-        force = curvature.basis.T @ gradient[:count] + curvature.at_ends.T @ (curvature.stiffness @ drift)
-        sites = curvature.basis @ self._site_step(curvature, force)
-        change = curvature.stiffness @ (sites[polytope.states] + drift)
+        drift = polytope.constraints @ (hessian.compliances * gradient - cells)
+        force = hessian.basis.T @ gradient[:count] + hessian.at_ends.T @ (hessian.stiffness @ drift)
+        sites = hessian.basis @ self._site_step(hessian, force)
+        change = hessian.stiffness @ (sites[polytope.states] + drift)
         self.multipliers += change
         gradient -= polytope.at_cells(change)
-        step = -curvature.compliances * gradient
+        step = -hessian.compliances * gradient
         step[:count] = sites
         return step, float(gradient @ step)
 
-    def _site_step(self, curvature: Curvature, force: Array) -> Array:
+    def _site_step(self, hessian: ReducedHessian, force: Array) -> Array:
         """The step under the least shift that makes the Hessian definite, pushed off any saddle."""
+        # The Hessian may be large and sparse, so it is shifted instead of diagonalised.
         # Among independent sites the Hessian is diagonal, so its first pattern says nothing of later ones.
-        if not isinstance(curvature.matrix, np.ndarray) and curvature.matrix.nnz > 1.1 * self._entries:
-            self._factorise, self._entries = linear.is_thin(curvature.matrix), curvature.matrix.nnz
+        if not isinstance(hessian.matrix, np.ndarray) and hessian.matrix.nnz > 1.1 * self._entries:
+            self._factorise, self._entries = linear.is_thin(hessian.matrix), hessian.matrix.nnz
         sides = np.array([-force, self._random.standard_normal(len(force))]).T
         self.shift = self.shift / 3 if self.shift > 1.5 * FLAT else 0.0
-        while (
-            solved := linear.solve_definite(curvature.shifted(self.shift), sides, self._factorise)
-        ) is None:
+        while (solved := linear.solve_definite(hessian.shifted(self.shift), sides, self._factorise)) is None:
             self.shift = max(3 * self.shift, FLAT)
         step, lowest = solved.T
         if self.shift > 1.5 * FLAT and np.abs(step).max() < 1e-2:
@@ -67,12 +71,17 @@ class _Descent:
         return step
 
     def advance(self, step: Array, slope: float) -> float:
-        """Go as far along the step as keeps the cells positive and lowers the free energy."""
+        """Go as far along the step as keeps the cells positive and lowers the free energy.
+
+        Near the minimum the fall in F is below its rounding error. So Armijo's condition is put to the
+        remainder beyond first order, and a step that changes no cell by over a tenth needs no test.
+        """
+        remainder = kernel("infogeo.symbolic.bethe.marginals.remainder_formula")
         growth = step / self.cells
         length = min(1.0, 0.99 / max(-growth.min(), 0.5))
         while length * np.abs(growth).max() > 0.1:
-            remainder = cell_kernel("remainder")(self.weights, self.cells, self.height, length * growth).sum()
-            if remainder <= -0.9999 * length * slope:
+            rise = remainder(self.counts, self.cells, self.height, length * growth).sum()
+            if rise <= (SUFFICIENT_DECREASE - 1) * length * slope:
                 break
             length /= 2
         slacks = np.maximum(self.height / self.cells - self.slacks * growth, self.slacks / 100)
@@ -90,7 +99,8 @@ class _Descent:
 def _penalised(polytope: Polytope) -> tuple[Array, float]:
     """The log-weights with a finite penalty on forbidden cells, and their scale.
 
-    The penalty outweighs all else in the model, so a forbidden cell ends as empty as the barrier allows.
+    An interior point has no empty cell. The penalty outweighs all else in the model, so a forbidden cell
+    ends as empty as the barrier allows.
     """
     tables = polytope.tables
     theta = polytope.theta - tables.spread(tables.max(polytope.theta))
@@ -102,9 +112,7 @@ def _penalised(polytope: Polytope) -> tuple[Array, float]:
         )
     penalty = 100 + 10 * len(tables.sizes) + 10 * tables.max(np.where(allowed, -theta, 0)).sum()
     theta = np.where(allowed, theta, -penalty)
-    return theta, float(
-        max((-theta / tables.spread(tables.sizes))[polytope.state_count :].max(initial=0), 0.1)
-    )
+    return theta, float((-theta / tables.spread(tables.sizes))[polytope.state_count :].max(initial=0.1))
 
 
 def descend(
@@ -115,7 +123,7 @@ def descend(
     The residual is the largest change in a probability under a full Newton step, or due to the barrier.
     """
     require_hessian(polytope)
-    descent, least = _Descent(polytope, rho, start), float(rho.min(initial=1))
+    descent, least = _InteriorPoint(polytope, rho, start), float(rho.min(initial=1))
     lowest = min(tolerance, 1e-8) * least / 1000
     residual, taken, spare = 1.0, 0, TIGHTENING_STEPS
     with Task("Descending the free energy") as task:

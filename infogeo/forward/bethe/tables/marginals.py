@@ -4,27 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from infogeo.codegen.kernels import Kernel, kernel
+from infogeo.codegen.kernels import kernel
 from infogeo.errors import TooLargeError
-from infogeo.forward.bethe.tables.polytope import Block, Polytope
+from infogeo.forward.bethe.tables.polytope import EdgeBlock, Polytope
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array
 from infogeo.numerics import linear
 
-GIVE = 1e-10  # Constraints give way by this fraction, so that a cold edge leaves the Hessian some digits.
-FLAT = 1e-5  # Curvature above −FLAT is within the rounding error that GIVE allows.
-LEAST_CELL = 1e-100
+RIDGE = 1e-10  # Constraints are softened by this fraction, so that a cold edge leaves the Hessian digits.
+FLAT = 1e-5  # Curvature above −FLAT is within the rounding error that RIDGE allows.
+LEAST_CELL = 1e-100  # Its square and their reciprocals stay in floating-point range.
 MAX_ENTRIES = 10**8  # Each costs about 100 bytes at the peak.
-
-
-def cell_kernel(name: str) -> Kernel:
-    """A compiled formula for cells."""
-    return kernel(f"infogeo.symbolic.bethe.marginals.{name}_formula")
 
 
 def require_hessian(polytope: Polytope) -> None:
@@ -42,17 +36,17 @@ def require_hessian(polytope: Polytope) -> None:
     require_memory(100 * entries, "The Hessian of this free energy", remedy)
 
 
-class Curvature:
+class ReducedHessian:
     """The Hessian, reduced to the sites by eliminating the pairs' cells.
 
     Its coordinates are the probabilities of all states but the likeliest of each site, over their roots.
     """
 
-    def __init__(self, polytope: Polytope, cells: Array, curvatures: Array, give: float = GIVE) -> None:
+    def __init__(self, polytope: Polytope, cells: Array, curvatures: Array, ridge: float = RIDGE) -> None:
         count = polytope.state_count
         self.compliances = np.concatenate([np.zeros(count), 1 / curvatures[count:]])
         self.stiffness = _block_diagonal(
-            [_stiffness(block, self.compliances, give) for block in polytope.blocks]
+            [_stiffness(block, self.compliances, ridge) for block in polytope.blocks]
         )
         self.basis = _basis(polytope, cells[:count])
         self.at_ends = self.basis[polytope.states]
@@ -62,7 +56,7 @@ class Curvature:
             matrix.toarray() if linear.is_dense(matrix.shape[0], matrix.nnz // 2) else matrix.tocsr()
         )
 
-    def shifted(self, shift: float) -> Any:
+    def shifted(self, shift: float) -> linear.Matrix:
         """The matrix with ``shift`` added to its diagonal."""
         diagonal = np.full(self.matrix.shape[0], shift)
         return self.matrix + (np.diag if isinstance(self.matrix, np.ndarray) else diags_array)(diagonal)
@@ -72,7 +66,7 @@ class Curvature:
         return self.basis @ (self.basis @ linear.inverse(self.matrix)).T
 
 
-def _stiffness(block: Block, compliances: Array, give: float) -> Array:
+def _stiffness(block: EdgeBlock, compliances: Array, ridge: float) -> Array:
     """For each edge, the inverse of the matrix that takes its multipliers to its marginals."""
     tables = block.tables(compliances)
     count, rows, columns = block.shape
@@ -80,13 +74,13 @@ def _stiffness(block: Block, compliances: Array, give: float) -> Array:
     scales = 1 / np.sqrt(margins)
     # Both ends fix the table's total, so the heaviest constraint of the second is left out.
     scales[np.arange(count), rows + margins[:, rows:].argmax(axis=1)] = 0
-    matrix = np.tile((1 + give) * np.eye(rows + columns), (count, 1, 1))
+    matrix = np.tile((1 + ridge) * np.eye(rows + columns), (count, 1, 1))
     matrix[:, :rows, rows:] = tables * scales[:, :rows, None] * scales[:, None, rows:]
     matrix[:, rows:, :rows] = matrix[:, :rows, rows:].transpose(0, 2, 1)
     return np.linalg.inv(matrix) * scales[:, :, None] * scales[:, None, :]
 
 
-def _block_diagonal(stacks: list[Array]) -> Any:
+def _block_diagonal(stacks: list[Array]) -> csr_array:
     widths = np.concatenate([np.empty(0, int), *(np.full(len(stack), stack.shape[1]) for stack in stacks)])
     lengths, corners = np.repeat(widths, widths), np.repeat(np.cumsum(widths) - widths, widths)
     pointers = np.concatenate([[0], np.cumsum(lengths)])
@@ -95,7 +89,7 @@ def _block_diagonal(stacks: list[Array]) -> Any:
     return csr_array((entries, columns, pointers), shape=(len(lengths), len(lengths)))
 
 
-def _basis(polytope: Polytope, marginals: Array) -> Any:
+def _basis(polytope: Polytope, marginals: Array) -> csr_array:
     """Columns that each move probability from a site's likeliest state to another."""
     likeliest = polytope.sites.spread(polytope.sites.argmax(marginals))
     free = np.flatnonzero(likeliest != np.arange(len(marginals)))
@@ -122,10 +116,9 @@ class Cells:
     @cached_property
     def _gains(self) -> Array:
         """The model's log-weights, reparametrised to be level in each table at a stationary point."""
-        polytope, allowed = self.polytope, np.isfinite(self.polytope.theta)
-        gains = cell_kernel("gain")(
-            polytope.theta, polytope.weights(self.rho), np.where(allowed, self.logs, 0)
-        )
+        polytope, gain = self.polytope, kernel("infogeo.symbolic.bethe.marginals.gain_formula")
+        logs = np.where(np.isfinite(polytope.theta), self.logs, 0)
+        gains = gain(polytope.theta, polytope.counting_numbers(self.rho), logs)
         return gains + polytope.at_cells(self.multipliers)
 
     @property
@@ -143,15 +136,13 @@ class Cells:
     @property
     def upper_bound(self) -> float:
         """A bound on ln Z for valid ρ at any point: each table's best gain, and each edge's disagreement."""
-        polytope = self.polytope
-        bound = polytope.tables.max(self._gains).sum()
-        own = self.logs[polytope.states]
-        for block in polytope.blocks:
-            first, second = block.sides(own)
-            rows, columns = (np.logaddexp.reduce(block.tables(self.logs), axis=axis) for axis in (2, 1))
-            bound += self.rho[block.edges] @ np.maximum(
-                (rows - first).max(axis=1), (columns - second).max(axis=1)
-            )
+        disagreement = kernel("infogeo.symbolic.bethe.bounds.disagreement_formula")
+        allowance = kernel("infogeo.symbolic.bethe.bounds.allowance_formula")
+        bound, own = self.polytope.tables.max(self._gains).sum(), self.logs[self.polytope.states]
+        for block in self.polytope.blocks:
+            margins = (np.logaddexp.reduce(block.tables(self.logs), axis=axis) for axis in (2, 1))
+            first, second = map(disagreement, margins, block.sides(own))
+            bound += allowance(self.rho[block.edges], first.max(axis=1), second.max(axis=1)).sum()
         return float(bound)
 
     @property
@@ -162,34 +153,36 @@ class Cells:
     def information(self) -> Array:
         """The mutual information of each edge."""
         polytope, logs = self.polytope, np.maximum(self.logs, np.log(LEAST_CELL))
-        entropies = polytope.tables.sum(np.exp(logs) * cell_kernel("gain")(0, 1, logs))
-        information = entropies[polytope.graph.ends].sum(axis=0)
-        information[polytope.edge_order] -= entropies[polytope.graph.size :]
-        return information
+        entropies = polytope.tables.sum(kernel("infogeo.symbolic.bethe.marginals.entropy_formula")(logs))
+        pairs = np.empty(polytope.graph.edge_count)
+        pairs[polytope.edge_order] = entropies[polytope.graph.size :]
+        information = kernel("infogeo.symbolic.bethe.marginals.information_formula")
+        return information(*entropies[polytope.graph.ends], pairs)
 
-    def _curvature(self, give: float) -> Curvature:
+    def _hessian(self, ridge: float) -> ReducedHessian:
         require_hessian(self.polytope)
         # Raising the pairs' cells less than the sites' keeps a state of no weight from looking unstable.
         floors = np.where(np.arange(len(self.logs)) < self.polytope.state_count, LEAST_CELL, LEAST_CELL**2)
         cells = np.maximum(np.exp(self.logs), floors)
-        curvatures = cell_kernel("curvature")(self.polytope.weights(self.rho), cells, self.slacks)
-        return Curvature(self.polytope, cells, curvatures, give)
+        curvature = kernel("infogeo.symbolic.bethe.marginals.curvature_formula")
+        curvatures = curvature(self.polytope.counting_numbers(self.rho), cells, self.slacks)
+        return ReducedHessian(self.polytope, cells, curvatures, ridge)
 
     def is_minimum(self) -> bool:
         """Whether the free energy curves upwards in every direction."""
-        return linear.is_definite(self._curvature(GIVE).shifted(FLAT))
+        return linear.is_definite(self._hessian(RIDGE).shifted(FLAT))
 
     def covariance(self) -> Array:
-        """The inverse Hessian, extrapolated to constraints that do not give way."""
+        """The inverse Hessian, extrapolated to constraints without a ridge."""
         count = len(self.polytope.allowed)
         require_memory(40 * count**2, f"The covariance of {count:,} states")
-        tight, loose = self._curvature(1e-7).inverse(), self._curvature(2e-7).inverse()
+        # Extrapolation leaves an error of ridge², and rounding one of 1e-16/ridge.
+        tight, loose = self._hessian(1e-7).inverse(), self._hessian(2e-7).inverse()
         if np.abs(tight - loose).max() > 1e-2 * max(np.abs(tight).max(), 1):
             raise np.linalg.LinAlgError("The Hessian is singular.")
         inverse = 2 * tight - loose
         if self.spins:
             return 4 * inverse[1::2, 1::2]
-        allowed = self.polytope.allowed
-        covariance = np.zeros((len(allowed), len(allowed)))
-        covariance[np.ix_(allowed, allowed)] = inverse
+        covariance = np.zeros((count, count))
+        covariance[np.ix_(self.polytope.allowed, self.polytope.allowed)] = inverse
         return covariance

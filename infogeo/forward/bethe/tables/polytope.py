@@ -9,20 +9,25 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from infogeo.codegen.kernels import kernel
 from infogeo.graphs.graph import Graph
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.support import allowed_states
 from infogeo.models.validation import Array, Indices
 
-HUGE = 1e20  # Beyond this, descent would leave floating-point range.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+HUGE = 1e20  # Beyond a log-weight of this size, descent would leave floating-point range.
 
 
-class Block(NamedTuple):
+class EdgeBlock(NamedTuple):
     """Edges, and where their tables, of shape (edges, first states, second states), and constraints lie."""
 
     edges: Indices
@@ -70,13 +75,13 @@ class Groups:
 
 @dataclass(frozen=True, eq=False)
 class Polytope:
-    """``theta`` is each cell's log-weight. ``allowed`` marks the model's states that have a cell."""
+    """``theta`` is each cell's log-weight, or −inf if it is forbidden. ``allowed`` states have a cell."""
 
     graph: Graph
     sites: Groups
-    blocks: list[Block]
+    blocks: list[EdgeBlock]
     theta: Array
-    allowed: np.ndarray
+    allowed: NDArray[np.bool_]
 
     @cached_property
     def state_count(self) -> int:
@@ -109,7 +114,7 @@ class Polytope:
         return shifts + np.arange(len(shifts))
 
     @cached_property
-    def constraints(self) -> Any:
+    def constraints(self) -> csr_array:
         """The matrix that takes the cells to each pair's marginals less its sites' own."""
         from scipy.sparse import csr_array
 
@@ -130,9 +135,14 @@ class Polytope:
         pairs = ((first[:, :, None] + second[:, None, :]).ravel() for first, second in sides)
         return np.concatenate([-np.bincount(self.states, multipliers, self.state_count), *pairs], dtype=float)
 
-    def weights(self, rho: Array) -> Array:
+    def counting_numbers(self, rho: Array) -> Array:
         """The number of times that each cell's entropy counts."""
-        return self.tables.spread(np.concatenate([1 - self.graph.degrees(rho), rho[self.edge_order]]))
+        site, end, pair = kernel("infogeo.symbolic.bethe.marginals.counting_formula")(rho)
+        return self.tables.spread(np.concatenate([site + self.graph.degrees(end), pair[self.edge_order]]))
+
+    def at_pairs(self, values: Array) -> Array:
+        """One value for each edge, at each cell of its table."""
+        return np.repeat(values[self.edge_order], self.tables.sizes[self.graph.size :])
 
     def at_constraints(self, values: Array) -> Array:
         """One value for each edge, at each of its constraints."""
@@ -145,25 +155,25 @@ class Polytope:
 
 
 def _polytope(
-    graph: Graph, sizes: Indices, fields: Array, tables: list[tuple[Any, Array]], allowed: np.ndarray
+    graph: Graph, sizes: Indices, fields: Array, tables: list[tuple[Indices, Array]], kept: NDArray[np.bool_]
 ) -> Polytope:
-    blocks, cell, constraint = [], len(fields), 0
+    blocks, cell, row = [], len(fields), 0
     for edges, stack in tables:
         count = len(edges) * sum(stack.shape[1:])
-        blocks.append(
-            Block(edges, stack.shape, slice(cell, cell + stack.size), slice(constraint, constraint + count))
-        )
-        cell, constraint = cell + stack.size, constraint + count
+        blocks.append(EdgeBlock(edges, stack.shape, slice(cell, cell + stack.size), slice(row, row + count)))
+        cell, row = cell + stack.size, row + count
     theta = np.concatenate([fields, *(stack.ravel() for _, stack in tables)])
-    return Polytope(graph, Groups(sizes), blocks, theta, allowed)
+    return Polytope(graph, Groups(sizes), blocks, theta, kept)
 
 
 def of_spins(graph: Graph, model: Ising) -> Polytope:
     """The polytope of an Ising model. State 0 is −1."""
     spin = np.array([-1.0, 1.0])
-    tables = [(np.arange(graph.edge_count), np.multiply.outer(model.edges.weights, np.outer(spin, spin)))]
+    tables = np.multiply.outer(model.edges.weights, np.outer(spin, spin))
     fields = np.outer(model.fields, spin).ravel()
-    return _polytope(graph, model.states, fields, tables, np.ones(len(fields), bool))
+    return _polytope(
+        graph, model.states, fields, [(np.arange(len(tables)), tables)], np.ones(len(fields), bool)
+    )
 
 
 def of_potts(graph: Graph, model: Potts) -> Polytope:
