@@ -71,7 +71,8 @@ def test_the_leading_error_is_what_enumeration_shows(formula):
 
 def test_where_tap_stops_being_real():
     verdict = checked(TAP)
-    assert verdict.real_where == ("-8*Cinv[i,j]*m[i]*m[j] + 1 >= 0",)
+    # The order of the terms depends on the version of SymPy.
+    assert verdict.real_where in [("-8*Cinv[i,j]*m[i]*m[j] + 1 >= 0",), ("1 - 8*Cinv[i,j]*m[i]*m[j] >= 0",)]
     assert verdict.breakdown.claimed.imag != 0
     assert verdict.real_where[0] in str(verdict)
     assert checked("IP(C[i,j])").breakdown is None
