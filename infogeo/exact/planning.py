@@ -76,7 +76,7 @@ def _is_unbeatable(enumerated: ExactPlan, model: Model) -> bool:
 def _least_width(model: Model) -> int:
     """A lower bound on the treewidth k of a model of spins, which has at most kN − k(k + 1)/2 edges."""
     if isinstance(model, Ising):
-        links = model.couplings.nnz if model.is_sparse else np.count_nonzero(model.couplings)
+        links = model.sparse().nnz if model.is_sparse else np.count_nonzero(model.couplings)
     elif isinstance(model, BoltzmannMachine) and model.size <= MAX_STATE_BITS:
         links = 2 * len({pair for scope in model.couplings for pair in combinations(scope, 2)})
     else:

@@ -17,12 +17,12 @@ from infogeo.models.ensembles import Seed, generator
 from infogeo.models.validation import Indices
 from infogeo.progress import track
 
-MAX_VALUES = 5 * 10**8
+MAX_VALUES = 5 * 10**8  # 4 GB.
 BATCH_VALUES = 2**23  # Exact draws take about four times their own memory, so they come in batches.
 MAX_GIBBS_SITES = 4 * 10**6
 MAX_GIBBS_SECONDS = 4 * 3600
 GIBBS_BYTES = 300  # For each state of a site: the chains, their counts and the variances of those.
-MIXING_SECONDS = 20
+MIXING_SECONDS = 20  # Longer would let colder models mix, and delay the error where none can.
 MIXING_SWEEPS = (512, 2**16)
 
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sized
 from functools import cached_property, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from infogeo.errors import InputError
 from infogeo.models import labels
-from infogeo.models.validation import Array, Indices, position
+from infogeo.models.validation import Array, Indices, checked_names, position, real_number
+
+Variable = TypeVar("Variable", bound=Hashable)  # An index or a name.
 
 
 class Factor(NamedTuple):
@@ -27,9 +29,14 @@ class Model(ABC):
     ``given_names`` is ``None`` for a model whose variables are only numbered.
     """
 
-    fields: Any
+    fields: Array | tuple[Array, ...]
     offset: float
     given_names: tuple[str, ...] | None
+
+    def __init__(self, couplings: object, fields: Sized, offset: float, names: Iterable[str] | None) -> None:
+        """The only place where attributes are set. The subclass has checked its couplings and fields."""
+        vars(self).update(couplings=couplings, fields=fields, offset=real_number(offset, "offset"))
+        vars(self).update(given_names=checked_names(names, len(fields)))
 
     @property
     def size(self) -> int:
@@ -51,10 +58,10 @@ class Model(ABC):
         """One factor for each variable, in order, and then one for each coupling."""
 
     @abstractmethod
-    def condition(self, values: Mapping[Any, int]) -> Model:
+    def condition(self, values: Mapping[Variable, int]) -> Model:
         """The model of the other variables, given these. Its Z is the sum over the matching states."""
 
-    def _fixed(self, values: Mapping[Any, int]) -> dict[int, int]:
+    def _fixed(self, values: Mapping[Variable, int]) -> dict[int, int]:
         """Evidence by index, checked against the variables' states."""
         positions = {name: index for index, name in enumerate(self.names)}
         fixed: dict[int, int] = {}

@@ -6,18 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 from math import prod
-from typing import Any
 
 from infogeo.errors import InputError
-from infogeo.models.base import SpinModel
+from infogeo.models.base import SpinModel, Variable
 from infogeo.models.indexing import indexed
 from infogeo.models.labels import Names
 from infogeo.models.validation import (
     Array,
     binary_terms,
-    checked_names,
     field_vector,
-    real_number,
     spin_couplings,
 )
 
@@ -39,34 +36,29 @@ class BoltzmannMachine(SpinModel):
 
     def __init__(
         self,
-        couplings: Mapping[Any, float],
-        fields: Any = None,
+        couplings: object,
+        fields: object = None,
         offset: float = 0.0,
-        names: Iterable[Any] | None = None,
+        names: Iterable[object] | None = None,
     ) -> None:
-        couplings, fields, given = _indexed(couplings, fields, names)
-        merged, size = spin_couplings(couplings, fields, given, pairs_only=False)
-        vars(self).update(
-            couplings=merged,
-            fields=field_vector(fields, size),
-            offset=real_number(offset, "offset"),
-            given_names=checked_names(given, size),
-        )
+        terms, fields, given = _indexed(couplings, fields, names)
+        merged, size = spin_couplings(terms, fields, given, pairs_only=False)
+        super().__init__(merged, field_vector(fields, size), offset, given)
 
     @classmethod
     def from_binary(
         cls,
-        weights: Mapping[Any, float],
-        biases: Any = None,
+        weights: object,
+        biases: object = None,
         offset: float = 0.0,
-        names: Iterable[Any] | None = None,
+        names: Iterable[object] | None = None,
     ) -> BoltzmannMachine:
         """The model exp(offset + Σ b_i x_i + Σ_I W_I Π x_i) of 0/1 units x = (1 + s)/2.
 
         The key ``(i,)`` or ``(i, i)`` adds to the bias b_i.
         """
-        weights, biases, names = _indexed(weights, biases, names)
-        couplings, linear = binary_terms(weights, biases, names, pairs_only=False)
+        terms, biases, names = _indexed(weights, biases, names)
+        couplings, linear = binary_terms(terms, biases, names, pairs_only=False)
         return cls(couplings, linear, offset, names)._substituted(0.5, 0.5)
 
     def to_binary(self) -> tuple[Polynomial, Array, float]:
@@ -82,7 +74,7 @@ class BoltzmannMachine(SpinModel):
     def interactions(self) -> Iterator[tuple[tuple[int, ...], float]]:
         return iter(self.couplings.items())
 
-    def condition(self, values: Mapping[Any, int]) -> BoltzmannMachine:
+    def condition(self, values: Mapping[Variable, int]) -> BoltzmannMachine:
         """The model of the other spins, given these as ±1. Its Z is the sum over the matching states."""
         fixed = self._fixed(values)
         kept, names = self._others(fixed)
@@ -109,7 +101,9 @@ class BoltzmannMachine(SpinModel):
         return f"BoltzmannMachine({self.size} spins, {len(self.couplings)} couplings of up to {self.bodies})"
 
 
-def _indexed(couplings: Any, fields: Any, names: Iterable[Any] | None) -> tuple[Any, Any, Names | None]:
+def _indexed(
+    couplings: object, fields: object, names: Iterable[object] | None
+) -> tuple[Mapping[object, object], object, Names | None]:
     couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
     if not isinstance(couplings, Mapping):
         raise InputError("couplings must be a dictionary such as {(0, 1): 0.3, (0, 1, 2): 0.1}.")

@@ -4,22 +4,20 @@
 So ``(0, w)`` gives attractive couplings, and ``(w, w)`` a ferromagnet.
 """
 
-from typing import Any
-
 import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models.ising import MAX_DENSE_SIZE, Ising, from_edges
-from infogeo.models.validation import MAX_VARIABLES, Array, real_array, real_number, require_size
+from infogeo.models.validation import MAX_VARIABLES, Array, Indices, real_array, real_number, require_size
 from infogeo.progress import interruptible, track
 
 Spread = float | tuple[float, float]
 Seed = int | np.random.Generator | None
 # The peak while a model is built and checked.
 SITE_BYTES, EDGE_BYTES, DENSE_BYTES = 30, 110, 25
-ROWS = 256
+ROWS = 256  # Drawn at once, between updates of the progress bar.
 
 
 def grid(
@@ -42,7 +40,7 @@ def grid(
     rows = require_count(rows, "rows")
     columns = rows if columns is None else require_count(columns, "columns")
     require_size(rows * columns)
-    _require_room(rows * columns, 2 * rows * columns if min(rows, columns) > 1 else rows * columns)
+    _require_memory_for(rows * columns, 2 * rows * columns if min(rows, columns) > 1 else rows * columns)
     sites = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
     bonds = [(sites[:, :-1], sites[:, 1:]), (sites[:-1], sites[1:])]
     if periodic:
@@ -59,7 +57,7 @@ def chain(size: int, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed 
 def tree(size: int, *, coupling: Spread = 0.5, field: Spread = 0.1, seed: Seed = 0) -> Ising:
     """A random tree: each spin is joined to one of those before it."""
     random = generator(seed)
-    _require_room(_checked(size), size)
+    _require_memory_for(_checked(size), size)
     children = np.arange(1, size)
     return _on_graph(size, random.integers(children), children, coupling, field, random)
 
@@ -72,7 +70,7 @@ def random_graph(
     pairs, count = _checked(size) * (size - 1) // 2, round(size * real_number(degree, "degree") / 2)
     if not 0 <= count <= min(pairs, MAX_VARIABLES):
         raise InputError(f"degree must be between 0 and {min(size - 1, 2 * MAX_VARIABLES // size)}.")
-    _require_room(size, count)
+    _require_memory_for(size, count)
     # Where the edges are more than a fiftieth of all pairs, NumPy shuffles a list of them all.
     require_memory(8 * pairs if count > pairs // 50 else 0, f"Choosing among {pairs:,} pairs")
     chosen = random.choice(pairs, count, replace=False)
@@ -114,7 +112,7 @@ def _checked(size: int) -> int:
 
 
 def _on_graph(
-    size: int, first: Any, second: Any, coupling: Spread, field: Spread, random: np.random.Generator
+    size: int, first: Indices, second: Indices, coupling: Spread, field: Spread, random: np.random.Generator
 ) -> Ising:
     weights = _uniform(coupling, "coupling", len(first), random)
     fields = _uniform(field, "field", size, random)
@@ -125,7 +123,7 @@ def _on_graph(
     )
 
 
-def _require_room(size: int, edges: int) -> None:
+def _require_memory_for(size: int, edges: int) -> None:
     require_memory(
         SITE_BYTES * size + EDGE_BYTES * edges, f"Building {size:,} spins with {edges:,} couplings"
     )

@@ -1,12 +1,12 @@
-"""Any model as flat arrays of factors, which compiled loops can walk."""
+"""ArrayLike model as flat arrays of factors, which compiled loops can walk."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from infogeo.errors import TooLargeError
 from infogeo.models.base import Factor, Model
@@ -14,7 +14,7 @@ from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array, Indices
 
-MAX_TABLE_ENTRIES = 2**26
+MAX_TABLE_ENTRIES = 2**26  # Half a gigabyte.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class FactorGraph:
     offsets: Indices
     tables: Array
     constant: float
-    kept: np.ndarray[Any, np.dtype[np.bool]]
+    kept: NDArray[np.bool_]
 
     @classmethod
     def of(cls, model: Model) -> FactorGraph:
@@ -107,5 +107,5 @@ def require_small_tables(model: Model) -> None:
         )
 
 
-def _starts(lengths: Any) -> Indices:
+def _starts(lengths: ArrayLike) -> Indices:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

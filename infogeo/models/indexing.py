@@ -30,8 +30,8 @@ def is_sparse(matrix: object) -> TypeGuard[sparray]:
 
 
 def indexed(
-    couplings: Any, fields: Any, names: Iterable[Any] | None, no_field: float | None
-) -> tuple[Any, Any, Names | None]:
+    couplings: object, fields: object, names: Iterable[object] | None, no_field: object
+) -> tuple[object, object, Names | None]:
     """A model's couplings, fields and names, with every label turned into a place.
 
     A networkx graph, a Series with tuples as labels, or a mapping of mappings becomes a dictionary.
@@ -49,7 +49,7 @@ def indexed(
     return _in_order(couplings, fields, variables, names, no_field)
 
 
-def _by_tuple(couplings: Any) -> Any:
+def _by_tuple(couplings: object) -> object:
     if is_sparse(couplings):
         return couplings.tocsr()  # One of SciPy's formats is a dictionary too.
     couplings = labels.keyed(couplings, "couplings")
@@ -63,7 +63,9 @@ def _by_tuple(couplings: Any) -> Any:
     return couplings
 
 
-def _variables(couplings: Mapping[Any, Any], fields: Any, names: list[Any] | None) -> Sequence[Any] | None:
+def _variables(
+    couplings: Mapping[object, object], fields: object, names: list[object] | None
+) -> Sequence[object] | None:
     """The labels of all the variables, or ``None`` if the keys are indices and ``names`` as they stand."""
     own = labels.labels_of(fields)
     if own is None and names is not None and all(isinstance(name, str) for name in names):
@@ -80,11 +82,11 @@ def _variables(couplings: Mapping[Any, Any], fields: Any, names: list[Any] | Non
     return coupled
 
 
-def _coupled(couplings: Mapping[Any, Any]) -> list[Any]:
+def _coupled(couplings: Mapping[object, object]) -> list[Hashable]:
     return list(dict.fromkeys(chain.from_iterable(key for key in couplings if isinstance(key, tuple))))
 
 
-def _with_fields(coupled: list[Any], own: list[Any]) -> Sequence[Any]:
+def _with_fields(coupled: list[Any], own: list[Any]) -> Sequence[Hashable]:
     """The variables that are coupled, or have a field. Numbers are sorted."""
     if labels.are_whole(coupled + own):
         return sorted({*coupled, *own})
@@ -101,12 +103,12 @@ def _with_fields(coupled: list[Any], own: list[Any]) -> Sequence[Any]:
 
 
 def _in_order(
-    couplings: Mapping[Any, Any],
-    fields: Any,
+    couplings: Mapping[object, object],
+    fields: object,
     variables: Sequence[Hashable],
-    names: Iterable[Any] | None,
-    no_field: float | None,
-) -> tuple[Mapping[Any, Any], Any, Names | None]:
+    names: Iterable[object] | None,
+    no_field: object,
+) -> tuple[Mapping[object, object], object, Names | None]:
     order, given = labels.arranged(variables, names)
     coupled = _coupled(couplings)
     place = dict(zip(coupled, labels.places(coupled, order, "couplings", whole=False), strict=True))
@@ -126,12 +128,12 @@ def _in_order(
 
 
 def _from_graph(
-    graph: Any, fields: Any, names: Iterable[Any] | None, no_field: float | None
-) -> tuple[Mapping[Any, Any], Any, Names | None]:
+    graph: networkx.Graph, fields: object, names: Iterable[object] | None, no_field: object
+) -> tuple[Mapping[object, object], object, Names | None]:
     """Nodes 0 … N−1 keep their numbers. Any others are taken in the graph's order, and become the names."""
     if graph.is_multigraph():
         raise InputError("A multigraph has no single coupling for each pair. Merge its parallel edges.")
-    pairs = {}
+    pairs: dict[object, object] = {}
     for first, second, weight in graph.edges(data="weight"):
         if weight is None:
             raise InputError(

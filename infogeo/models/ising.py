@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
-from infogeo.models.base import SpinModel
-from infogeo.models.indexing import indexed
+from infogeo.models.base import SpinModel, Variable
+from infogeo.models.indexing import indexed, is_sparse
 from infogeo.models.validation import (
     Array,
     Indices,
     binary_terms,
-    checked_names,
     field_vector,
     real_array,
     real_number,
@@ -24,7 +24,11 @@ from infogeo.models.validation import (
     spin_couplings,
 )
 
-MAX_DENSE_SIZE = 20_000
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array, sparray
+
+Matrix: TypeAlias = "Array | sparray"
+MAX_DENSE_SIZE = 20_000  # A dense matrix then takes 3.2 GB.
 ROUNDING = 1e-12  # Asymmetry below this, relative to the largest coupling, is averaged away.
 
 
@@ -58,26 +62,29 @@ class Ising(SpinModel):
     array([0.1, 1. ])
     """
 
-    couplings: Any
+    couplings: Matrix
 
     def __init__(
-        self, couplings: Any, fields: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
+        self,
+        couplings: object,
+        fields: object = None,
+        offset: float = 0.0,
+        names: Iterable[object] | None = None,
     ) -> None:
         couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
         if isinstance(couplings, Mapping):
             matrix = _from_pairs(*spin_couplings(couplings, fields, given, pairs_only=True))
         else:
-            matrix = symmetric_matrix(couplings)
-        vars(self).update(
-            couplings=matrix,
-            fields=field_vector(fields, matrix.shape[0]),
-            offset=real_number(offset, "offset"),
-            given_names=checked_names(given, matrix.shape[0]),
-        )
+            matrix = _symmetric_matrix(couplings)
+        super().__init__(matrix, field_vector(fields, matrix.shape[0]), offset, given)
 
     @classmethod
     def from_binary(
-        cls, weights: Any, biases: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
+        cls,
+        weights: object,
+        biases: object = None,
+        offset: float = 0.0,
+        names: Iterable[object] | None = None,
     ) -> Ising:
         """The model exp(offset + Σ b_i x_i + Σ_{i<j} W_ij x_i x_j) of 0/1 units x = (1 + s)/2.
 
@@ -97,7 +104,7 @@ class Ising(SpinModel):
         constant = units.offset + units.fields.sum() / 2 + rows.sum() / 8
         return cls(units.couplings / 4, units.fields / 2 + rows / 4, constant, units.given_names)
 
-    def to_binary(self) -> tuple[Any, Array, float]:
+    def to_binary(self) -> tuple[Matrix, Array, float]:
         """The weights, biases and offset for 0/1 units: the inverse of ``from_binary``."""
         rows = self.couplings.sum(axis=1)
         constant = self.offset - self.fields.sum() + rows.sum() / 2
@@ -111,7 +118,7 @@ class Ising(SpinModel):
     @cached_property
     def edges(self) -> Edges:
         """The non-zero couplings as three arrays."""
-        if self.is_sparse:
+        if not isinstance(self.couplings, np.ndarray):
             entries = self.couplings.tocoo(copy=False)
             upper = entries.row < entries.col
             return Edges(entries.row[upper], entries.col[upper], entries.data[upper])
@@ -120,7 +127,7 @@ class Ising(SpinModel):
 
     def dense(self) -> Array:
         """The couplings as a NumPy array."""
-        if not self.is_sparse:
+        if isinstance(self.couplings, np.ndarray):
             return self.couplings
         if self.size > MAX_DENSE_SIZE:
             raise TooLargeError(
@@ -130,7 +137,7 @@ class Ising(SpinModel):
         require_memory(8 * self.size**2, f"A dense matrix for {self.size:,} spins", "Use a sparse method.")
         return self.couplings.toarray()
 
-    def sparse(self) -> Any:
+    def sparse(self) -> csr_array:
         """The couplings as a SciPy CSR array with sorted indices and no stored zeros."""
         from scipy.sparse import csr_array
 
@@ -140,21 +147,21 @@ class Ising(SpinModel):
         first, second, weights = (column.tolist() for column in self.edges)
         return zip(zip(first, second, strict=True), weights, strict=True)
 
-    def condition(self, values: Mapping[Any, int]) -> Ising:
+    def condition(self, values: Mapping[Variable, int]) -> Ising:
         """The model of the other spins, given these as ±1. Its Z is the sum over the matching states."""
         fixed = self._fixed(values)
         kept, names = self._others(fixed)
         spins = np.zeros(self.size)
         spins[list(fixed)] = list(fixed.values())
         induced = self.couplings @ spins
-        constant = self.offset + spins @ (self.fields + induced / 2)
+        constant = self.offset + float(spins @ (self.fields + induced / 2))
         return Ising(self.couplings[kept][:, kept], (self.fields + induced)[kept], constant, names)
 
     def __repr__(self) -> str:
         return f"Ising({self.size} spins, {len(self.edges.weights)} couplings)"
 
 
-def symmetric_matrix(couplings: Any) -> Any:
+def _symmetric_matrix(couplings: object) -> Matrix:
     """A checked copy of a dense or sparse matrix of couplings."""
     matrix = _square(couplings)
     if matrix.diagonal().any():
@@ -177,23 +184,23 @@ def symmetric_matrix(couplings: Any) -> Any:
             f"couplings must be symmetric, but [{i}, {j}] is {matrix[i, j]} and [{j}, {i}] is "
             f"{matrix[j, i]}. {remedy}"
         )
-    return symmetric_matrix((matrix + matrix.T) / 2)
+    return _symmetric_matrix((matrix + matrix.T) / 2)
 
 
-def is_triangular(matrix: Any) -> bool:
+def is_triangular(matrix: Matrix) -> bool:
     """Whether a dense or sparse matrix is zero on one side of its diagonal."""
     rows, columns = matrix.nonzero()
     return bool((rows <= columns).all() or (rows >= columns).all())
 
 
-def _square(couplings: Any) -> Any:
-    matrix = _sparse_copy(couplings) if hasattr(couplings, "tocsr") else real_array(couplings, "couplings")
+def _square(couplings: object) -> Matrix:
+    matrix = _sparse_copy(couplings) if is_sparse(couplings) else real_array(couplings, "couplings")
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"couplings must be a square matrix, but has shape {matrix.shape}.")
     return matrix
 
 
-def _binary_matrix(weights: Any) -> tuple[Any, Array]:
+def _binary_matrix(weights: object) -> tuple[Matrix, Array]:
     """A matrix with both its triangles filled and without its diagonal, and that diagonal."""
     matrix = _square(weights)
     diagonal = matrix.diagonal()
@@ -206,7 +213,7 @@ def _binary_matrix(weights: Any) -> tuple[Any, Array]:
     return matrix + matrix.T if is_triangular(matrix) else matrix, diagonal
 
 
-def from_edges(size: int, first: Any, second: Any, weights: Any) -> Any:
+def from_edges(size: int, first: ArrayLike, second: ArrayLike, weights: ArrayLike) -> csr_array:
     """The symmetric sparse matrix that holds each listed pair in both triangles."""
     from scipy.sparse import coo_array
 
@@ -216,12 +223,12 @@ def from_edges(size: int, first: Any, second: Any, weights: Any) -> Any:
     return half + half.T
 
 
-def _from_pairs(pairs: dict[tuple[int, ...], float], size: int) -> Any:
+def _from_pairs(pairs: dict[tuple[int, ...], float], size: int) -> csr_array:
     ends = np.array(list(pairs) if size < 2**31 else [], dtype=np.int64).reshape(-1, 2)
     return _sparse_copy(from_edges(size, ends[:, 0], ends[:, 1], list(pairs.values())))
 
 
-def _sparse_copy(couplings: Any) -> Any:
+def _sparse_copy(couplings: sparray) -> csr_array:
     from scipy.sparse import csr_array
 
     require_size(max(couplings.shape))

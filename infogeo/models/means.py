@@ -22,7 +22,7 @@ def aligned(means: object, couplings: object) -> tuple[Any, Any, Names | None]:
     if isinstance(couplings, Model):
         return labels.vector(means, couplings.names, "means"), couplings, couplings.given_names
     try:
-        couplings, means, names = indexed(couplings, means, None, no_field=...)  # type: ignore[arg-type]
+        couplings, means, names = indexed(couplings, means, None, no_field=...)
     except InputError as error:
         raise InputError(str(error).replace("fields", "means").replace("a field", "a mean")) from None
     return means, couplings, names

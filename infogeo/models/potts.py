@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from infogeo.errors import InputError
 from infogeo.models import labels
-from infogeo.models.base import Factor, Model
+from infogeo.models.base import Factor, Model, Variable
 from infogeo.models.indexing import indexed
 from infogeo.models.labels import Names
-from infogeo.models.validation import Array, Indices, checked_names, real_array, real_number, scopes
+from infogeo.models.validation import Array, Indices, real_array, scopes
 
 
 class Potts(Model):
@@ -43,7 +42,11 @@ class Potts(Model):
     fields: tuple[Array, ...]
 
     def __init__(
-        self, couplings: Any, fields: Any = None, offset: float = 0.0, names: Iterable[Any] | None = None
+        self,
+        couplings: object,
+        fields: object = None,
+        offset: float = 0.0,
+        names: Iterable[object] | None = None,
     ) -> None:
         couplings, entries, given = indexed(couplings, labels.rows_by_label(fields), names, no_field=None)
         if not isinstance(couplings, Mapping):
@@ -61,12 +64,7 @@ class Potts(Model):
                     f"The table of {(i, j)} has shape {table.shape}, but those sites have "
                     f"{len(vectors[i])} and {len(vectors[j])} states."
                 )
-        vars(self).update(
-            couplings=tables,
-            fields=vectors,
-            offset=real_number(offset, "offset"),
-            given_names=checked_names(given, len(vectors)),
-        )
+        super().__init__(tables, vectors, offset, given)
 
     @property
     def states(self) -> Indices:
@@ -76,7 +74,7 @@ class Potts(Model):
         yield from (Factor((index,), field) for index, field in enumerate(self.fields))
         yield from (Factor(pair, table) for pair, table in self.couplings.items())
 
-    def condition(self, values: Mapping[Any, int]) -> Potts:
+    def condition(self, values: Mapping[Variable, int]) -> Potts:
         """The model of the other sites, given these states. Its Z is the sum over the matching states."""
         fixed = self._fixed(values)
         kept, names = self._others(fixed)
@@ -113,7 +111,7 @@ class _States:
     def __init__(self) -> None:
         self._names: dict[int, Names] = {}
 
-    def order(self, site: int, found: list[Any], what: str) -> Indices:
+    def order(self, site: int, found: list[Hashable], what: str) -> Indices:
         """Where each state of a site stands among some labels."""
         names = self._names.setdefault(site, labels.arranged(found, None)[0])
         if names == labels.numbered(len(names)) and len(found) == len(names):
@@ -121,7 +119,7 @@ class _States:
         return np.argsort(labels.places(found, names, what))
 
 
-def _vector(values: Any, site: int, states: _States) -> Array | None:
+def _vector(values: object, site: int, states: _States) -> Array | None:
     if values is None:
         return None
     what = f"fields[{site}]"
@@ -135,15 +133,15 @@ def _vector(values: Any, site: int, states: _States) -> Array | None:
 
 
 def _tables(
-    couplings: Mapping[Any, Any], names: Names | None, size: int | None, states: _States
+    couplings: Mapping[object, object], names: Names | None, size: int | None, states: _States
 ) -> dict[tuple[int, int], Array]:
     tables: dict[tuple[int, int], Array] = {}
     pairs = scopes(couplings, names, size, pairs_only=True)
     for (i, j), values in zip(pairs, couplings.values(), strict=True):
         what = f"couplings[{i}, {j}]"
-        if hasattr(values := labels.unwrapped(values), "iterrows"):
-            rows = states.order(i, list(values.index), f"The index of {what}")
-            values = values.iloc[rows, states.order(j, list(values.columns), f"The header of {what}")]
+        if hasattr(frame := labels.unwrapped(values), "iterrows"):
+            rows = states.order(i, list(frame.index), f"The index of {what}")
+            values = frame.iloc[rows, states.order(j, list(frame.columns), f"The header of {what}")]
         table = real_array(values, what, forbidden_states=True)
         if table.ndim != 2 or not np.isfinite(table).any():
             raise InputError(f"{what} must be a table that allows at least one pair of states.")

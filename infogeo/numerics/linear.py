@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import lapack
 
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
+from infogeo.models.ising import Matrix
 from infogeo.models.validation import Array, Indices
 from infogeo.numerics.conjugate_gradients import conjugate_gradients
 from infogeo.progress import Task, interruptible, track
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from scipy.sparse import sparray
     from scipy.sparse.linalg import SuperLU
 
-Matrix: TypeAlias = "Array | sparray"
 DENSE_SIZE = 150  # Up to here, SciPy's overhead on a sparse matrix outweighs dense arithmetic.
 LAPACK_SIZE = 2000  # SciPy's LAPACK is quicker to call, but holds the interpreter's lock, and so Ctrl-C.
 FACTOR_BYTES = 150  # For each entry of a thin matrix. The fill may take more.
@@ -26,7 +26,7 @@ QUICK_STEPS, PATIENT_STEPS = 300, 20_000  # Iterations before factorising is con
 
 def is_dense(size: int, edge_count: int) -> bool:
     """Whether a dense matrix is the faster kind."""
-    return size <= DENSE_SIZE or size * size <= 40 * edge_count
+    return size <= DENSE_SIZE or size * size <= 40 * edge_count  # With a twentieth filled, factors fill in.
 
 
 def assemble(diagonal: Array, ends: Indices, values: Array) -> Matrix:
@@ -101,14 +101,17 @@ def _stabilised_gradients(matrix: sparray, right: Array, accuracy: float) -> tup
 
 
 def is_thin(matrix: sparray) -> bool:
-    """Whether a sparse factorisation stays affordable, judged by the cycles and by the bandwidth."""
+    """Whether a sparse factorisation stays affordable, judged by the cycles and by the bandwidth.
+
+    The factors hold a dense block about that wide. A few hubs add only a row each, so they are left out.
+    """
     from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
     matrix = matrix.tocsr()
     size, widest = matrix.shape[0], np.sqrt(1e6 + 4 * matrix.nnz)
     if (matrix.nnz - 3 * size) / 2 + connected_components(matrix, directed=False)[0] <= widest:
         return True
-    ordinary = np.argsort(np.diff(matrix.indptr), kind="stable")[: -min(100, size // 100) or None]
+    ordinary = np.argsort(np.diff(matrix.indptr), kind="stable")[: size - min(100, size // 100)]
     rest = matrix[ordinary][:, ordinary]
     rank = np.argsort(reverse_cuthill_mckee(rest, symmetric_mode=True))
     rows, columns = rest.nonzero()

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from infogeo import TRW, Bethe, InputError, Potts, ensembles, solutions, solve
+from infogeo import TRW, Bethe, InputError, Plefka, Potts, ensembles, solutions, solve
 from infogeo.forward.bethe.pairwise import pairwise
+from infogeo.forward.bethe.tables import messages
 from tests.strategies import isings
 
 BOTH = pytest.mark.parametrize("method", [Bethe(), TRW()], ids=repr)
@@ -42,6 +43,28 @@ def test_exact_on_every_tree(method, model):
     assert solution.log_z == pytest.approx(exact.log_z, abs=1e-8)
     assert_allclose(solution.means, exact.means, atol=1e-9)
     assert_allclose(solution.covariance, exact.covariance, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "name", ["table_factor", "cavity_factor", "message", "incoming", "site_belief", "cavity", "pair_belief"]
+)
+def test_the_messages_come_from_their_derivation(name, monkeypatch):
+    random, true_kernel = np.random.default_rng(0), messages.kernel
+    model = Potts({(i, i + 1): random.normal(size=(3, 3)) for i in range(3)}, random.normal(size=(4, 3)))
+
+    def spoiled(wanted):
+        formula = true_kernel(wanted)
+        if wanted.endswith(f".{name}_formula"):
+            return lambda *arguments: formula(*arguments) + 0.01 * formula(*arguments) ** 2
+        return formula
+
+    def error():
+        point, _ = pairwise(model, "Bethe").iterate(np.ones(3), None, 1e-12, 200)
+        return abs(point.upper_bound - solve(model).log_z)
+
+    assert error() < 1e-10
+    monkeypatch.setattr(messages, "kernel", spoiled)
+    assert error() > 1e-5
 
 
 @given(potts_models(), st.sampled_from([1, 5, None]))
@@ -95,7 +118,7 @@ def test_colourings_of_a_cycle():
     assert solve(model, TRW()).log_z >= np.log(30)
 
 
-@BOTH
+@pytest.mark.parametrize("method", [Bethe(), TRW(), Plefka(1), Plefka("auto")], ids=repr)
 def test_contradictory_constraints_are_named(method):
     only_first = [0, -np.inf, -np.inf]
     with pytest.raises(InputError, match=r"allows no state.*'[ab]'"):

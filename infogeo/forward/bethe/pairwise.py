@@ -82,7 +82,7 @@ class Pairwise(ABC):
 
 class _SpinProblem(Pairwise):
     def __init__(self, model: Ising) -> None:
-        edges = int(model.couplings.nnz if model.is_sparse else np.count_nonzero(model.couplings)) // 2
+        edges = int(model.sparse().nnz if model.is_sparse else np.count_nonzero(model.couplings)) // 2
         self.cell_count = 4 * edges + 2 * model.size
         require_memory(SPIN_CELL_BYTES * self.cell_count, f"Message passing on {edges:,} edges")
         self._model, self.graph = model, graph_of(model)

@@ -185,11 +185,6 @@ def free_field_formula() -> Formula:
     return Formula((m_i,), free_field())
 
 
-def free_mean_formula() -> Formula:
-    """h → the mean of a free spin."""
-    return Formula((h,), free_field().inverse()(h))
-
-
 def free_variance_formula() -> Formula:
     """m → the variance of a spin."""
     return Formula((m_i,), variance())

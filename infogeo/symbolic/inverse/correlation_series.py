@@ -90,11 +90,9 @@ def vertex_formula(keys: tuple[tuple[int, int, bool], ...]) -> Formula:
 
     def factor(legs: int, power: int, differentiated: bool) -> sympy.Expr:
         value = MEAN**power * variance ** ((legs - power) // 2 - legs)
-        return (
-            value.diff(MEAN) + value.diff(variance) * sympy.diff(SPIN.variance, MEAN)
-            if differentiated
-            else value
-        )
+        if differentiated:
+            return value.diff(MEAN) + value.diff(variance) * sympy.diff(SPIN.variance, MEAN)
+        return value
 
     return Formula((MEAN,), tuple(factor(*key) for key in keys), ((variance, SPIN.variance),))
 
@@ -145,7 +143,7 @@ def _flow(order: int, power: int) -> Series:
         return _plefka(order)
     # Each unordered pair of factors is taken once, and so counts double unless the two are the same.
     factors = [
-        (left, right, Fraction(-1, power * (1 + (left == right))))
+        (left, right, Fraction(-1, 2 * power if left == right else power))
         for left in product(range(3, order), range(power))
         for right in [(order + 2 - left[0], power - 1 - left[1])]
         if left <= right and left[1] < left[0] - 2 and right[1] < right[0] - 2
@@ -202,7 +200,7 @@ def _collected(monomials: Iterable[tuple[Iterable[Edge], Edge, Fraction]]) -> li
         bare, labels, held = _vertices(edges)
         # A root has lost a leg and a factor L.
         roots = [labels[end] for end in ends]
-        held = [(legs - (v in roots), power) for v, (legs, power) in enumerate(held)]
+        held = [(legs - 1 if v in roots else legs, power) for v, (legs, power) in enumerate(held)]
         images = [(tuple(move[root] for root in roots), move) for move in bare.automorphisms]
         least = min(image for image, _ in images)
         moves = [move for image, move in images if image == least]

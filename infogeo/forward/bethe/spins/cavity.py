@@ -11,6 +11,7 @@ import numpy as np
 from infogeo.codegen.kernels import Kernel, kernel
 from infogeo.graphs.graph import Graph
 from infogeo.memory import require_memory
+from infogeo.models.ising import Matrix
 from infogeo.models.validation import Array
 from infogeo.numerics import linear
 from infogeo.progress import Task
@@ -129,7 +130,7 @@ class Cavities(ABC):
         diagonal, strength, gap = _on_edges(share, *self.slopes, self.spins.rho)
         return 1 + self.spins.graph.degrees(diagonal), strength, gap
 
-    def _hessian(self, diagonal: Array, stiffness: Array) -> linear.Matrix:
+    def _hessian(self, diagonal: Array, stiffness: Array) -> Matrix:
         graph = self.spins.graph
         return linear.assemble(
             diagonal + graph.degrees(stiffness), graph.ends, -np.copysign(stiffness, self.spins.scaled)

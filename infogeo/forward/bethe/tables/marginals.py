@@ -12,6 +12,7 @@ from infogeo.codegen.kernels import kernel
 from infogeo.errors import TooLargeError
 from infogeo.forward.bethe.tables.polytope import EdgeBlock, Polytope
 from infogeo.memory import require_memory
+from infogeo.models.ising import Matrix
 from infogeo.models.validation import Array
 from infogeo.numerics import linear
 
@@ -56,7 +57,7 @@ class ReducedHessian:
             matrix.toarray() if linear.is_dense(matrix.shape[0], matrix.nnz // 2) else matrix.tocsr()
         )
 
-    def shifted(self, shift: float) -> linear.Matrix:
+    def shifted(self, shift: float) -> Matrix:
         """The matrix with ``shift`` added to its diagonal."""
         diagonal = np.full(self.matrix.shape[0], shift)
         return self.matrix + (np.diag if isinstance(self.matrix, np.ndarray) else diags_array)(diagonal)
