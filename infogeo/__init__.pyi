@@ -10,7 +10,6 @@ from .expansion import Expansion as Expansion
 from .expansion import expand as expand
 from .forward.compare import compare as compare
 from .forward.comparison import Comparison as Comparison
-from .forward.sampling import sample as sample
 from .forward.search import solutions as solutions
 from .forward.solution import Solution as Solution
 from .forward.solve import solve as solve
@@ -40,6 +39,7 @@ from .models.data.samples import Samples as Samples
 from .models.data.samples import as_samples as as_samples
 from .models.ising import Ising as Ising
 from .models.potts import Potts as Potts
+from .sampling.sample import sample as sample
 from .symbolic.sites.site import Site as Site
 from .verify.claims import Report as Report
 from .verify.claims import check_claims as check_claims

@@ -12,7 +12,6 @@ import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.exact.planning import exact_seconds
-from infogeo.forward.sampling import sample
 from infogeo.forward.solve import solve
 from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.problem import RESOLVED_COUNT, sites_of
@@ -24,6 +23,7 @@ from infogeo.models.data.moments import SiteMoments
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array
+from infogeo.sampling.sample import sample
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,1 +1,1 @@
-"""Gibbs sampling of a given model, for those that are too large for exact draws."""
+"""Random states of a model: exact draws where they are affordable, and otherwise Gibbs chains."""

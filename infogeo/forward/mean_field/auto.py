@@ -19,12 +19,12 @@ from infogeo.forward.mean_field.orders import final_order, iterated_order
 from infogeo.forward.mean_field.phases import MOVED, PhaseSearch, likeliest, unseen_weight
 from infogeo.forward.mean_field.possible_values import impossible_value
 from infogeo.forward.mean_field.solve import solution_at
-from infogeo.forward.ordered_states import HIDDEN_PHASE
 from infogeo.forward.solution import Settings, Solution
 from infogeo.methods import Plefka
 from infogeo.models.base import Model
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array
+from infogeo.sampling.ordered_states import HIDDEN_PHASE
 
 ROUGH, NEGLIGIBLE = 1e-3, 1e-9  # The tolerance while a phase is chosen, and an error that never matters.
 TRUSTED = 0.1  # The largest error, as a share of the second-order term, that counts as in range.

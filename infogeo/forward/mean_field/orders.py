@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.energies.base import FreeEnergy
-from infogeo.forward.ordered_states import influence
 from infogeo.models.ising import Ising
+from infogeo.sampling.ordered_states import influence
 
 
 class OrderLimit(NamedTuple):

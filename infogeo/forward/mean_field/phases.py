@@ -19,12 +19,12 @@ from infogeo.energies.base import Evaluation
 from infogeo.energies.plefka import PlefkaEnergy
 from infogeo.forward.mean_field.descent import Minimiser
 from infogeo.forward.mean_field.possible_values import LARGEST_SPECTRUM
-from infogeo.forward.ordered_states import influence, may_hide_a_phase, ordered_states
 from infogeo.forward.solution import pure_marginals
 from infogeo.models.base import SpinModel
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
+from infogeo.sampling.ordered_states import influence, may_hide_a_phase, ordered_states
 
 STRENGTHS = (4.0, 2.0, 1.4, 1.0)  # Multiples of the couplings. An ordered state is stable at the first.
 TOLERANCE, STEPS = 1e-2, 40  # Enough to tell in which basin a state lies.

@@ -105,8 +105,8 @@ def _exact(chosen: ExactPlan, model: Model, count: int, random: np.random.Genera
 def _gibbs(
     model: Model, count: int, random: np.random.Generator, max_sweeps: int | None, strict: bool
 ) -> Indices:
-    from infogeo.forward.ordered_states import HIDDEN_PHASE, may_hide_a_phase, ordered_states
     from infogeo.sampling.gibbs import CHAINS, MAX_R_HAT, Chains
+    from infogeo.sampling.ordered_states import HIDDEN_PHASE, may_hide_a_phase, ordered_states
 
     if model.size > MAX_GIBBS_SITES:
         raise TooLargeError(f"Gibbs sampling takes up to {MAX_GIBBS_SITES:,} variables, not {model.size:,}.")

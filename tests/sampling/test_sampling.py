@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from infogeo import ConvergenceError, InputError, Ising, Potts, TooLargeError, ensembles, sample, solve
 from infogeo.exact import walsh
 from infogeo.exact.planning import plan
-from infogeo.forward import sampling
+from infogeo.sampling import sample as sampling
 from tests.exact.strategies import random_ising, random_machine, random_potts
 from tests.forward.planted import planted_triples
 
