@@ -233,9 +233,9 @@ class Bethe(LocalApproximation):
     closed_form = "bethe"
 
     def terms(self, m: tuple[Symbol, ...], J: ImmutableMatrix) -> Iterable[Expr]:
-        from infogeo.symbolic.bethe.pair_series import edge_term
+        from infogeo.symbolic.bethe.pair_series import PairTerm
 
-        return [edge_term(m[0], m[1], J[0, 1])]
+        return [PairTerm(m[0], m[1], J[0, 1])]
 
 
 @register("trw", option="rho")

@@ -12,7 +12,7 @@ from typing import Any
 import numba
 
 
-def jit(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+def jit(function: Callable[..., object] | None = None, /, **options: object) -> Any:
     """Compile a module-level function on its first call. Use it as ``@jit`` or ``@jit(fastmath=True)``.
 
     Numba's private options, such as ``_nrt``, only gain speed, and are left out once it drops them.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -91,7 +91,7 @@ class Agreement:
 
     def plot(self) -> Figure:
         """A matplotlib figure: see ``infogeo.plot.agreement``."""
-        return import_module("infogeo.plot.agreements").agreement(self)
+        return resolve_name("infogeo.plot.agreements:agreement")(self)
 
     def __str__(self) -> str:
         if self.mean_z is None:

@@ -15,7 +15,10 @@ def run(problem: Problem, method: Method) -> Fit:
     """Apply one method to a checked problem."""
     result: Fit = resolve_name(require_inverse(method))(problem, method)
     return replace(
-        result, pseudocount=problem.pseudocount, penalty=result.penalty or problem.penalty, l1=problem.l1
+        result,
+        pseudocount=problem.pseudocount,
+        penalty=result.penalty or problem.penalty,
+        l1=result.l1 or problem.l1,
     )
 
 

@@ -20,8 +20,8 @@ from infogeo.inverse.sites.potts import indicator_moments
 from infogeo.inverse.summary import DataSummary
 from infogeo.memory import require_memory
 from infogeo.methods import Method
-from infogeo.models.data.moments import Moments
-from infogeo.models.data.samples import as_samples
+from infogeo.models.data.moments import Moments, SiteMoments
+from infogeo.models.data.samples import Samples, as_samples
 from infogeo.models.validation import real_number
 
 WIDEST = 20  # Variables for each sample, from which on a table is more likely the other way up.
@@ -29,9 +29,9 @@ FIT_BYTES = 48  # For each entry of the covariance: its inverse, the lists of pa
 
 
 def fit(
-    data: Any,
+    data: object,
     method: Method | None = None,
-    edges: Any = None,
+    edges: object = None,
     *,
     pseudocount: float = 0.0,
     penalty: float | None = None,
@@ -85,15 +85,14 @@ def fit(
     samples, moments = _read(data, reading)
     require_memory(FIT_BYTES * len(moments.means) ** 2, f"A fit of {len(moments.means):,} spins or states")
     problem = _regularised(moments, Pairs.of(edges, moments.names), method, pseudocount, penalty, l1)
-    problem = replace(problem, samples=samples, strict=strict)
+    problem = replace(problem, samples=samples, strict=strict, choose_prior=penalty is None and l1 is None)
     if method is not None:
         _require_varying(problem)
-    if method is None or isinstance(method, methods.MonteCarlo):
+        result = run(problem, method)
+    else:
         from infogeo.inverse.default.choice import fit_default
 
-        result = fit_default(problem, method, choose_prior=penalty is None and l1 is None)
-    else:
-        result = run(problem, method)
+        result = fit_default(problem, None)
     if strict and not result.converged:
         raise ConvergenceError(f"{result.message} Pass strict=False to get the best result so far.")
     kept = DataSummary.of(replace(problem, moments=moments))
@@ -104,7 +103,7 @@ def fit(
     )
 
 
-def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
+def _read(data: object, reading: dict[str, Any]) -> tuple[Samples | None, SiteMoments]:
     if not isinstance(data, Moments):
         samples = as_samples(data, **reading)
         count, size = samples.values.shape
@@ -113,9 +112,8 @@ def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
                 f"The data has {size:,} variables in {count} samples, which looks like variables as rows. "
                 "If so pass transpose=True (--transpose), and if not, transpose=False (--no-transpose)."
             )
-        return samples, Moments.from_samples(samples) if samples.levels is None else indicator_moments(
-            samples
-        )
+        moments = Moments.from_samples(samples) if samples.levels is None else indicator_moments(samples)
+        return samples, moments
     given = [name for name, value in reading.items() if value is not None]
     if given:
         raise InputError(f"{given[0]}= applies to samples, not to Moments. See Moments.from_samples.")
@@ -123,7 +121,7 @@ def _read(data: Any, reading: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def _regularised(
-    moments: Any,
+    moments: SiteMoments,
     pairs: Pairs,
     method: Method | None,
     pseudocount: float,
@@ -152,7 +150,7 @@ def _require_varying(problem: Problem) -> None:
         )
 
 
-def _diagonal_note(moments: Moments) -> tuple[str, ...]:
+def _diagonal_note(moments: SiteMoments) -> tuple[str, ...]:
     gap = np.abs(moments.covariance.diagonal() - variances(moments.means)).max()
     if gap < 1e-6:
         return ()

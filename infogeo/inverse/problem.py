@@ -47,7 +47,7 @@ class Problem:
     """Checked data and options.
 
     ``moments`` include the ``pseudocount``, and ``samples`` do not. A ``rough`` fit may stop once
-    it is far inside the sampling error.
+    it is far inside the sampling error. ``choose_prior`` says that the user named no penalty.
     """
 
     moments: SiteMoments
@@ -56,6 +56,7 @@ class Problem:
     pseudocount: float = 0.0
     penalty: float = 0.0
     l1: float = 0.0
+    choose_prior: bool = False
     strict: bool = True
     rough: bool = False
 

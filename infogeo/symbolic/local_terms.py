@@ -38,7 +38,7 @@ class LocalTerm(NamedTuple):
 
     def formula(self, *derivatives: tuple[Symbol, ...]) -> Formula:
         """(means…, couplings…) → the listed derivatives. The empty one is the term itself."""
-        results = tuple(self.expression.diff(*by) if by else self.expression for by in derivatives)
+        results = tuple((self.expression.diff(*by) if by else self.expression).doit() for by in derivatives)
         return Formula((*MEANS[: self.size], *(COUPLINGS[edge] for edge in self.edges)), results)
 
     def derivative_sums(self, rank: int) -> list[Expr]:
@@ -106,7 +106,7 @@ def _checked(expression: Expr) -> LocalTerm:
 
 
 def _vanishes(expression: Expr) -> bool:
-    value = expression.xreplace({symbol: number.evalf(150) for symbol, number in _PROBE.items()})
+    value = expression.doit().xreplace({symbol: number.evalf(150) for symbol, number in _PROBE.items()})
     return bool(abs(complex(value)) < 1e-20)
 
 

@@ -168,6 +168,10 @@ def printed_value(text, name, model, means, **outer):
     """The right side of a printed equation, by brute force."""
     right = re.search(rf"^{re.escape(name)} = (.*(?:\n .*)*)", text, re.MULTILINE)[1].replace("^", "**")
     known = {"m": means, "L": 1 - means**2, "J": model.dense(), "atanh": np.arctanh, **outer}
+    known |= {"log": np.log, "sqrt": np.sqrt, "tanh": np.tanh}
+    i, j = np.indices((model.size, model.size))
+    for defined, value in re.findall(r"^([cu])\[i,j\] = (.*(?:\n .*)*)", text, re.MULTILINE):
+        known[defined] = eval(f"({value.replace('^', '**')})", known | {"i": i, "j": j})
 
     def total(match):
         inner = [index for index in match[1].split(", ") if index not in outer]
@@ -177,8 +181,9 @@ def printed_value(text, name, model, means, **outer):
     return eval(re.sub(r"sum\(distinct\((.*?)\), (.*)\)", total, right).replace("\n", ""), known)
 
 
-def test_the_printed_equations_are_those_that_the_fit_solves():
-    class Shapes(ThirdOrder):
+@pytest.mark.parametrize("base", [ThirdOrder, Bethe])
+def test_the_printed_equations_are_those_that_the_fit_solves(base):
+    class Shapes(base):
         def terms(self, m, J):
             return [*super().terms(m, J), path(m, J), paw(m, J), star(m, J), ring(m, J, 4)]
 

@@ -13,7 +13,9 @@ from infogeo.errors import DomainError, InputError, TooLargeError
 
 if TYPE_CHECKING:
     from infogeo.inverse.agreement import Agreement
-    from infogeo.inverse.result import Fit
+    from infogeo.inverse.result import Fit, StandardErrors
+    from infogeo.models.ising import Ising
+    from infogeo.models.potts import Potts
 
 Columns = Annotated[
     list[str] | None, typer.Option(metavar="A,B", help="Fit only these: names, or indices from 0.")
@@ -124,7 +126,7 @@ def _names(options: list[str] | None) -> list[str] | None:
     return [name for row in csv.reader(options, skipinitialspace=True) for name in row] if options else None
 
 
-def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
+def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, object]:
     plain = ("pseudocount", "penalty", "l1", "converged", "iterations", "failed", "message", "notes", "rho")
     record = {
         "method": fitted.method.label,
@@ -142,8 +144,8 @@ def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, Any]:
     return record
 
 
-def _parameters(holder: Any) -> dict[str, Any]:
-    couplings = holder.couplings
+def _parameters(holder: "Ising | Potts | StandardErrors") -> dict[str, object]:
+    couplings: object = holder.couplings
     if isinstance(couplings, dict):
         couplings = [{"pair": pair, "table": table} for pair, table in couplings.items()]
     return {"fields": holder.fields, "couplings": couplings}

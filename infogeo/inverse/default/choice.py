@@ -20,28 +20,30 @@ from infogeo.models.ising import Ising
 EXACT_PARAMETERS = 1000  # As far as an exact fit takes a few seconds.
 
 
-def fit_default(problem: Problem, method: MonteCarlo | None, choose_prior: bool) -> Fit:
+def fit_default(problem: Problem, method: MonteCarlo | None) -> Fit:
     """Maximum likelihood: exact where that is quick, and else tested and refined by sampling."""
     constant = problem.sites.constant()
     if not constant.any():
-        return _chosen(problem, method, choose_prior)
+        return _chosen(problem, method)
     if problem.spins is None:
-        result, treatment = _chosen(problem, method, choose_prior), "have a single state"
+        result, treatment = _chosen(problem, method), "have a single state"
     else:
-        result = _around_constants(problem, problem.spins, choose_prior, constant)
+        result = _around_constants(problem, problem.spins, constant)
         treatment = "are left uncoupled, with the field that half a count each way gives"
     names = listed((repr(problem.moments.names[i]) for i in np.flatnonzero(constant)), 20)
     return replace(result, notes=(*result.notes, f"Constant columns {treatment}: {names}."))
 
 
-def _chosen(problem: Problem, method: MonteCarlo | None, choose_prior: bool) -> Fit:
+def _chosen(problem: Problem, method: MonteCarlo | None) -> Fit:
     if method is None and _is_small(problem):
-        return _exact(problem) if choose_prior else run(problem, Exact())
+        return _exact(problem) if problem.choose_prior else run(problem, Exact())
     from infogeo.inverse.default.refine import tested
     from infogeo.inverse.sampled.chains import require_chain_memory
 
     require_chain_memory(len(problem.moments.means))
-    weighed = _with_prior(problem, problem.evidence or tested_count(problem)) if choose_prior else problem
+    weighed = (
+        _with_prior(problem, problem.evidence or tested_count(problem)) if problem.choose_prior else problem
+    )
     if not weighed.prior and problem.samples is None:
         failure = problem.empty_cells()
         if failure:
@@ -91,7 +93,7 @@ def _with_prior(problem: Problem, count: float) -> Problem:
     return replace(problem, l1=l1 * (problem.moments.count or count) / count)
 
 
-def _around_constants(problem: Problem, moments: Moments, choose_prior: bool, constant: Flags) -> Fit:
+def _around_constants(problem: Problem, moments: Moments, constant: Flags) -> Fit:
     """Fit the other spins, and give each constant one the field of a half count against it."""
     kept, size = np.flatnonzero(~constant), problem.pairs.size
     count = problem.evidence or apparent_count(problem)
@@ -102,7 +104,7 @@ def _around_constants(problem: Problem, moments: Moments, choose_prior: bool, co
         rest = replace(
             problem, moments=moments.select(kept), pairs=problem.pairs.among(kept), samples=samples
         )
-        result = _chosen(rest, None, choose_prior)
+        result = _chosen(rest, None)
         fields[kept], couplings[np.ix_(kept, kept)] = rest.sites.parameters(result.model)
     return replace(
         result,

@@ -23,6 +23,7 @@ from infogeo.methods import (
     Plefka,
 )
 from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.pair_series import PairCovariance, PairField, PairTerm
 from infogeo.symbolic.formulas import Formulas, Statement
 from infogeo.symbolic.inverse import closed_forms as inverse
 from infogeo.symbolic.inverse.correlation_series import coupling_terms, entropy_terms
@@ -31,7 +32,7 @@ from infogeo.symbolic.notation import latex_rows, one_line, plain_text, text_lin
 
 SITES = sympy.symbols("i j k l p q")
 i, j = SITES[:2]
-m, L, C, Cinv, J, c, rho = map(sympy.IndexedBase, ("m", "L", "C", "Cinv", "J", "c", "rho"))
+m, L, C, Cinv, J, c, u, rho = sympy.symbols("m L C Cinv J c u rho", cls=sympy.IndexedBase)
 _INDEXED = {
     bethe.m_i: m[i],
     bethe.m_j: m[j],
@@ -88,39 +89,53 @@ def local_formulas(method: LocalApproximation) -> Formulas:
         pair = {MEANS[0]: bethe.m_i, MEANS[1]: bethe.m_j, edge: bethe.J}
         return _closed_form(method.label, inverse.from_edge_term(total.xreplace(pair)), {})
     lines = [
-        Statement(f"# {one_line(method.label)}: the couplings solve the first equation, for each pair i, j."),
+        Statement(f"# {one_line(method.label)}: the couplings solve the equation for Cinv[i,j], at i != j."),
         *_definitions(),
+    ]
+    if total.has(PairTerm):
+        pair_field = inverse.closed_form("bethe").edge_field.replace(log1p, lambda x: sympy.log(1 + x))
+        lines.append(_statement("c[i,j]", "c_{ij}", PairCovariance(m[i], m[j], J[i, j]).doit()))
+        lines.append(_statement("u[i,j]", "u_{ij}", pair_field.xreplace(_INDEXED)))
+    lines += [
         _equation(Cinv[i, j], sympy.S.Zero, terms, 2),
         _equation(sympy.IndexedBase("field")[i], inverse.free_field().xreplace(_INDEXED), terms, 1),
+        Statement("", r"&\textstyle\sum' \text{: over sites that differ from all the others}"),
     ]
     return InverseFormula((), (), tuple(lines))
 
 
 def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> Statement:
-    """``left`` is ``lone`` less the derivative of all the terms, with a line for each sum."""
-    indexed = {mean: m[site] for mean, site in zip(MEANS, SITES, strict=True)} | {
-        COUPLINGS[a, b]: J[SITES[a], SITES[b]] for a, b in combinations(range(len(SITES)), 2)
-    }
+    """``left`` is ``lone`` less the derivative of all the terms, with a line for each product."""
     texts, rows = ([_text(lone)], [_latex(lone)]) if lone else ([], [])
     for term in terms:
-        for part in filter(None, term.derivative_sums(rank)):
-            part = sympy.factor_terms(part.xreplace(indexed))
-            part = part.xreplace({inverse.variance(m[k]): L[k] for k in SITES})
-            text, latex = f"({_text(part)})", rf"\Bigl[{_latex(part)}\Bigr]"
-            if term.size > rank:
-                text = f"sum(distinct({', '.join(map(str, SITES[: term.size]))}), {_text(part)})"
-                latex = rf"\sum_{{{','.join(map(str, SITES[rank : term.size]))}}}' {latex}"
-            texts.append(f"- {text}")
-            rows.append(f"- {latex}")
-    if rank == 1:
-        rows.append(
-            r"\textstyle\sum' \text{: over sites that differ from each other and from the outer ones}"
-        )
+        sites = list(map(str, SITES[: term.size]))
+        for part in filter(
+            None, (p for total in term.derivative_sums(rank) for p in sympy.Add.make_args(total))
+        ):
+            part = _indexed(-part)
+            sign, part = ("-", -part) if _negative(part) else ("+", part)
+            if term.size == rank:
+                texts.append(f"{sign} {_text(part)}")
+                rows.append(f"{sign} {_latex(part)}")
+            else:
+                texts.append(f"{sign} sum(distinct({', '.join(sites)}), {_text(part)})")
+                rows.append(rf"{sign} \sum_{{{','.join(sites[rank:])}}}' {_latex(part)}")
     name = _text(left)
+    texts[0], rows[0] = texts[0].removeprefix("+ "), rows[0].removeprefix("+ ")
     return Statement(
         f"{name} = " + f"\n{' ' * len(name)} ".join(texts),
         f"{_latex(left)} &= " + " \\\\\n&\\quad ".join(rows),
     )
+
+
+def _indexed(product: Expr) -> Expr:
+    """A part of a local term, in the letters of the printouts."""
+    names = {mean: m[site] for mean, site in zip(MEANS, SITES, strict=True)}
+    names |= {COUPLINGS[a, b]: J[SITES[a], SITES[b]] for a, b in combinations(range(len(SITES)), 2)}
+    product = product.xreplace(names).replace(PairCovariance, lambda *pair: c[pair[2].indices])
+    product = product.replace(PairField, lambda first, second, _: u[first.indices + second.indices])
+    variances = {sign * inverse.variance(m[k]): sign * L[k] for k in SITES for sign in (1, -1)}
+    return product.xreplace(variances)
 
 
 def closed_formulas(method: Method) -> InverseFormula:

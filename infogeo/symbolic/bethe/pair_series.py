@@ -7,29 +7,55 @@ the stationary covariance c.
 import sympy
 from sympy.polys.ring_series import rs_tanh, rs_trunc
 
-from infogeo.symbolic.bethe.free_energy import (
-    J,
-    c,
-    covariance_quadratic,
-    edge_free_energy,
-    m_i,
-    m_j,
-    rho,
-    stationary_covariance,
-    t,
-)
+from infogeo.symbolic.bethe import free_energy as bethe
+from infogeo.symbolic.bethe.free_energy import J, c, m_i, m_j, t
 from infogeo.symbolic.kernel_spec import Formula
 
 
-def edge_term(first: sympy.Expr, second: sympy.Expr, coupling: sympy.Expr) -> sympy.Expr:
-    """The sum: what the pair adds to ln Z at these means, once its covariance is stationary."""
-    stationary = -edge_free_energy().subs(rho, 1).subs(c, stationary_covariance().subs(t, sympy.tanh(J)))
-    return stationary.xreplace({m_i: first, m_j: second, J: coupling})
+class OfPair(sympy.Function):
+    """A function of (m_i, m_j, J) that keeps its name, and so stays short, until ``doit`` writes it out."""
+
+    def _here(self, expression: sympy.Expr) -> sympy.Expr:
+        values = dict(zip((m_i, m_j, J), self.args, strict=True))
+        return expression.xreplace({**values, bethe.rho: 1, c: PairCovariance(*self.args)})
+
+
+class PairCovariance(OfPair):
+    """The stationary c. Its derivatives follow from keeping ∂F/∂c = 0."""
+
+    def doit(self, **hints: object) -> sympy.Expr:
+        return self._here(bethe.stationary_covariance().subs(t, sympy.tanh(J)))
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        condition = bethe.covariance_condition()
+        return self._here(sympy.factor(-condition.diff((m_i, m_j, J)[argindex - 1]) / condition.diff(c)))
+
+
+class PairField(OfPair):
+    """The pair's share of ∂F/∂m_i. Its derivatives by the means are its shares of the Hessian."""
+
+    def doit(self, **hints: object) -> sympy.Expr:
+        return self._here(bethe.edge_field()).doit()
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        by_coupling = -PairTerm(m_i, m_j, J).fdiff(3).diff(m_i)
+        return self._here((bethe.hessian().diagonal, bethe.hessian().off_diagonal, by_coupling)[argindex - 1])
+
+
+class PairTerm(OfPair):
+    """The sum: what the pair adds to ln Z. Since c is stationary, a first derivative holds it fixed."""
+
+    def doit(self, **hints: object) -> sympy.Expr:
+        return self._here(-bethe.edge_free_energy()).doit()
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        slopes = PairField(m_i, m_j, J), PairField(m_j, m_i, J), bethe.edge_free_energy().diff(J)
+        return -self._here(slopes[argindex - 1])
 
 
 def covariance_formula() -> Formula:
     """c, whose integral over J from 0 is A_2 + A_3 + … of the pair."""
-    return Formula((m_i, m_j, J), (stationary_covariance(),), ((t, sympy.tanh(J)),))
+    return Formula((m_i, m_j, J), (bethe.stationary_covariance(),), ((t, sympy.tanh(J)),))
 
 
 def terms_formula(order: int) -> Formula:
@@ -37,7 +63,7 @@ def terms_formula(order: int) -> Formula:
     ring, *_, coupling = sympy.ring([m_i, m_j, t, J], sympy.QQ)
     tanh = rs_tanh(coupling, coupling, order)
     square, linear, constant = (
-        ring(coefficient).compose(ring(t), tanh) for coefficient in covariance_quadratic().all_coeffs()
+        ring(coefficient).compose(ring(t), tanh) for coefficient in bethe.covariance_quadratic().all_coeffs()
     )
     # The quadratic is −c + O(J), so adding it to c gains one power of J each time.
     covariance = ring.zero
