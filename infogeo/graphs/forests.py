@@ -1,4 +1,4 @@
-"""Compiled loops on spanning forests. Calls of ``csgraph`` would cost a small solve more than all else."""
+"""Compiled loops on spanning forests. One call of ``csgraph`` takes about as long as a small solve."""
 
 from __future__ import annotations
 
