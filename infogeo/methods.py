@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar
 
 from infogeo.checks import require_count
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from infogeo.energies.base import FreeEnergy
     from infogeo.energies.plefka import PlefkaEnergy
     from infogeo.models.base import Model
+
+implementation = cache(resolve_name)  # The function that a ``module:function`` names.
 
 
 @dataclass(frozen=True)

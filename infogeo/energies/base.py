@@ -7,7 +7,6 @@ the range of the means.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,6 +21,11 @@ from infogeo.series.response import correlations
 # Up to so many means, a Hessian and its eigenvalues cost only a few gradients. Up to the second number they
 # cost less than a descent that has proved slow.
 NEWTON_SIZE, SLOW_NEWTON_SIZE = 64, 200
+
+
+def max_norm(values: Array) -> float:
+    """The largest absolute value, or 0. On a few spins, ``ndarray.max`` would cost as much again."""
+    return np.maximum.reduce(np.abs(values), None, initial=0)
 
 
 class Evaluation(NamedTuple):
@@ -86,7 +90,7 @@ class FreeEnergy(ABC):
     def at(self, fields: Array, origin: Array | None = None, reach: float = np.inf) -> Evaluation:
         """The value at these fields. It is infinite if a mean is beyond ``reach`` of ``origin``."""
         means, variances, entropies = self.sites.lone(fields)
-        if origin is not None and np.abs(means - origin).max() > reach:
+        if origin is not None and max_norm(means - origin) > reach:
             return Evaluation(fields, means, variances, np.inf, np.inf, fields, self.weights, self.weights)
         uncoupled = -entropies.sum() - self.fields.dot(means)
         return self._assembled(fields, means, variances, uncoupled, *self.terms(means))
@@ -104,7 +108,7 @@ class FreeEnergy(ABC):
 
     def residual(self, point: Evaluation) -> float:
         """How far one undamped step of the mean-field equations would move a mean."""
-        return float(np.abs(self.sites.lone(point.fields - point.gradient)[0] - point.means).max(initial=0))
+        return max_norm(self.sites.lone(point.fields - point.gradient)[0] - point.means)
 
     def covariance(self, means: Array) -> Array:
         """The covariance that linear response predicts."""
@@ -117,9 +121,13 @@ class FreeEnergy(ABC):
 
     def scaled(self, factor: float) -> Self:
         """The same free energy, with the couplings times a factor."""
-        scaled = copy(self)
-        scaled.strength = factor * self.strength
-        return scaled
+        return self.changed(strength=factor * self.strength)
+
+    def changed(self, **attributes: object) -> Self:
+        """A copy with other attributes. It is several times quicker than ``copy.copy``."""
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | attributes
+        return other
 
     # The rest have defaults that suit any free energy. One with more structure can do them faster.
 

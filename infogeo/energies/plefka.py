@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from copy import copy
 from typing import Self
 
 import numpy as np
@@ -20,29 +19,25 @@ DENSE_NEWTON_SIZE = (
 
 
 class PlefkaEnergy(FreeEnergy):
-    """A_1 … A_n under n weights."""
+    """A_1 … A_n under n weights. It begins as naive mean field."""
 
-    def __init__(self, model: Model, weights: Array) -> None:
-        super().__init__(model)
-        self._weigh(weights)
+    order = 1
+    has_false_minima, is_upper_bound = False, True
 
     @classmethod
     def through(cls, order: int, model: Model) -> Self:
         """The series cut after this order."""
-        naive = cls(model, np.ones(1))
+        naive = cls(model)
         naive.layout.series(order).diagrams.require_order(rank=1)
         return naive.weighted(np.ones(order))
 
     def weighted(self, weights: Array) -> Self:
         """The same model's series under other weights, of any number."""
-        other = copy(self)
-        other._weigh(weights)
-        return other
-
-    def _weigh(self, weights: Array) -> None:
-        self.weights, self.order = weights, len(weights)
         # Naive mean field is the true free energy of a product distribution, wherever that is.
-        self.has_false_minima, self.is_upper_bound = self.order > 1, self.order == 1
+        order = len(weights)
+        return self.changed(
+            weights=weights, order=order, has_false_minima=order > 1, is_upper_bound=order == 1
+        )
 
     def terms(self, means: Array) -> tuple[Array, Array]:
         return self.layout.series(self.order).with_gradients(means)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
-
 import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError, InputError
 from infogeo.forward.solution import Settings, Solution
-from infogeo.methods import Exact, Method
+from infogeo.methods import Exact, Method, implementation
 from infogeo.models import labels
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, real_array, real_number
@@ -60,11 +58,12 @@ def solve(
     """
     method = Exact() if method is None else method
     solver = require_forward(model, method)
-    if not real_number(tolerance, "tolerance") > 0:
+    is_plain = isinstance(tolerance, float) and 0 < tolerance < np.inf
+    if not is_plain and not real_number(tolerance, "tolerance") > 0:
         raise InputError(f"tolerance must be positive, not {tolerance!r}.")
     limit = None if max_iterations is None else require_count(max_iterations, "max_iterations")
     settings = Settings(float(tolerance), limit, None if start is None else _checked_start(model, start))
-    solution: Solution = resolve_name(solver)(model, method, settings)
+    solution: Solution = implementation(solver)(model, method, settings)
     if strict and not solution.converged:
         raise ConvergenceError(f"{solution.message} Pass strict=False to get the best result so far.")
     return solution

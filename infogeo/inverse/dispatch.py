@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pkgutil import resolve_name
 
 from infogeo.errors import InputError
 from infogeo.inverse.problem import Problem
 from infogeo.inverse.result import Fit
-from infogeo.methods import Method
+from infogeo.methods import Method, implementation
 
 
 def run(problem: Problem, method: Method) -> Fit:
     """Apply one method to a checked problem."""
-    result: Fit = resolve_name(require_inverse(method))(problem, method)
+    result: Fit = implementation(require_inverse(method))(problem, method)
     return replace(
         result,
         pseudocount=problem.pseudocount,

@@ -74,9 +74,13 @@ def solve_resummed(model: Model, method: Plefka, settings: Settings) -> Solution
     series = PlefkaEnergy.through(2, model)
     with np.errstate(over="ignore", invalid="ignore"):
         weights, branch, energy, error, remark = _resummed(series, settings)
-        solution = solution_at(branch, series, method, settings, partial(PlefkaEnergy, model, weights))
+        solution = solution_at(branch, series, method, settings, partial(_rebuilt, model, weights))
     log_z = model.offset - float(energy)
     return replace(solution, log_z=log_z, error_estimate=float(error), message=remark or solution.message)
+
+
+def _rebuilt(model: Model, weights: Array) -> PlefkaEnergy:
+    return PlefkaEnergy(model).weighted(weights)
 
 
 def _resummed(series: PlefkaEnergy, settings: Settings) -> Resummed:

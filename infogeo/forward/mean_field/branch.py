@@ -4,13 +4,12 @@ The limits here were set against continuation in very short steps, on strongly c
 ones let a step land on another branch, and tighter ones only cost time.
 """
 
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.energies.base import SLOW_NEWTON_SIZE, Evaluation, FreeEnergy
+from infogeo.energies.base import SLOW_NEWTON_SIZE, Evaluation, FreeEnergy, max_norm
 from infogeo.errors import DomainError
 from infogeo.forward.mean_field.descent import Endpoint, Minimiser
 from infogeo.forward.solution import Settings
@@ -104,7 +103,7 @@ def _turn_up(
             if bend > BEND:
                 path.reject()
                 continue
-            minimiser = Minimiser(energy.scaled(path.target), caution.jump)
+            minimiser = Minimiser(energy.scaled(path.target) if path.target < 1 else energy, caution.jump)
             start = minimiser.energy.again(point)
             on_the_way = caution.soft_tolerance if soft else ROUGH_TOLERANCE
             end = minimiser.run(start, tolerance if path.target == 1 else on_the_way, budget - used)
@@ -133,12 +132,12 @@ def _may_have_jumped(
     # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
     if not end.convex and energy.is_small and path.length > SOFT_STEP * path.target:
         return True
-    if np.abs(end.point.means - start.means).max(initial=0) <= caution.jump:
+    if max_norm(end.point.means - start.means) <= caution.jump:
         return False
     moves = (
         energy.metric(point, energy.unguided_field(point, minimiser.guide)) for point in (start, end.point)
     )
-    return not end.convex or any(np.abs(move).max() > caution.unguided_move for move in moves)
+    return not end.convex or any(max_norm(move) > caution.unguided_move for move in moves)
 
 
 def _bend(energy: FreeEnergy, point: Evaluation, path: Continuation) -> float:
@@ -150,12 +149,12 @@ def _bend(energy: FreeEnergy, point: Evaluation, path: Continuation) -> float:
         return 0.0
     fields = energy.reaction_fields(point, path.reached + path.length * _SHARES)
     chord = fields[0] + _SHARES[1:-1, None] * (fields[-1] - fields[0])
-    return float(np.abs(energy.metric(point, fields[1:-1] - chord)).max(initial=0))
+    return max_norm(energy.metric(point, fields[1:-1] - chord))
 
 
 def _joins(energy: FreeEnergy, start: Evaluation, end: Evaluation, path: Continuation) -> bool:
     """Whether the point halfway between two minima is nearly the minimum at the strength halfway between."""
-    if np.abs(end.means - start.means).max(initial=0) < BEND:
+    if max_norm(end.means - start.means) < BEND:
         return True
     halfway = energy.scaled(path.reached + path.length / 2)
     return halfway.residual(halfway.at((start.fields + end.fields) / 2)) <= BEND
@@ -170,8 +169,7 @@ def _breaks_symmetry(energy: FreeEnergy, point: Evaluation) -> bool:
 
 def _follow_with_field(energy: FreeEnergy, settings: Settings) -> Branch:
     """With no field, each region would break the symmetry its own way. A passing weak one aligns them."""
-    tilted = copy(energy)
-    tilted.fields = WEAK_FIELD * _ordered_state(energy)
+    tilted = energy.changed(fields=WEAK_FIELD * _ordered_state(energy))
     guide = follow(tilted, replace(settings, tolerance=ROUGH_TOLERANCE))
     remaining = max(1, (settings.max_iterations or 0) - guide.iterations)
     branch = follow(energy, replace(settings, start=guide.point.means, max_iterations=remaining))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.energies.base import Evaluation, FreeEnergy
+from infogeo.energies.base import Evaluation, FreeEnergy, max_norm
 from infogeo.models.validation import Array
 from infogeo.numerics.conjugate_gradients import conjugate_gradients
 from infogeo.numerics.lbfgs import Secant, two_loop
@@ -79,7 +79,7 @@ class Minimiser:
                     break
                 hessian = self._hessian_at(point)
                 convex &= hessian.least >= CONVEX
-                if not convex and np.abs(point.means - origin).max() > self.radius:
+                if not convex and max_norm(point.means - origin) > self.radius:
                     break
                 if self._is_stationary(point, tolerance):
                     following = self._off_saddle(point, hessian)
@@ -114,7 +114,7 @@ class Minimiser:
         return level and not (self.any_minimum and residual > 1e3 * ROUNDING)
 
     def _is_stationary(self, point: Evaluation, tolerance: float) -> bool:
-        if np.abs(self.energy.metric(point, point.gradient)).max(initial=0) > 2 * tolerance:
+        if max_norm(self.energy.metric(point, point.gradient)) > 2 * tolerance:
             return False
         return self.energy.residual(point) <= tolerance
 
@@ -125,7 +125,7 @@ class Minimiser:
     def _hessian_at(self, point: Evaluation) -> InverseHessian:
         if self.guide is None:
             return InverseHessian()
-        if self._hessian.least < 2 * CONVEX or np.abs(point.fields - self._formed_at).max() > SHORT_MOVE:
+        if self._hessian.least < 2 * CONVEX or max_norm(point.fields - self._formed_at) > SHORT_MOVE:
             self._hessian, self._formed_at = self._inverted(point, self.guide), point.fields
         return self._hessian
 
@@ -142,7 +142,7 @@ class Minimiser:
         values, vectors = np.linalg.eigh(coupled)
         least = 1 - values[-1]
         # A floor that falls with the gradient keeps Newton's convergence at a critical point.
-        floor = min(CONVEX, 1e-9 + np.abs(point.gradient).max()) if self.is_newton else CONVEX
+        floor = min(CONVEX, 1e-9 + max_norm(point.gradient)) if self.is_newton else CONVEX
         scale = 1 + max(0, max(floor, -least) - least)
         left, gains = half @ vectors, 1 / (scale - values)
 
@@ -194,8 +194,8 @@ class Minimiser:
 
         def hessian_times(direction: Array) -> Array:
             moved = metric(direction)
-            nudge = (
-                1e-7 / np.abs(moved).max()
+            nudge = 1e-7 / max_norm(
+                moved
             )  # The root of the rounding error balances a difference's two errors.
             change = energy.interaction(point.means + nudge * moved)[1] - slope
             return energy.sites.tangent(point.means, direction - change / nudge)
@@ -215,7 +215,7 @@ class Minimiser:
         if direction is None:
             return None
         moved = self.energy.metric(point, direction)
-        largest = np.abs(moved).max()
+        largest = max_norm(moved)
         direction = direction * np.sign(moved[np.argmax(np.abs(moved) > largest / 100)]) / largest
         self.history.clear()
         for length in 0.1 / 2 ** np.arange(12):

@@ -37,7 +37,7 @@ def solution_at(
     branch: Branch, energy: FreeEnergy, method: Method, settings: Settings, rebuild: Callable[[], FreeEnergy]
 ) -> Solution:
     """The solution at the end of a branch. It keeps ``rebuild`` and no compiled code, so that it pickles."""
-    residual, message = energy.residual(branch.point), ""
+    residual, message = float(energy.residual(branch.point)), ""
     if branch.ended is not None:
         message = (
             f"{method.label} has no solution connected to weak coupling: that branch ends at "

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from numbers import Real
-from pkgutil import resolve_name
 
 import sympy
 from sympy import Expr
@@ -21,6 +20,7 @@ from infogeo.methods import (
     LocalApproximation,
     Method,
     Plefka,
+    implementation,
 )
 from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe.pair_series import PairCovariance, PairField, PairTerm
@@ -71,7 +71,7 @@ def inverse_formula(method: Method) -> Formulas:
             f"{method!r} has no formula. Those that do are Plefka(order), Bethe(), TRW(), IndependentPair(), "
             "SessakMonasson(), CorrelationSeries(order) and any LocalApproximation."
         )
-    return resolve_name(method.printer)(method)
+    return implementation(method.printer)(method)
 
 
 def plefka_formulas(method: Plefka) -> Formulas:
