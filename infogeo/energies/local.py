@@ -8,10 +8,9 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Symbol
+from sympy import Symbol, lambdify
 
-from infogeo.codegen.kernels import Kernel, load
-from infogeo.codegen.printing import function_source
+from infogeo.codegen.kernels import Kernel
 from infogeo.energies.base import FreeEnergy
 from infogeo.energies.copies import copies
 from infogeo.errors import InputError
@@ -94,4 +93,6 @@ class LocalEnergy(FreeEnergy):
 
 @lru_cache(maxsize=64)
 def _kernel(term: LocalTerm, *derivatives: tuple[Symbol, ...]) -> Kernel:
-    return load(function_source(term.formula(*derivatives), "numpy"))
+    """A user's term may call any special function that SciPy has."""
+    formula = term.formula(*derivatives)
+    return lambdify(formula.arguments, list(formula.results), "scipy", cse=True)

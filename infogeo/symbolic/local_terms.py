@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import sympy
 from sympy import Expr, Rational, Symbol
+from sympy.core.function import AppliedUndef
 
 from infogeo.errors import InputError
 from infogeo.symbolic.kernel_spec import Formula
@@ -71,11 +72,11 @@ def stated_terms(terms: TermsOf) -> tuple[LocalTerm, ...]:
         raise InputError(f"A term can have the sites 0 to {MOST_SITES - 1}, and no more.") from None
     listed = list(expressions) if isinstance(expressions, Iterable) else [expressions]
     for expression in listed:
-        if not isinstance(expression, Expr) or not expression.free_symbols <= _PROBE.keys():
+        if not isinstance(expression, Expr) or expression.atoms(Symbol, AppliedUndef) - _PROBE.keys():
             raise InputError(
                 f"A term must be a SymPy expression in means and couplings alone, not {expression}."
             )
-    return tuple(map(_checked, listed))
+    return tuple(_checked(expression) for expression in listed if not expression.is_zero)
 
 
 @lru_cache(maxsize=64)

@@ -17,6 +17,7 @@ from infogeo import (
     compare,
     ensembles,
     fit,
+    inverse_formula,
     solve,
 )
 from tests.strategies import isings, trees
@@ -72,6 +73,7 @@ def test_a_fit_with_no_real_solution_names_the_pair():
         (lambda a, b, J: J * a * b + J**2 * a, "swapped"),
         (lambda a, b, J: J * a * b * sympy.Symbol("beta"), "alone"),
         (lambda a, b, J: J * a * b + a**2 * b**2, "vanish"),
+        (lambda a, b, J: sympy.Function("f")(J) * a * b, "alone"),
         (lambda a, b, J: np.tanh(J) * a * b, "SymPy's functions"),
         ("J*m_i*m_j", "function"),
     ],
@@ -84,3 +86,22 @@ def test_a_bad_term_is_named(term, message):
 def test_potts_models_are_refused():
     with pytest.raises(InputError, match="Ising"):
         solve(Potts({(0, 1): np.eye(3)}), EdgeApproximation(tap))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda a, b, J: sympy.erf(J) * a * b,
+        lambda a, b, J: J * a * b + (sympy.sinh(J) / J - 1) * a**2 * b**2,
+    ],
+)
+def test_special_functions_and_removable_singularities_are_fitted(term):
+    model, method = ensembles.sk(4, 0.4, field=0.3), EdgeApproximation(term)
+    found = solve(model, method)
+    fitted = fit(Moments(found.means, found.covariance), method).model
+    np.testing.assert_allclose(fitted.couplings, model.couplings, atol=1e-9)
+
+
+def test_a_term_with_no_regular_root_prints_its_equation():
+    assert "Cinv[i,j] = - J[i,j]^2" in inverse_formula(EdgeApproximation(lambda a, b, J: J**2 * a * b)).text()
+    assert "Cinv[i,j] = 0" in inverse_formula(EdgeApproximation(lambda a, b, J: 0 * J)).text()

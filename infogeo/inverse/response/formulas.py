@@ -85,7 +85,10 @@ def local_formulas(method: LocalApproximation) -> Formulas:
         return closed_formulas(method)
     terms = stated_terms(method.terms)
     total, edge = sympy.Add(*(term.expression for term in terms)), COUPLINGS[0, 1]
-    if all(term.size == 2 for term in terms) and total.is_polynomial(edge) and sympy.degree(total, edge) <= 2:
+    quadratic = (
+        all(term.size == 2 for term in terms) and total.is_polynomial(edge) and total.diff(edge, 3) == 0
+    )
+    if quadratic and total.diff(edge, *MEANS[:2]).subs(edge, 0) != 0:
         pair = {MEANS[0]: bethe.m_i, MEANS[1]: bethe.m_j, edge: bethe.J}
         return _closed_form(method.label, inverse.from_edge_term(total.xreplace(pair)), {})
     lines = [
@@ -121,11 +124,8 @@ def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> 
                 texts.append(f"{sign} sum(distinct({', '.join(sites)}), {_text(part)})")
                 rows.append(rf"{sign} \sum_{{{','.join(sites[rank:])}}}' {_latex(part)}")
     name = _text(left)
-    texts[0], rows[0] = texts[0].removeprefix("+ "), rows[0].removeprefix("+ ")
-    return Statement(
-        f"{name} = " + f"\n{' ' * len(name)} ".join(texts),
-        f"{_latex(left)} &= " + " \\\\\n&\\quad ".join(rows),
-    )
+    text, latex = f"\n{' ' * len(name)} ".join(texts), " \\\\\n&\\quad ".join(rows)
+    return Statement(f"{name} = {text.removeprefix('+ ') or 0}", f"{_latex(left)} &= {latex or 0}")
 
 
 def _indexed(product: Expr) -> Expr:

@@ -65,7 +65,8 @@ def match_hessian(problem: Problem, method: Approximation) -> Fit:
 
 def _each_pair(pair_response: PairResponse, target: Array) -> Array:
     """Where the equations decouple: short Newton steps while the response rises, and NaN where it stops."""
-    couplings, steps = np.zeros_like(target), np.where(target == 0, 0, np.inf)
+    # Not from 0 itself, where a term may read 0/0.
+    couplings, steps = target.clip(-1e-3, 1e-3), np.where(target == 0, 0, np.inf)
     for _ in track(range(MAX_STAGES), "Following the roots"):
         moving = np.abs(steps) > TOLERANCE
         if not moving.any():
