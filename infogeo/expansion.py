@@ -100,11 +100,10 @@ class Expansion:
 
     def terms(self, order: int | None = None, sums: str | None = None) -> Terms:
         """The terms of A_order, by default the highest, each with its ``diagram`` and ``coefficient``."""
-        from infogeo.symbolic.drawing import Terms
         from infogeo.symbolic.plefka.rule import derived_terms
 
         order = self._checked(order)
-        return Terms(derived_terms(self._rule, order, self._is_distinct(order, sums), ()))
+        return derived_terms(self._rule, order, self._is_distinct(order, sums), ())
 
     def text(self, sums: str | None = None) -> str:
         """A_1 … A_n as text, in the grammar that ``infogeo check`` reads."""
@@ -128,13 +127,13 @@ class Expansion:
 
     def export(self, language: str = "python") -> str:
         """A standalone ``"python"``, ``"c"`` or ``"julia"`` function for the free energy and its gradient."""
-        from infogeo.export.languages import LANGUAGES
-        from infogeo.export.listing import listing
+        from infogeo.export import c, julia, listing, python
 
         if self.zero_means:
             raise InputError("A function of the means cannot be exported at zero magnetisation.")
-        source = LANGUAGES[_one_of(str(language).lower(), LANGUAGES, "language")]
-        return source(listing(self._diagrams, self._site))
+        sources = {"python": python.source, "c": c.source, "julia": julia.source}
+        source = sources[_one_of(str(language).lower(), sources, "language")]
+        return source(listing.Listing(self._diagrams, self._site))
 
     def on(
         self,
@@ -169,7 +168,7 @@ class Expansion:
         """
         import sympy
 
-        from infogeo.symbolic.plefka.lattices import Lattice, lattice_series
+        from infogeo.symbolic.plefka.lattices import Lattice, per_site
 
         known = LATTICES[_one_of(str(name).lower(), LATTICES, "The lattice")]
         if self.sizes != (2,) or (known and dimension not in (None, known)):
@@ -180,9 +179,8 @@ class Expansion:
             dimension = known or sympy.Symbol("d")
         elif not isinstance(dimension, sympy.Symbol):
             dimension = require_count(dimension, "dimension")
-        return lattice_series(
-            self._scalar_rule("lattice"), self.order, Lattice(dimension, name.lower() == "triangular")
-        )
+        rule, lattice = self._scalar_rule("lattice"), Lattice(dimension, name.lower() == "triangular")
+        return [per_site(rule, order, lattice) for order in range(1, self.order + 1)]
 
     def evaluate(self, means: object, couplings: object) -> list[Any]:
         """[A_1, …, A_n] at these means and couplings."""
@@ -272,14 +270,11 @@ class Expansion:
     def _printout(self, sums: str | None, rank: int = 0) -> Printout:
         from infogeo.symbolic.formulas import Printout
 
-        distinct = self._is_distinct(self.order, sums, rank)
-        return Printout(self._rule, self.order, distinct)
+        return Printout(self._rule, self.order, self._is_distinct(self.order, sums, rank))
 
 
 def _one_of(value: Choice, choices: Iterable[Choice], what: str) -> Choice:
-    known = list(choices)
-    if value not in known:
-        raise InputError(
-            f"{what} must be {', '.join(map(repr, known[:-1]))} or {known[-1]!r}, not {value!r}."
-        )
+    *others, last = choices
+    if value not in (*others, last):
+        raise InputError(f"{what} must be {', '.join(map(repr, others))} or {last!r}, not {value!r}.")
     return value

@@ -24,9 +24,7 @@ def float_operation(plan: Plan, step: Contract | Combine) -> Operation:
         return _weighted_sum([float(weight) for weight in step.weights], len(plan.axes[step.operands[0]]))
     ranks = [len(step.first), len(step.second)]
     if sorted(ranks) == [1, 2] and len(step.result) == 1 and plan.symmetric[step.operands[ranks.index(2)]]:
-        return (
-            _symmetric_product if ranks[0] == 2 else lambda vector, matrix: _symmetric_product(matrix, vector)
-        )
+        return _symmetric_product if ranks[0] == 2 else lambda x, y: _symmetric_product(y, x)
     return contraction(*step[1:])
 
 
@@ -61,12 +59,12 @@ Value = Numbers | Scaled
 def rational_operation(plan: Plan, step: Contract | Combine) -> Operation:
     """The step as a function of ``Scaled`` arrays."""
     if isinstance(step, Contract):
-        return _rational_contraction(*step[1:])
+        product = contraction(*step[1:])
+        return lambda x, y: Scaled(product(x.numerators, y.numerators), x.denominator * y.denominator)
 
     def combine(*terms: Scaled) -> Scaled:
-        numerators, denominator = _common(
-            [w / t.denominator for w, t in zip(step.weights, terms, strict=True)]
-        )
+        weights = [weight / term.denominator for weight, term in zip(step.weights, terms, strict=True)]
+        numerators, denominator = _common(weights)
         return Scaled(sum(map(mul, [term.numerators for term in terms], numerators)), denominator)
 
     return combine
@@ -97,12 +95,6 @@ def contraction(first: Axes, second: Axes, result: Axes) -> Operation:
         return flat.reshape(shared + rows + columns)[()]
 
     return product
-
-
-@cache
-def _rational_contraction(first: Axes, second: Axes, result: Axes) -> Operation:
-    product = contraction(first, second, result)
-    return lambda x, y: Scaled(product(x.numerators, y.numerators), x.denominator * y.denominator)
 
 
 def _aligned(axes: Axes, result: Axes) -> Operation:

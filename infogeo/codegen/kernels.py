@@ -15,15 +15,9 @@ Kernel = Callable[..., Any]
 def kernel(derivation: str, *parameters: object, backend: Backend = "numpy") -> Kernel:
     """Compile the ``Formula`` that a function in ``symbolic/`` returns.
 
-    Parameters
-    ----------
-    derivation
-        The function's full dotted name.
-    parameters
-        Its arguments: plain values, which become part of the cache key.
-    backend
-        ``"numpy"`` works on arrays, ``"numba"`` on scalars inside compiled loops, and ``"mpmath"`` at
-        the working precision.
+    ``derivation`` is the function's full dotted name, and the ``parameters`` are its arguments: plain values,
+    which become part of the cache key. The backend ``"numpy"`` works on arrays, ``"numba"`` on scalars inside
+    compiled loops, and ``"mpmath"`` at the working precision.
     """
     module, _, name = derivation.rpartition(".")
 

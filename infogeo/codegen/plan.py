@@ -69,19 +69,18 @@ class Plan:
     @cached_property
     def slots(self) -> list[int]:
         """Where each node is kept. A slot is reused, for a node of the same shape, after its last reader."""
-        last = {
-            a: n for n, step in enumerate(self.steps) if not isinstance(step, Input) for a in step.operands
-        }
+        reads = [() if isinstance(step, Input) else step.operands for step in self.steps]
+        last = {operand: node for node, operands in enumerate(reads) for operand in operands}
         kept = {output.node for output in self.outputs}.union(self.inputs)
         free: dict[str, list[int]] = defaultdict(list)
         slots: list[int] = []
         count = 0
-        for node, step in enumerate(self.steps):
+        for node, operands in enumerate(reads):
             # Inputs and constants are filled in before the run, so nothing may use their slots earlier.
             reusable = free[self.axes[node]] if not (node in self.inputs or self.constant[node]) else []
             slots.append(reusable.pop() if reusable else count)
             count = max(count, slots[-1] + 1)
-            for operand in () if isinstance(step, Input) else set(step.operands):
+            for operand in set(operands):
                 if last[operand] == node and operand not in kept and not self.constant[operand]:
                     free[self.axes[operand]].append(slots[operand])
         return slots
@@ -102,12 +101,9 @@ class Plan:
 
     def cost(self, sites: int, states: int = 1) -> tuple[float, float]:
         """Rough seconds and bytes for one run on dense floats, at a rate per step, entry and product."""
+        length = {SITE: float(sites), STATE: float(states)}.__getitem__
         held, touched, multiplied = (
-            sum(
-                n * float(sites) ** axes.count(SITE) * states ** axes.count(STATE)
-                for axes, n in tally.items()
-            )
-            for tally in self._tally
+            sum(n * prod(map(length, axes)) for axes, n in tally.items()) for tally in self._tally
         )
         return 2e-6 * len(self.steps) + 5e-10 * touched + 6e-11 * multiplied, 8 * held
 
@@ -173,9 +169,8 @@ class _Builder:
             self.steps.append(step)
             self.axes.append(axes)
             self.groups.append(group or (tuple(range(len(axes))),))
-            self.constant.append(
-                step.constant if isinstance(step, Input) else all(self.constant[a] for a in step.operands)
-            )
+            fixed = step.constant if isinstance(step, Input) else all(self.constant[a] for a in step.operands)
+            self.constant.append(fixed)
         return node
 
     def contracted(self, network: Network) -> tuple[Tensor, list[Tensor]]:
@@ -229,10 +224,8 @@ class _Builder:
     def contract(self, first: Tensor, second: Tensor, indices: Axes = ()) -> Tensor:
         (a, left), (b, right) = sorted((first, second))
         names = list(dict.fromkeys(left + right))
-        summed = tuple(map(names.index, indices))
-        spec, source, group = _canonical(
-            self.groups[a], self.groups[b], a == b, tuple(map(names.index, right)), summed
-        )
+        placed, summed = tuple(map(names.index, right)), tuple(map(names.index, indices))
+        spec, source, group = _canonical(self.groups[a], self.groups[b], a == b, placed, summed)
         step = Contract((a, b), *spec)
         node = self.known.get(step)
         if node is None:

@@ -3,7 +3,6 @@
 from functools import reduce
 
 import sympy
-from sympy.printing.codeprinter import CodePrinter
 from sympy.printing.numpy import NumPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pycode import MpmathPrinter, PythonCodePrinter
@@ -13,10 +12,9 @@ from infogeo.symbolic.kernel_spec import Formula
 
 class _ScalarPrinter(PythonCodePrinter):
     def _print_Min(self, expr: sympy.Expr) -> str:
-        return f"min({', '.join(map(self._print, expr.args))})"
+        return f"{expr.func.__name__.lower()}({', '.join(map(self._print, expr.args))})"
 
-    def _print_Max(self, expr: sympy.Expr) -> str:
-        return f"max({', '.join(map(self._print, expr.args))})"
+    _print_Max = _print_Min
 
 
 class _ArrayPrinter(NumPyPrinter):
@@ -30,16 +28,13 @@ class _ArrayPrinter(NumPyPrinter):
         return f"(1/{product})" if exponent < 0 else product
 
     def _print_Min(self, expr: sympy.Expr) -> str:
-        return self._folded("numpy.minimum", expr)
+        function = "numpy.minimum" if isinstance(expr, sympy.Min) else "numpy.maximum"
+        return reduce(lambda first, second: f"{function}({first}, {second})", map(self._print, expr.args))
 
-    def _print_Max(self, expr: sympy.Expr) -> str:
-        return self._folded("numpy.maximum", expr)
+    _print_Max = _print_Min
 
     def _print_AppliedUndef(self, expr: sympy.Expr) -> str:
         return f"{expr.func}({', '.join(map(self._print, expr.args))})"
-
-    def _folded(self, function: str, expr: sympy.Expr) -> str:
-        return reduce(lambda first, second: f"{function}({first}, {second})", map(self._print, expr.args))
 
 
 def _product(factor: str, power: int) -> str:
@@ -49,11 +44,7 @@ def _product(factor: str, power: int) -> str:
     return f"({square}*{factor})" if power % 2 else square
 
 
-_PRINTERS: dict[str, type[CodePrinter]] = {
-    "numpy": _ArrayPrinter,
-    "numba": _ScalarPrinter,
-    "mpmath": MpmathPrinter,
-}
+_PRINTERS = {"numpy": _ArrayPrinter, "numba": _ScalarPrinter, "mpmath": MpmathPrinter}
 
 
 def array_source(expression: sympy.Expr) -> str:

@@ -1,8 +1,5 @@
 """A plan bound to one model's couplings, on dense or sparse tensors, whichever is cheaper."""
 
-from __future__ import annotations
-
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import lru_cache, partial
 from math import prod
@@ -29,21 +26,28 @@ MAX_SPARSE_PRODUCTS = 6e8
 SPARSE_SECONDS = 1e-8  # For one product, with its share of the join.
 # Objects cost about this many times as much as floats in a matrix product.
 OBJECT_SLOWDOWN = 200
+Tensors = Mapping[Hashable, Tensor]
 Slots = list[Any]  # The values of a plan's nodes, each in the form that its program stores.
 Instruction = tuple[Operation, Callable[[Slots], Iterable[Value]], int]
 
 
-class Program(ABC):
-    """Call it with the varying inputs, by name, to get the plan's outputs. A run takes about ``seconds``."""
+class Program:
+    """Call it with the varying inputs, by name, to get the plan's outputs. A run takes about ``seconds``.
 
-    def __init__(self, plan: Plan, arithmetic: Arithmetic = FLOATS, seconds: float = 0.0) -> None:
+    Every tensor is a full array, except in a ``SparseProgram``.
+    """
+
+    def __init__(self, plan: Plan, tensors: Tensors, arithmetic: Arithmetic, seconds: float) -> None:
         self.plan, self.arithmetic, self.seconds = plan, arithmetic, seconds
-        self.instructions: list[Instruction] = []
         self.slots: Slots = [None] * (max(plan.slots, default=0) + 1)
+        for node, given in plan.inputs.items():
+            if given.constant:
+                self.slots[plan.slots[node]] = self._stored(tensors[given.name])
         self.varying = [(plan.slots[n], given.name) for n, given in plan.inputs.items() if not given.constant]
         self.results = [(output, plan.slots[output.node]) for output in plan.outputs]
+        self.instructions = self._prepare(tensors)
 
-    def __call__(self, inputs: Mapping[Hashable, Tensor]) -> list[tuple[PlanOutput, Numbers]]:
+    def __call__(self, inputs: Tensors) -> list[tuple[PlanOutput, Numbers]]:
         slots = self.slots.copy()
         for slot, name in self.varying:
             slots[slot] = self._stored(inputs[name])
@@ -58,69 +62,48 @@ class Program(ABC):
         # Arithmetic on objects runs in the interpreter, which hears Ctrl-C itself.
         interruptible("Evaluating the diagrams", watched, self.seconds if self.arithmetic.is_float else 0)
 
-    @abstractmethod
+    def _prepare(self, tensors: Tensors) -> list[Instruction]:
+        """Fill in the constant nodes, and return the instructions for the others."""
+        once, each_time = _dense_instructions(self.plan, self.arithmetic)
+        self._run(once, self.slots)
+        return each_time
+
     def _stored(self, tensor: Tensor) -> Value:
         """An input as the instructions take it."""
-
-    @abstractmethod
-    def _array(self, node: int, value: Numbers) -> Numbers:
-        """A node's value as a dense array."""
-
-
-class DenseProgram(Program):
-    """Every tensor is a full array."""
-
-    def __init__(
-        self, plan: Plan, tensors: Mapping[Hashable, Tensor], arithmetic: Arithmetic, seconds: float
-    ) -> None:
-        super().__init__(plan, arithmetic, seconds)
-        for node, given in plan.inputs.items():
-            if given.constant:
-                self.slots[plan.slots[node]] = self._stored(tensors[given.name])
-        once, self.instructions = _dense_instructions(plan, arithmetic)
-        self._run(once, self.slots)
-
-    def _stored(self, tensor: Tensor) -> Value:
         return self.arithmetic.stored(tensor.dense() if isinstance(tensor, Entries) else tensor)
 
     def _array(self, node: int, value: Numbers) -> Numbers:
+        """A node's value as a dense array."""
         return self.arithmetic.restored(value)
 
 
 class SparseProgram(Program):
     """Every tensor is a vector of floats, at the coordinates in ``patterns``."""
 
-    def __init__(
-        self, plan: Plan, tensors: Mapping[Hashable, Tensor], lengths: Mapping[str, int], products: float
-    ) -> None:
-        super().__init__(plan)
-        self.lengths = lengths
+    def __init__(self, plan: Plan, tensors: Tensors, lengths: Mapping[str, int], products: float) -> None:
+        self.lengths, self.budget = lengths, products
         self.patterns: list[Indices] = []
-        joiner = Joiner(products)
+        super().__init__(plan, tensors, FLOATS, 0.0)
+
+    def _prepare(self, tensors: Tensors) -> list[Instruction]:
+        plan, joiner, instructions = self.plan, Joiner(self.budget), []
         for node, step in enumerate(track(plan.steps, "Joining sparse tensors")):
             if isinstance(step, Input):
-                self._add_input(joiner, node, step, tensors)
+                if isinstance(tensor := tensors.get(step.name), Entries):
+                    coordinates = tensor.coordinates
+                else:
+                    coordinates = np.indices(self._shape(node), dtype=np.int32).reshape(len(step.axes), -1)
+                self.patterns.append(joiner.pattern(coordinates))
+                continue
+            known = [self.slots[plan.slots[operand]] for operand in step.operands]
+            operation, pattern = joiner.operation(step, [self.patterns[a] for a in step.operands], known)
+            self.patterns.append(pattern)
+            if plan.constant[node]:
+                self.slots[plan.slots[node]] = operation(*known)
             else:
-                self._add_step(joiner, node, step)
-        self.seconds = joiner.products * SPARSE_SECONDS + 1e-5 * len(self.instructions)
-
-    def _add_input(self, joiner: Joiner, node: int, given: Input, tensors: Mapping[Hashable, Tensor]) -> None:
-        if isinstance(tensor := tensors.get(given.name), Entries):
-            coordinates = tensor.coordinates
-        else:
-            coordinates = np.indices(self._shape(node), dtype=np.int32).reshape(len(given.axes), -1)
-        self.patterns.append(joiner.pattern(coordinates))
-        if given.constant:
-            self.slots[self.plan.slots[node]] = self._stored(tensors[given.name])
-
-    def _add_step(self, joiner: Joiner, node: int, step: Contract | Combine) -> None:
-        known = [self.slots[self.plan.slots[operand]] for operand in step.operands]
-        operation, pattern = joiner.operation(step, [self.patterns[a] for a in step.operands], known)
-        self.patterns.append(pattern)
-        if self.plan.constant[node]:
-            self.slots[self.plan.slots[node]] = operation(*known)
-        else:
-            self.instructions.append(_instruction(self.plan, node, step, operation))
+                instructions.append(_instruction(plan, node, step, operation))
+        self.seconds = joiner.products * SPARSE_SECONDS + 1e-5 * len(instructions)
+        return instructions
 
     def _shape(self, node: int) -> tuple[int, ...]:
         return tuple(self.lengths[kind] for kind in self.plan.axes[node])
@@ -136,22 +119,16 @@ class SparseProgram(Program):
 
 def bind_plan(
     plan: Plan,
-    tensors: Mapping[Hashable, Tensor],
+    tensors: Tensors,
     sites: int,
     states: int = 1,
     arithmetic: Arithmetic = FLOATS,
     seconds: float = MAX_SECONDS,
 ) -> Program:
-    """The cheaper program for a plan.
+    """The cheaper program for a plan, unless a run on floats would take over ``seconds``.
 
-    Parameters
-    ----------
-    tensors
-        The constant inputs, by name, and an example of each varying one that may be sparse.
-    sites, states
-        The lengths of the two kinds of axes.
-    seconds
-        The longest estimated run on floats that is accepted.
+    ``tensors`` has the constant inputs, by name, and an example of each varying one that may be sparse.
+    ``sites`` and ``states`` are the lengths of the two kinds of axes.
     """
     lengths, floats = {SITE: sites, STATE: states}, arithmetic.is_float
     for given in plan.inputs.values():
@@ -177,14 +154,12 @@ def bind_plan(
             "Use a lower order."
         )
     require_memory(size, f"Evaluating these diagrams on {sites:,} sites", "Use a lower order.")
-    return DenseProgram(plan, tensors, arithmetic, estimate)
+    return Program(plan, tensors, arithmetic, estimate)
 
 
-def _is_sparse(tensors: Mapping[Hashable, Tensor]) -> bool:
+def _is_sparse(tensors: Tensors) -> bool:
     large = [tensor for tensor in tensors.values() if len(tensor.shape) > 1]
-    return all(
-        isinstance(tensor, Entries) and len(tensor.values) < 0.2 * prod(tensor.shape) for tensor in large
-    )
+    return all(isinstance(each, Entries) and len(each.values) < 0.2 * prod(each.shape) for each in large)
 
 
 _cost = lru_cache(maxsize=256)(Plan.cost)

@@ -4,8 +4,6 @@ Which entries meet in each step depends only on the graph, so it is worked out o
 tables of coordinates. A run then only gathers, multiplies and adds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -36,10 +34,11 @@ class Entries:
 
     def dense(self) -> Numbers:
         """The full array."""
+        if not self.shape:
+            return self.values.sum()
         array = np.zeros(self.shape, dtype=self.values.dtype)
-        if self.shape:
-            array[tuple(self.coordinates)] = self.values
-        return array if self.shape else self.values.sum()
+        array[tuple(self.coordinates)] = self.values
+        return array
 
 
 Tensor = Numbers | Entries
@@ -109,9 +108,8 @@ class Joiner:
 
     def _join(self, step: Contract, first: Indices, second: Indices) -> Join:
         shared = [index for index in step.first if index in step.second]
-        both = np.hstack(
-            [first[[step.first.index(i) for i in shared]], second[[step.second.index(i) for i in shared]]]
-        )
+        rows = [[axes.index(index) for index in shared] for axes in (step.first, step.second)]
+        both = np.hstack([first[rows[0]], second[rows[1]]])
         left_keys, right_keys = np.split(_keys(both), [first.shape[1]])
         order = np.argsort(right_keys, kind="stable")
         # Counting is faster than searching, unless the keys are spread thinly.
@@ -121,18 +119,17 @@ class Joiner:
         else:
             low, high = (np.searchsorted(right_keys[order], left_keys, side) for side in ("left", "right"))
             counts = high - low
-        self._require(counts.sum())
-        require_memory(
-            JOIN_BYTES * counts.sum(), "Listing the short paths of this graph", "Use a lower order."
-        )
+        products = counts.sum()
+        self._require(products)
+        require_memory(JOIN_BYTES * products, "Listing the short paths of this graph", "Use a lower order.")
         left = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
         right = order[np.arange(len(left)) + np.repeat(high - counts.cumsum(), counts)]
-        coordinates = np.empty((len(step.result), len(left)), dtype=np.int32)
+        coordinates = np.empty((len(step.result), products), dtype=np.int32)
         for axis, index in enumerate(step.result):
-            source, axes, picks = (
-                (first, step.first, left) if index in step.first else (second, step.second, right)
-            )
-            coordinates[axis] = source[axes.index(index)][picks]
+            if index in step.first:
+                coordinates[axis] = first[step.first.index(index)][left]
+            else:
+                coordinates[axis] = second[step.second.index(index)][right]
         keys = _keys(coordinates)
         order = np.argsort(keys, kind="stable")
         starts = np.flatnonzero(np.diff(keys[order], prepend=-1))

@@ -16,7 +16,6 @@ from infogeo.models.validation import Array
 from infogeo.progress import interruptible
 from infogeo.series.compiled import require_room
 from infogeo.series.of_model import series_of
-from infogeo.series.response import correlations
 
 # Up to so many means, a Hessian and its eigenvalues cost only a few gradients. Up to the second number they
 # cost less than a descent that has proved slow.
@@ -115,7 +114,7 @@ class FreeEnergy(ABC):
         require_room(self.sites.shape, 2)
         return interruptible(
             "Linear response",
-            lambda: correlations(self.sites, means, self.hessian(means)),
+            lambda: self.sites.correlations(means, self.hessian(means)),
             1e-10 * len(means) ** 3,
         )
 

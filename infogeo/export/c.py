@@ -1,13 +1,28 @@
 """A listing as C99."""
 
+from collections import Counter
+
 import sympy
 
-from infogeo.export.listing import Listing, Product, Spec, Total, fraction, gradient, letters
-from infogeo.export.site_steps import HALVINGS, Root
+from infogeo.export.listing import Assignment, Listing, gradient, indented
 from infogeo.symbolic.notation import signed_sum
 from infogeo.symbolic.response import COUPLING, ENTROPY, FREE_ENERGY
 from infogeo.symbolic.sites.measure import FIELD, MEAN
 
+_INCLUDES = "#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n\n"
+_USAGE = (
+    "Returns F and fills gradient. Arrays are dense. Link with -lm.",
+    "Both are NAN if the couplings are not as stated above, or if memory runs out.",
+)
+_BISECTION = """\
+double low = {low}, high = {high}, {x} = 0;
+for (int halving = 0; halving < {halvings}; halving++) {{
+    {x} = (low + high)/2;
+    if ({excess} > 0)
+        high = {x};
+    else
+        low = {x};
+}}"""
 _TOTAL = """\
 static void total(size_t size, double *out, int count, const double *weights, const double **terms)
 {
@@ -78,16 +93,11 @@ static int is_in_class(size_t n, const double *J)
 
 def source(listing: Listing) -> str:
     """A file that defines ``double free_energy(n, m, J, h, gradient)``."""
-    usage = [
-        "Returns F and fills gradient. Arrays are dense. Link with -lm.",
-        "Both are NAN if the couplings are not as stated above, or if memory runs out.",
-    ]
     checks = [f"is_coupling(n, {_size(rank)}, {name})" for name, rank in listing.couplings.items()]
     if listing.graphs:
         checks.append("is_in_class(n, J)")
     arrays = "".join(f"const double *{name}, " for name in ("m", *listing.couplings, "h"))
-    ranks = sorted(set(listing.ranks.values()))
-    counts = " + ".join(f"{list(listing.ranks.values()).count(rank)}*{_size(rank)}" for rank in ranks)
+    counts = " + ".join(f"{n}*{_size(rank)}" for rank, n in sorted(Counter(listing.ranks.values()).items()))
     of_sites, of_couplings = FREE_ENERGY.as_independent(COUPLING)
     series = " + ".join(f"*{name}" for name in listing.values)
     slope = " + ".join(f"{name}[i]" for name in listing.slopes)
@@ -102,10 +112,10 @@ def source(listing: Listing) -> str:
         "    return NAN;",
         *(f"double *{name} = next; next += {_size(rank)};" for name, rank in listing.ranks.items()),
         "for (size_t i = 0; i < n; i++) {",
-        *(f"    {line}" for step in listing.shared for line in _step(*step)),
+        indented(listing.site_lines(_scalar, "const double {x} = {value};", _BISECTION)),
         *(f"    {name}[i] = {_scalar(value)};" for name, value in listing.vectors.items()),
         "}",
-        *_calls(listing),
+        *(_call(step, listing.ranks[step.target]) for step in listing.statements),
         f"double value = {signed_sum(of_couplings, {COUPLING: f'({series})'})};",
         "for (size_t i = 0; i < n; i++) {",
         f"    value -= {signed_sum(-of_sites, {ENTROPY: 'entropy[i]', FIELD * MEAN: 'h[i] * m[i]'})};",
@@ -114,67 +124,38 @@ def source(listing: Listing) -> str:
         "free(work);",
         "return value;",
     ]
-    return "\n".join(
-        [
-            *(f"// {line}".rstrip() for line in listing.description + usage),
-            "\n#include <math.h>\n#include <stdlib.h>\n#include <string.h>\n",
-            _IS_COUPLING,
-            *([_IS_IN_CLASS[listing.graphs]] if listing.graphs else []),
-            *([_TOTAL] if any(isinstance(step, Total) for step in listing.statements) else []),
-            *(_product(name, spec) for spec, name in listing.specs.items()),
-            f"double free_energy(int sites, {arrays}double *gradient)\n{{",
-            *(f"    {line}" for line in body),
-            "}",
-        ]
-    )
-
-
-def _step(symbol: sympy.Symbol, value: sympy.Expr | Root) -> list[str]:
-    if not isinstance(value, Root):
-        return [f"const double {symbol} = {_scalar(value)};"]
-    return [
-        f"double low = {_scalar(value.low)}, high = {_scalar(value.high)}, {symbol} = 0;",
-        f"for (int halving = 0; halving < {HALVINGS}; halving++) {{",
-        f"    {symbol} = (low + high)/2;",
-        f"    if ({_scalar(value.excess)} > 0)",
-        f"        high = {symbol};",
-        "    else",
-        f"        low = {symbol};",
-        "}",
+    parts = [
+        *listing.head("//", _INCLUDES + _IS_COUPLING, _IS_IN_CLASS, *_USAGE),
+        *([_TOTAL] if any(step.weights for step in listing.statements) else []),
+        *(_product(name, *spec) for name, spec in listing.products.items()),
+        _function(f"double free_energy(int sites, {arrays}double *gradient)", body),
     ]
+    return "\n".join(parts).rstrip()
 
 
-def _calls(listing: Listing) -> list[str]:
-    specs = listing.specs
-
-    def call(step: Product | Total) -> str:
-        operands = ", ".join(step.operands)
-        if isinstance(step, Product):
-            return f"{specs[step.spec]}(n, {step.target}, {operands});"
-        weights = ", ".join(map(fraction, step.weights))
-        size = _size(listing.ranks[step.target])
-        lists = f"(double[]){{{weights}}}, (const double *[]){{{operands}}}"
-        return f"total({size}, {step.target}, {len(step.weights)}, {lists});"
-
-    return list(map(call, listing.statements))
+def _call(step: Assignment, rank: int) -> str:
+    operands = ", ".join(step.operands)
+    if step.spec:
+        return f"{step.operation}(n, {step.target}, {operands});"
+    lists = f"(double[]){{{step.operation}}}, (const double *[]){{{operands}}}"
+    return f"total({_size(rank)}, {step.target}, {len(step.weights)}, {lists});"
 
 
-def _product(name: str, spec: Spec) -> str:
-    first, second, result = map(letters, spec)
+def _product(name: str, first: str, second: str, result: str) -> str:
     # The result's last index runs fastest, after the summed ones, so that the inner loop is contiguous.
     summed = [index for index in first if index not in result]
     loops = [*result[:-1], *summed, *result[-1:]] if second[-1] in result else [*result, *summed]
-    lines = [f"{'    ' * depth}for (size_t {i} = 0; {i} < n; {i}++)" for depth, i in enumerate(loops, 1)]
-    update = f"out[{_offset(result)}] += a[{_offset(first)}] * b[{_offset(second)}];"
-    return "\n".join(
-        [
-            f"static void {name}(size_t n, double *restrict out, const double *a, const double *b)\n{{",
-            f"    memset(out, 0, {_size(len(result))} * sizeof(double));",
-            *lines,
-            "    " * (len(loops) + 1) + update,
-            "}\n",
-        ]
-    )
+    body = [
+        f"memset(out, 0, {_size(len(result))} * sizeof(double));",
+        *(f"{'    ' * depth}for (size_t {i} = 0; {i} < n; {i}++)" for depth, i in enumerate(loops)),
+        f"{'    ' * len(loops)}out[{_offset(result)}] += a[{_offset(first)}] * b[{_offset(second)}];",
+    ]
+    arguments = "size_t n, double *restrict out, const double *a, const double *b"
+    return _function(f"static void {name}({arguments})", body)
+
+
+def _function(signature: str, body: list[str]) -> str:
+    return f"{signature}\n{{\n{indented(body)}\n}}\n"
 
 
 def _offset(indices: str) -> str:

@@ -2,24 +2,18 @@
 
 import sympy
 
-from infogeo.export.listing import (
-    ASYMMETRIC,
-    OUTSIDE,
-    Listing,
-    Product,
-    Spec,
-    Total,
-    fraction,
-    free_energy,
-    gradient,
-    letters,
-)
-from infogeo.export.site_steps import HALVINGS, Root
+from infogeo.export.listing import ASYMMETRIC, OUTSIDE, Assignment, Listing, free_energy, gradient, indented
 
 # Julia compiles one long function very slowly, so the steps are a table that a short loop reads.
 _RUN = """for (target, operation, operands) in STEPS
-        t[target] = operation isa Function ? operation(n, t[operands]...) : sum(operation .* t[operands])
-    end"""
+    t[target] = operation isa Function ? operation(n, t[operands]...) : sum(operation .* t[operands])
+end"""
+_BISECTION = """\
+low, high, {x} = {low}, {high}, zero(m)
+for _ in 1:{halvings}
+    {x} = (low + high)/2
+    low, high = {excess} > 0 ? (low, {x}) : ({x}, high)
+end"""
 _IS_COUPLING = """\
 function is_coupling(J)
     rank, limit = ndims(J), 1e-12*maximum(abs, J; init=0.0)
@@ -56,27 +50,21 @@ end
 def source(listing: Listing) -> str:
     """A file that defines ``free_energy(m, J, h)``, which returns F and its gradient."""
     slot = {name: number for number, name in enumerate([*listing.couplings, *listing.ranks], start=1)}
-    specs = listing.specs
 
-    def row(step: Product | Total) -> str:
-        if isinstance(step, Product):
-            operation = specs[step.spec]
-        else:
-            operation = f"[{', '.join(map(fraction, step.weights))}]"
+    def row(step: Assignment) -> str:
+        operation = step.operation if step.spec else f"[{step.operation}]"
         return f"push!(STEPS, ({slot[step.target]}, {operation}, {[slot[name] for name in step.operands]}))"
 
     def total(names: list[str]) -> str:
         return "(" + " + ".join(f"t[{slot[name]}]" for name in names) + ")"
 
+    misfit = 'all(==(n), size({0})) || throw(DimensionMismatch("{0} does not fit $n means."))'
     checks = {f"is_coupling({name})": ASYMMETRIC for name in listing.couplings}
     if listing.graphs:
         checks["is_in_class(J .!= 0)"] = OUTSIDE.format(listing.graphs)
     body = [
         "n = length(m)",
-        *(
-            f'all(==(n), size({name})) || throw(DimensionMismatch("{name} does not fit $n means."))'
-            for name in listing.couplings
-        ),
+        *map(misfit.format, listing.couplings),
         *(f'{check} || throw(ArgumentError("{message}"))' for check, message in checks.items()),
         f"t = Vector{{Any}}(undef, {len(slot)})",
         *(f"t[{slot[name]}] = float.({name})" for name in listing.couplings),
@@ -88,38 +76,18 @@ def source(listing: Listing) -> str:
         "value = " + free_energy(f"sum(t[{slot['entropy']}])", "sum(h .* m)", total(listing.values)),
         "return value, " + gradient(f"t[{slot['field']}]", "h", total(listing.slopes)),
     ]
-    site = [
-        *(line for step in listing.shared for line in _step(*step)),
-        "return typeof(m)[",
-        *(f"    {sympy.julia_code(value)}," for value in listing.vectors.values()),
-        "]",
+    shared = listing.site_lines(_scalar, "{x} = {value}", _BISECTION)
+    factors = indented(f"{sympy.julia_code(value)}," for value in listing.vectors.values())
+    parts = [
+        *listing.head("#", _IS_COUPLING, _IS_IN_CLASS),
+        _function("site_factors(m)", *shared, "return typeof(m)[", factors, "]"),
+        *(_product(name, *spec) for name, spec in listing.products.items()),
+        "STEPS = []",
+        *map(row, listing.statements),
+        "",
+        _function(f"free_energy({', '.join(['m', *listing.couplings, 'h'])})", *body),
     ]
-    return "\n".join(
-        [
-            *(f"# {line}".rstrip() for line in listing.description),
-            "",
-            _IS_COUPLING,
-            *([_IS_IN_CLASS[listing.graphs]] if listing.graphs else []),
-            _function("site_factors(m)", site),
-            *(_product(name, spec) for spec, name in specs.items()),
-            "STEPS = []",
-            *map(row, listing.statements),
-            "",
-            _function(f"free_energy({', '.join(['m', *listing.couplings, 'h'])})", body),
-        ]
-    ).rstrip()
-
-
-def _step(symbol: sympy.Symbol, value: sympy.Expr | Root) -> list[str]:
-    if not isinstance(value, Root):
-        return [f"{symbol} = {_scalar(value)}"]
-    return [
-        f"low, high, {symbol} = {_scalar(value.low)}, {_scalar(value.high)}, zero(m)",
-        f"for _ in 1:{HALVINGS}",
-        f"    {symbol} = (low + high)/2",
-        f"    low, high = {_scalar(value.excess)} > 0 ? (low, {symbol}) : ({symbol}, high)",
-        "end",
-    ]
+    return "\n".join(parts).rstrip()
 
 
 def _scalar(value: sympy.Expr) -> str:
@@ -127,20 +95,16 @@ def _scalar(value: sympy.Expr) -> str:
     return f"oftype(m, {sympy.julia_code(value)})" if value.is_number else sympy.julia_code(value)
 
 
-def _product(name: str, spec: Spec) -> str:
-    first, second, result = map(letters, spec)
-    loops = ", ".join(f"{index} in 1:n" for index in dict.fromkeys((first + second)[::-1]))
+def _product(name: str, first: str, second: str, result: str) -> str:
     return _function(
         f"{name}(n, a, b)",
-        [
-            f"out = zeros({', '.join('n' * len(result))})",
-            f"for {loops}",
-            f"    out[{', '.join(result)}] += a[{', '.join(first)}] * b[{', '.join(second)}]",
-            "end",
-            "return out" if result else "return out[]",
-        ],
+        f"out = zeros({', '.join('n' * len(result))})",
+        "for " + ", ".join(f"{index} in 1:n" for index in dict.fromkeys((first + second)[::-1])),
+        f"    out[{', '.join(result)}] += a[{', '.join(first)}] * b[{', '.join(second)}]",
+        "end",
+        "return out" if result else "return out[]",
     )
 
 
-def _function(signature: str, body: list[str]) -> str:
-    return "\n".join([f"function {signature}", *(f"    {line}" for line in body), "end\n"])
+def _function(signature: str, *body: str) -> str:
+    return f"function {signature}\n{indented(body)}\nend\n"

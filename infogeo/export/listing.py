@@ -1,14 +1,15 @@
 """A plan and its site's formulas, named and ordered, so that each language need only spell them."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable
 from fractions import Fraction
+from textwrap import indent
 from typing import NamedTuple
 
 import sympy
 
-from infogeo.codegen.plan import Axes, Combine, Contract
+from infogeo.codegen.plan import Combine, Contract
 from infogeo.errors import InputError
-from infogeo.export.site_steps import Step, site_steps
+from infogeo.export.site_steps import Root, site_steps
 from infogeo.series.compiled import series_plan, vertex_keys
 from infogeo.symbolic import response
 from infogeo.symbolic.notation import one_line, signed_sum
@@ -17,28 +18,28 @@ from infogeo.symbolic.plefka.networks import Input, coupling
 from infogeo.symbolic.sites.measure import FIELD, MEAN
 from infogeo.symbolic.sites.site import Site
 
-Spec = tuple[Axes, Axes, Axes]
+HALVINGS = 120  # Enough for a mean within rounding of the end of its range.
 ASYMMETRIC = "Couplings must be symmetric, and zero where two indices agree."
 OUTSIDE = "This function holds on {} graphs only, and the graph of J is not one."
 
 
-class Product(NamedTuple):
-    """target = the contraction ``spec`` of two arrays."""
+class Assignment(NamedTuple):
+    """target = Σ weight · operand, or else the product of two operands, with a ``spec`` as for einsum."""
 
     target: str
     operands: list[str]
-    spec: Spec
+    weights: tuple[Fraction, ...] = ()
+    spec: tuple[str, ...] = ()
+
+    @property
+    def operation(self) -> str:
+        """The product's function, or the weights as quotients of doubles, since integers could overflow."""
+        if self.spec:
+            return "product_" + "_".join(self.spec).rstrip("_")
+        return ", ".join(f"{weight.numerator}.0/{weight.denominator}.0" for weight in self.weights)
 
 
-class Total(NamedTuple):
-    """target = Σ weight · operand."""
-
-    target: str
-    operands: list[str]
-    weights: tuple[Fraction, ...]
-
-
-class Listing(NamedTuple):
+class Listing:
     """Everything in one exported function.
 
     It first checks its ``couplings``, which map names to ranks, and that J is of the class ``graphs``.
@@ -47,21 +48,49 @@ class Listing(NamedTuple):
     the ``values`` is A_1 + … + A_n, and that of the ``slopes`` is its gradient.
     """
 
-    description: list[str]
-    couplings: dict[str, int]
-    graphs: str | None
-    shared: list[Step]
-    vectors: dict[str, sympy.Expr]
-    ranks: dict[str, int]
-    statements: list[Product | Total]
-    values: list[str]
-    slopes: list[str]
+    def __init__(self, diagrams: DiagramSet, site: Site) -> None:
+        if site.statistics.states or site.cgf is None:
+            raise InputError(
+                f"A program needs one mean for each site, with an entropy in closed form, which {site.name} "
+                "sites lack. Use the formulas, or evaluate() and gradient()."
+            )
+        plan = series_plan(diagrams, (0, 1))
+        self.couplings = {"J" if size == 2 else f"J{size}": size for size in diagrams.sizes}
+        self.graphs, self.description = diagrams.graphs, _description(diagrams, site, self.couplings)
+        self.shared, self.vectors = site_steps(site, vertex_keys(plan))
+        given: dict[Hashable, str] = {coupling(size).name: name for name, size in self.couplings.items()}
+        given |= {key: f"v{number}" for number, key in enumerate(vertex_keys(plan))}
+        names: list[str] = []
+        self.ranks = {"entropy": 1, "field": 1}
+        self.statements: list[Assignment] = []
+        for step, slot, axes in zip(plan.steps, plan.slots, plan.axes, strict=True):
+            names.append(given[step.name] if isinstance(step, Input) else f"t{slot}")
+            if names[-1] not in self.couplings:
+                self.ranks[names[-1]] = len(axes)
+            if isinstance(step, Contract):
+                spec = tuple("".join("ijklpqrstuvwxyz"[index] for index in part) for part in step[1:])
+                self.statements.append(Assignment(names[-1], [names[a] for a in step.operands], spec=spec))
+            elif isinstance(step, Combine):
+                self.statements.append(Assignment(names[-1], [names[a] for a in step.operands], step.weights))
+        self.products = {step.operation: step.spec for step in self.statements if step.spec}
+        self.values = [names[output.node] for output in plan.outputs if output.label[1] == 0]
+        self.slopes = [names[output.node] for output in plan.outputs if output.label[1] == 1]
 
-    @property
-    def specs(self) -> dict[Spec, str]:
-        """A function's name for each kind of contraction."""
-        found = dict.fromkeys(step.spec for step in self.statements if isinstance(step, Product))
-        return {spec: "product_" + "_".join(map(letters, spec)).rstrip("_") for spec in found}
+    def head(self, comment: str, helpers: str, class_checks: dict[str, str], *usage: str) -> list[str]:
+        """The description as comments, the helpers, and the check for this class of graphs."""
+        lines = [f"{comment} {line}".rstrip() for line in (*self.description, *usage)]
+        return [*lines, "", helpers, *([class_checks[self.graphs]] if self.graphs else [])]
+
+    def site_lines(self, spell: Callable[[sympy.Expr], str], assignment: str, bisection: str) -> list[str]:
+        """The ``shared`` steps, from a language's templates for setting x to a value and to a root."""
+        lines = []
+        for symbol, value in self.shared:
+            if isinstance(value, Root):
+                excess, low, high = map(spell, value)
+                lines.append(bisection.format(x=symbol, excess=excess, low=low, high=high, halvings=HALVINGS))
+            else:
+                lines.append(assignment.format(x=symbol, value=spell(value)))
+        return lines
 
 
 def free_energy(entropy: str, field_energy: str, series: str) -> str:
@@ -72,51 +101,13 @@ def free_energy(entropy: str, field_energy: str, series: str) -> str:
 
 def gradient(local_field: str, field: str, slope: str) -> str:
     """∇F, from a language's words for −H', h and ∇A."""
-    return signed_sum(
-        response.gradient(), {response.LOCAL_FIELD: local_field, FIELD: field, response.A1: slope}
-    )
+    words = {response.LOCAL_FIELD: local_field, FIELD: field, response.A1: slope}
+    return signed_sum(response.gradient(), words)
 
 
-def fraction(weight: Fraction) -> str:
-    """A weight as C and Julia read it: both parts as doubles, which cannot overflow as integers would."""
-    return f"{weight.numerator}.0/{weight.denominator}.0"
-
-
-def letters(axes: Axes) -> str:
-    """Indices as letters."""
-    return "".join("ijklpqrstuvwxyz"[index] for index in axes)
-
-
-def listing(diagrams: DiagramSet, site: Site) -> Listing:
-    """The listing of a series."""
-    if site.statistics.states or site.cgf is None:
-        raise InputError(
-            f"A program needs one mean for each site, with an entropy in closed form, which {site.name} "
-            "sites lack. Use the formulas, or evaluate() and gradient()."
-        )
-    plan = series_plan(diagrams, (0, 1))
-    couplings = {"J" if size == 2 else f"J{size}": size for size in diagrams.sizes}
-    given: dict[Hashable, str] = {coupling(size).name: argument for argument, size in couplings.items()}
-    given |= {key: f"v{number}" for number, key in enumerate(vertex_keys(plan))}
-    names = [
-        given[step.name] if isinstance(step, Input) else f"t{slot}"
-        for step, slot in zip(plan.steps, plan.slots, strict=True)
-    ]
-    statements: list[Product | Total] = []
-    for target, step in zip(names, plan.steps, strict=True):
-        if isinstance(step, Contract):
-            statements.append(Product(target, [names[node] for node in step.operands], step[1:]))
-        elif isinstance(step, Combine):
-            statements.append(Total(target, [names[node] for node in step.operands], step.weights))
-    shared, vectors = site_steps(site, vertex_keys(plan))
-    ranks = {"entropy": 1, "field": 1} | {
-        n: len(axes) for n, axes in zip(names, plan.axes, strict=True) if n not in couplings
-    }
-    values, slopes = ([names[out.node] for out in plan.outputs if out.label[1] == rank] for rank in (0, 1))
-    description = _description(diagrams, site, couplings)
-    return Listing(
-        description, couplings, diagrams.graphs, shared, vectors, ranks, statements, values, slopes
-    )
+def indented(lines: Iterable[str]) -> str:
+    """Lines as a block."""
+    return indent("\n".join(lines), "    ")
 
 
 def _description(diagrams: DiagramSet, site: Site, couplings: dict[str, int]) -> list[str]:

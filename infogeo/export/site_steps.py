@@ -14,7 +14,6 @@ from infogeo.symbolic.sites.measure import FIELD, MEAN
 from infogeo.symbolic.sites.site import Site
 
 X = sympy.Symbol("x")  # The field: in a program, h is the model's.
-HALVINGS = 120  # Enough for a mean within rounding of the end of its range.
 LARGEST_FRACTION = 1000  # Products of a few such integers overflow in no language.
 IN_EVERY_LANGUAGE = (
     *(sympy.exp, sympy.log, sympy.Abs),
@@ -79,14 +78,10 @@ def _field_steps(site: Site) -> list[Step]:
         return [*steps, (X, (balance + pull) / (high - centre))]
     # At the root the tilted weights add up to exp H, so none exceeds the total at zero field.
     total = sum(site.weights)
-    excess = sum(
-        weight * (value - MEAN) * sympy.exp(X * (value - MEAN))
-        for value, weight in zip(site.values, site.weights, strict=True)
-    )
-    return [
-        *steps,
-        (X, Root(excess, -sympy.log(total / first) / above**2, sympy.log(total / last) / below**2)),
-    ]
+    pairs = zip(site.values, site.weights, strict=True)
+    excess = sum(weight * (value - MEAN) * sympy.exp(X * (value - MEAN)) for value, weight in pairs)
+    root = Root(excess, -sympy.log(total / first) / above**2, sympy.log(total / last) / below**2)
+    return [*steps, (X, root)]
 
 
 def _polished_field(site: Site) -> list[Step]:

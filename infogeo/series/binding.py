@@ -1,7 +1,5 @@
 """Users' means and couplings, in any form and any kind of number, bound to the compiled series."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -22,7 +20,7 @@ from infogeo.series.couplings import Couplings, padded_tables, pair_tensor, symm
 from infogeo.series.restriction import require_graph
 from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.limits import DiagramSet
-from infogeo.symbolic.sites.site import INDICATORS, SCALAR, Site
+from infogeo.symbolic.sites.site import Site
 
 Reading = tuple[IndependentSites, Numbers, Couplings]
 
@@ -31,7 +29,8 @@ def bind(
     diagrams: DiagramSet, site: Site, means: object, couplings: object, arithmetic: Arithmetic | None = None
 ) -> tuple[Series, Numbers]:
     """The series and the means laid out for it. By default the arithmetic follows from the numbers given."""
-    sites, point, tensors = READERS[site.statistics](site, diagrams.sizes, means, couplings, arithmetic)
+    read = _read_vectors if site.statistics.states else _read_numbers
+    sites, point, tensors = read(site, diagrams.sizes, means, couplings, arithmetic)
     if diagrams.graphs:
         require_graph(diagrams.graphs, sites.shape[0], tensors.coupled_pairs())
     return Series(diagrams, sites, tensors), point
@@ -51,7 +50,10 @@ def _read_numbers(
         wanted = "a row of cumulants (m, κ_2, κ_3, …)" if takes_cumulants else "one number"
         raise InputError(f"means must hold {wanted} for each site, but has shape {means.shape}.")
     if arithmetic.is_float and site.bounds:
-        _require_inside(means, *site.bounds)
+        low, high = site.bounds
+        if (outside := (means < low) | (means > high)).any():
+            i = outside.argmax()
+            raise InputError(f"means[{i}] is {means[i]}, but this site's mean lies in [{low:g}, {high:g}].")
     tensors = coupling_tensors(couplings, sizes, len(means), arithmetic)
     return IndependentSites(site, len(means), arithmetic=arithmetic), means, Couplings.of_numbers(tensors)
 
@@ -70,9 +72,8 @@ def _read_vectors(
         if vector.ndim != 1 or (numeric and (abs(vector.sum() - 1) > 1e-9 or (vector < 0).any())):
             raise InputError(f"means[{i}] must be a vector of probabilities that add up to 1.")
     counts, checked = [len(vector) for vector in vectors], {}
-    for (i, j), values in zip(
-        scopes(tables, None, len(counts), pairs_only=True), tables.values(), strict=True
-    ):
+    pairs = scopes(tables, None, len(counts), pairs_only=True)
+    for (i, j), values in zip(pairs, tables.values(), strict=True):
         checked[i, j] = arithmetic.convert(_plain(values), f"couplings[{i}, {j}]")
         if checked[i, j].shape != (counts[i], counts[j]) or (j, i) in checked:
             raise InputError(f"The pair {(i, j)} needs one table, of shape {(counts[i], counts[j])}.")
@@ -81,18 +82,6 @@ def _read_vectors(
     sites = IndependentSites(site, len(counts), np.array(counts), arithmetic=arithmetic)
     tensors = Couplings.of_tables(len(counts), *padded_tables(checked, max(counts), arithmetic.dtype))
     return sites, sites.padded(np.concatenate(vectors)), tensors
-
-
-READERS = {SCALAR: _read_numbers, INDICATORS: _read_vectors}
-
-
-def _require_inside(means: Numbers, low: float, high: float) -> None:
-    outside = (means < low) | (means > high)
-    if outside.any():
-        index = outside.argmax()
-        raise InputError(
-            f"means[{index}] is {means[index]}, but this site's mean lies in [{low:g}, {high:g}]."
-        )
 
 
 def coupling_tensors(
@@ -109,9 +98,8 @@ def coupling_tensors(
     tensors: dict[int, Tensor] = {}
     grouped: dict[int, dict[tuple[int, ...], object]] = {size: {} for size in sizes}
     if isinstance(couplings, Mapping):
-        for scope, value in zip(
-            scopes(couplings, None, sites, pairs_only=False), couplings.values(), strict=True
-        ):
+        checked = scopes(couplings, None, sites, pairs_only=False)
+        for scope, value in zip(checked, couplings.values(), strict=True):
             if grouped.setdefault(len(scope), {}).setdefault(tuple(sorted(scope)), value) not in [value]:
                 raise InputError(f"The coupling {scope} is given twice, with different values. Keep one.")
     else:
@@ -123,9 +111,8 @@ def coupling_tensors(
         )
     for size in grouped.keys() - tensors.keys():
         rows = np.array(list(grouped[size]), np.intp).reshape(-1, size)
-        tensors[size] = symmetric_entries(
-            sites, rows, arithmetic.convert(list(grouped[size].values()), "couplings")
-        )
+        weights = arithmetic.convert(list(grouped[size].values()), "couplings")
+        tensors[size] = symmetric_entries(sites, rows, weights)
     return tensors
 
 

@@ -1,7 +1,5 @@
 """The compiled Plefka series of given couplings: A_1 … A_n and their derivatives by the means."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from itertools import permutations
@@ -18,10 +16,9 @@ from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
 from infogeo.progress import interruptible, track
 from infogeo.series.couplings import Couplings
-from infogeo.series.response import correlations
 from infogeo.series.sites import IndependentSites
 from infogeo.symbolic.plefka.limits import DiagramSet
-from infogeo.symbolic.plefka.networks import Network, Vertex, VertexKeys
+from infogeo.symbolic.plefka.networks import Network, Vertex, VertexKeys, diagram_networks
 
 
 @lru_cache(maxsize=64)
@@ -31,9 +28,9 @@ def series_plan(diagrams: DiagramSet, ranks: tuple[int, ...]) -> Plan:
 
     def networks() -> Iterator[tuple[Hashable, Network]]:
         from infogeo.symbolic.plefka.catalogue import free_diagrams
-        from infogeo.symbolic.plefka.rule import VERTEX_RULES
+        from infogeo.symbolic.plefka.potts import tensor_networks
 
-        expand = VERTEX_RULES[diagrams.statistics].networks
+        expand = tensor_networks if diagrams.statistics.states else diagram_networks
         for order in range(1, diagrams.order + 1):
             for diagram in track(free_diagrams(order, diagrams.sizes), f"Order {order}: compiling"):
                 for rank in ranks if diagram.occurs_in(diagrams.graphs) else ():
@@ -117,9 +114,8 @@ class Series:
         """The connected two- or three-point correlations that the series predicts, by response."""
 
         def respond() -> Array:
-            return correlations(
-                self.sites, means, *(self.derivative(means, k, weights) for k in range(2, rank + 1))
-            )
+            derivatives = [self.derivative(means, k, weights) for k in range(2, rank + 1)]
+            return self.sites.correlations(means, *derivatives)
 
         return interruptible("Linear response", respond, 1e-10 * prod(self.shape) ** (rank + 1))
 

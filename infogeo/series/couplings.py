@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
-from functools import partial
 from itertools import permutations
 from typing import NamedTuple
 
@@ -44,18 +43,16 @@ class Couplings(NamedTuple):
         (first, second), states = ends.T, tables.shape[1]
         edge, a, b = np.indices(tables.shape, dtype=np.int32).reshape(3, -1)
         one_way = np.array([first[edge], second[edge], a, b], dtype=np.int32)
-        both_ways = partial(
-            Entries, np.hstack([one_way, one_way[[1, 0, 3, 2]]]), shape=(size, size, states, states)
-        )
+        coordinates, shape = np.hstack([one_way, one_way[[1, 0, 3, 2]]]), (size, size, states, states)
         centred = kernel("infogeo.symbolic.sites.lone.centred_formula")
 
         def varying(means: Numbers) -> dict[Hashable, Tensor]:
             chances = means.reshape(size, states)
             by_rows = centred(np.matmul, chances[first, None, :], tables)
             by_both = centred(lambda column, table: table @ column, chances[second, :, None], by_rows)
-            return {CENTRED.name: both_ways(np.tile(by_both.ravel(), 2))}
+            return {CENTRED.name: Entries(coordinates, np.tile(by_both.ravel(), 2), shape)}
 
-        raw = both_ways(np.tile(tables.ravel(), 2))
+        raw = Entries(coordinates, np.tile(tables.ravel(), 2), shape)
         return Couplings({TABLE.name: raw, CENTRED.name: raw}, varying)
 
     def coupled_pairs(self) -> Indices:

@@ -1,7 +1,5 @@
 """A model as sites, fields and the Plefka series of its couplings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, lru_cache, singledispatch
 from typing import NamedTuple

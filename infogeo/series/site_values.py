@@ -88,10 +88,10 @@ def _cumulants(site: Site, mean: Number, count: int, arithmetic: Arithmetic) -> 
                 "This site's cumulants have no closed form in its mean. Use floats or mpmath numbers."
             )
         return [cumulant.subs(FIELD, site.field.subs(MEAN, mean)) for cumulant in site.cumulants(count)]
-    if site.values and not min(site.values) < sympy.sympify(mean, strict=True) < max(site.values):
-        raise InputError(
-            f"This site's mean lies between {min(site.values)} and {max(site.values)}, not at {mean}."
-        )
+    if site.values:
+        low, high = min(site.values), max(site.values)
+        if not low < sympy.sympify(mean, strict=True) < high:
+            raise InputError(f"This site's mean lies between {low} and {high}, not at {mean}.")
     if isinstance(mean, Fraction):
         chances = list(zip(_exact_chances(site, mean), site.values, strict=True))
         moments = [sum(p * x**power for p, x in chances) for power in range(1, count + 1)]
@@ -109,14 +109,11 @@ def _exact_chances(site: Site, mean: Fraction) -> list[sympy.Rational]:
     spacing = sympy.Rational(gcd(*(gap.p for gap in gaps)), lcm(*(gap.q for gap in gaps)))
     if gaps and max(gaps) <= MAX_DEGREE * spacing and all(w.is_Rational for w in site.weights):
         tilt = sympy.Symbol("tilt")
-        balance = sum(
-            w * (x - mean) * tilt ** (gap / spacing)
-            for x, w, gap in zip(site.values, site.weights, gaps, strict=True)
-        )
+        tilted = [w * tilt ** (gap / spacing) for w, gap in zip(site.weights, gaps, strict=True)]
+        balance = sum(w * (x - mean) for x, w in zip(site.values, tilted, strict=True))
         for root in sympy.Poly(balance, tilt).ground_roots():
             if root > 0:
-                tilted = [w * root ** (gap / spacing) for w, gap in zip(site.weights, gaps, strict=True)]
-                return [w / sum(tilted) for w in tilted]
+                return [(w / sum(tilted)).subs(tilt, root) for w in tilted]
     raise InputError(
         f"At the mean {mean} this site's cumulants are not known to be rational. Use floats or mpmath."
     )

@@ -1,7 +1,5 @@
 """The numeric side of a site: many uncoupled copies of it, on flat arrays of their statistics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from math import prod
@@ -13,6 +11,7 @@ from numpy.typing import NDArray
 from infogeo.codegen.arithmetic import FLOATS, Arithmetic
 from infogeo.codegen.dense import Numbers
 from infogeo.codegen.kernels import kernel
+from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
 from infogeo.symbolic.plefka.networks import Vertex, VertexKeys
 from infogeo.symbolic.sites.site import Site
@@ -77,21 +76,33 @@ class IndependentSites:
     @cached_property
     def metric(self) -> Callable[[Array, Array, Array], Array]:
         """(means, scales, vectors) → rows times the Fisher metric G: the changes of the means."""
-        return partial(
-            kernel("infogeo.symbolic.sites.lone.metric_formula", self.site.name, False), self._average
-        )
+        formula = kernel("infogeo.symbolic.sites.lone.metric_formula", self.site.name, False)
+        return partial(formula, self._average)
 
     @cached_property
     def root(self) -> Callable[[Array, Array, Array], Array]:
         """(means, scales, vectors) → rows times a square root R of the metric, with G = R Rᵀ."""
-        return partial(
-            kernel("infogeo.symbolic.sites.lone.metric_formula", self.site.name, True), self._average
-        )
+        formula = kernel("infogeo.symbolic.sites.lone.metric_formula", self.site.name, True)
+        return partial(formula, self._average)
 
     def cumulants(self, means: Numbers, rank: int) -> Numbers:
         """Each site's cumulant tensor: one axis for the sites, and ``rank`` for their statistics."""
         (tensors,) = self.vertices((Vertex((rank,)),), means)
         return tensors.reshape(self.shape[0], *[prod(self.shape[1:])] * rank)
+
+    def correlations(self, means: Array, hessian: Array, third: Array | None = None) -> Array:
+        """The covariance from the Hessian of A, or with its third derivatives the three-point correlations.
+
+        The free energy is −H(m) − h·m − A(m). Where it has no curvature, this raises ``LinAlgError``.
+        """
+        size = len(hessian)
+        require_memory(48 * size ** (2 if third is None else 3), f"The response of {size:,} means")
+        formula = kernel("infogeo.symbolic.response.covariance_formula")
+        covariance, shift = formula(np.eye(size), hessian, self.cumulants(means, 2), _product, np.linalg.inv)
+        if third is None:
+            return (covariance + covariance.T) / 2
+        formula = kernel("infogeo.symbolic.response.three_point_formula")
+        return formula(third, self.cumulants(means, 3), covariance, shift, _on_each_index)
 
     def vertices(self, keys: VertexKeys, means: Numbers) -> Sequence[Numbers]:
         """The vertex factors that a plan reads, at these means."""
@@ -99,9 +110,7 @@ class IndependentSites:
             return [_state_cumulants(means.reshape(self.shape), *key.legs) for key in keys]
         if self.arithmetic.is_float and self.site.bounds:
             factors = kernel("infogeo.symbolic.plefka.vertices.vertex_formula", self.site.name, keys)(means)
-            return [
-                factor if type(factor) is np.ndarray else np.zeros(len(means)) + factor for factor in factors
-            ]
+            return [each if type(each) is np.ndarray else np.zeros(len(means)) + each for each in factors]
         from infogeo.series.site_values import interpreted_vertices
 
         return interpreted_vertices(self.site, self.arithmetic, keys, means)
@@ -133,3 +142,18 @@ def _state_cumulants(chances: Numbers, rank: int) -> Numbers:
     directions = [np.expand_dims(units, [other for other in axes if other != axis]) for axis in axes]
     formula = kernel("infogeo.symbolic.sites.lone.cumulant_formula", rank)
     return formula(average, np.expand_dims(chances, axes), *directions)
+
+
+def _product(left: Array, right: Array) -> Array:
+    """Diagonal blocks times a matrix, or a symmetric matrix times symmetric blocks."""
+    if right.ndim == 3:
+        return _product(right, left).T
+    return (left @ right.reshape(*left.shape[:2], -1)).reshape(right.shape)
+
+
+def _on_each_index(tensor: Array, matrix: Array) -> Array:
+    """A tensor of rank 3, whole or as diagonal blocks, with the matrix on every index."""
+    if tensor.ndim == 3:
+        return np.einsum("abc,ai,bj,ck->ijk", tensor, *[matrix] * 3, optimize=True)
+    rows, largest = matrix.reshape(*tensor.shape[:2], -1), len(matrix) ** 3 * tensor.shape[1]
+    return np.einsum("sabc,sai,sbj,sck->ijk", tensor, *[rows] * 3, optimize=("greedy", largest))

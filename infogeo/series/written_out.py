@@ -33,9 +33,8 @@ def written_out(
             (i, j): np.array([[symbol("J", i, j, a, b) for b in range(counts[j])] for a in range(counts[i])])
             for i, j in edges
         }
-        series, point = bind(
-            DiagramSet(max(orders), rule.sizes, site.statistics, rule.graphs), site, rows, tables
-        )
+        diagrams = DiagramSet(max(orders), rule.sizes, site.statistics, rule.graphs)
+        series, point = bind(diagrams, site, rows, tables)
         terms = list(series.values(point)[[order - 1 for order in orders]])
     else:
         rows = [[0 if rule.zero_means else symbol(letter, i)] for i in range(size)]

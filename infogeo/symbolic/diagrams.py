@@ -15,14 +15,8 @@ from math import factorial, prod
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
-from infogeo.symbolic.labelling import (
-    Edge,
-    Permutation,
-    Skeleton,
-    automorphisms,
-    canonical_labelling,
-    relabelled,
-)
+from infogeo.symbolic import labelling
+from infogeo.symbolic.labelling import Edge, Permutation, Skeleton, canonical_labelling, relabelled
 
 Legs = tuple[int, ...]
 Name = TypeVar("Name", bound=Hashable)
@@ -85,13 +79,8 @@ class Diagram:
     @property
     def legs(self) -> tuple[Legs, ...]:
         """For each vertex, how many edges lead into each piece that removing it leaves."""
-        count = self.multiplicities.__getitem__
-        return tuple(
-            [
-                tuple(sorted([sum(map(count, group)) for group in groups]))
-                for groups in branches(self.skeleton)
-            ]
-        )
+        count, vertices = self.multiplicities.__getitem__, branches(self.skeleton)
+        return tuple([tuple(sorted([sum(map(count, group)) for group in groups])) for groups in vertices])
 
     @property
     def is_irreducible(self) -> bool:
@@ -120,9 +109,8 @@ class Diagram:
     def is_triangle_free(self) -> bool:
         """Whether no three vertices are all adjacent."""
         adjacent = {pair for edge in self.skeleton for pair in combinations(edge, 2)}
-        return not any(
-            adjacent.issuperset(combinations(trio, 2)) for trio in combinations(range(self.size), 3)
-        )
+        trios = combinations(range(self.size), 3)
+        return not any(adjacent.issuperset(combinations(trio, 2)) for trio in trios)
 
     @property
     def name(self) -> str:
@@ -179,9 +167,9 @@ class Symmetries(NamedTuple):
 @lru_cache(maxsize=REMEMBERED)
 def symmetries(skeleton: Skeleton) -> Symmetries:
     """The action of a skeleton's automorphisms on lists of multiplicities."""
-    labelling = canonical_labelling(vertex_count(skeleton), skeleton)
+    found = canonical_labelling(vertex_count(skeleton), skeleton)
     idle = [group for group in inseparable(skeleton) if len(group) > 1]
-    moves = list(automorphisms(labelling, [group for group in labelling.twins if group not in idle]))
+    moves = list(labelling.automorphisms(found, [group for group in found.twins if group not in idle]))
     place = {edge: index for index, edge in enumerate(skeleton)}
     edge_moves: list[Callable[[Sequence[int]], tuple[int, ...]]] = [
         itemgetter(*[place[relabelled(edge, move)] for edge in skeleton]) if len(skeleton) > 1 else tuple
@@ -193,8 +181,8 @@ def symmetries(skeleton: Skeleton) -> Symmetries:
 @lru_cache(maxsize=REMEMBERED)
 def vertex_permutations(skeleton: Skeleton) -> list[Permutation]:
     """All of a skeleton's automorphisms."""
-    labelling = canonical_labelling(vertex_count(skeleton), skeleton)
-    return list(automorphisms(labelling, labelling.twins))
+    found = canonical_labelling(vertex_count(skeleton), skeleton)
+    return list(labelling.automorphisms(found, found.twins))
 
 
 def vertex_count(skeleton: Skeleton) -> int:
@@ -269,9 +257,6 @@ def _shape(size: int, skeleton: Skeleton) -> str:
         return f"{'path' if degrees[-1] == 2 else branched} of {size} sites"
     if degrees[0] == degrees[-1] == 2:
         return "triangle" if size == 3 else f"{size}-cycle"
-    known: dict[tuple[int, ...], str] = {
-        (1, 2, 2, 3): "tailed triangle",
-        (2, 2, 3, 3): "diamond",
-        (3, 3, 3, 3): "tetrahedron",
-    }
+    known: dict[tuple[int, ...], str]
+    known = {(1, 2, 2, 3): "tailed triangle", (2, 2, 3, 3): "diamond", (3, 3, 3, 3): "tetrahedron"}
     return known.get(tuple(degrees), f"graph of {len(skeleton)} links on {size} sites")

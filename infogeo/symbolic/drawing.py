@@ -41,8 +41,7 @@ class Terms(tuple[Term, ...]):
     def _repr_html_(self) -> str:
         rows = [
             f"<tr><td>{_svg(term)}</td><td style='text-align:left'>{term.diagram.name}<br>"
-            + "$\\begin{aligned}{}$".replace("{}", _formula(term) + "\\end{aligned}")
-            + "</td></tr>"
+            rf"$\begin{{aligned}}{_formula(term)}\end{{aligned}}$</td></tr>"
             for term in self[:MOST_SHOWN]
         ]
         more = f"<p>… and {len(self) - MOST_SHOWN:,} more</p>" if len(self) > MOST_SHOWN else ""
@@ -105,9 +104,8 @@ def _layout(size: int, pairs: list[tuple[int, ...]]) -> Array:
 
 
 def _crosses(points: Array, first: tuple[int, ...], second: tuple[int, ...]) -> NDArray[np.bool_]:
-    def side(edge: tuple[int, ...], vertex: int) -> Array:
-        return np.linalg.det(points[:, [edge[1], vertex]] - points[:, [edge[0]]])
+    def separates(line: tuple[int, ...], ends: tuple[int, ...]) -> NDArray[np.bool_]:
+        one, other = (np.linalg.det(points[:, [line[1], end]] - points[:, [line[0]]]) for end in ends)
+        return one * other < -1e-9
 
-    return np.logical_and(
-        *(side(a, b[0]) * side(a, b[1]) < -1e-9 for a, b in ((first, second), (second, first)))
-    )
+    return separates(first, second) & separates(second, first)

@@ -1,7 +1,5 @@
 """The expansion written out on one small graph, and its coefficients beside the cumulant tensors."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -50,9 +48,7 @@ def coefficients(rule: Rule, order: int, edges: Sequence[Edge]) -> dict[Index, s
         )
         for (index, placed), count in counts.items():
             used = _sites(index)
-            places = placement(
-                [item[1] for item in placed], [used.index(item[0]) for item in placed], len(used)
-            )
+            places = placement([leg for _, leg in placed], [used.index(i) for i, _ in placed], len(used))
             gathered[index][places] += Fraction(count, diagram.symmetry_factor)
     indices = track(sorted(gathered), f"Order {order}: factoring")
     factored = {index: rule.coefficient(gathered[index], _sites(index), {}) for index in indices}
@@ -88,29 +84,21 @@ class Tensors:
     @property
     def difference(self) -> dict[Index, sympy.Expr]:
         """−derivative − cumulant, for the components where it is not zero."""
-        gaps = {
-            index: sympy.factor(-value - self.cumulant[index]) for index, value in self.derivative.items()
-        }
+        gaps = {i: sympy.factor(-value - self.cumulant[i]) for i, value in self.derivative.items()}
         return {index: gap for index, gap in gaps.items() if gap != 0}
 
     def _repr_latex_(self) -> str:
-        rows = [
-            " & ".join(
-                [
-                    ",".join("".join(map(str, edge)) for edge in index),
-                    *map(sympy.latex, (-value, self.cumulant[index])),
-                ]
-            )
-            for index, value in self.derivative.items()
-            if value != 0 or self.cumulant[index] != 0
-        ]
+        rows = []
+        for index, value in self.derivative.items():
+            if value != 0 or self.cumulant[index] != 0:
+                name = ",".join("".join(map(str, edge)) for edge in index)
+                rows.append(f"{name} & {sympy.latex(-value)} & {sympy.latex(self.cumulant[index])}")
         head = r"I,J,\dots & -\partial_I\partial_J\cdots\varphi & \text{cumulant} \\ \hline "
         return r"$$\begin{array}{lll}" + head + r" \\ ".join(rows) + r"\end{array}$$"
 
     def __repr__(self) -> str:
-        return (
-            f"Tensors(order {self.order}: {len(self.derivative)} components, {len(self.difference)} differ)"
-        )
+        counts = f"{len(self.derivative)} components, {len(self.difference)} differ"
+        return f"Tensors(order {self.order}: {counts})"
 
 
 def tensors(rule: Rule, order: int, edges: Sequence[Edge]) -> Tensors:
@@ -124,9 +112,7 @@ def tensors(rule: Rule, order: int, edges: Sequence[Edge]) -> Tensors:
     found = coefficients(rule, order, edges)
     indices = list(combinations_with_replacement(sorted(edges), order))
     derivative = {i: -prod(map(factorial, Counter(i).values())) * found.get(i, sympy.S.Zero) for i in indices}
-    return Tensors(
-        order, derivative, {index: _cumulant(rule, index) for index in track(indices, "Cumulants")}
-    )
+    return Tensors(order, derivative, {i: _cumulant(rule, i) for i in track(indices, "Cumulants")})
 
 
 def _cumulant(rule: Rule, index: Index) -> sympy.Expr:
@@ -139,34 +125,26 @@ def _cumulant(rule: Rule, index: Index) -> sympy.Expr:
 
     @cache
     def central_moment(power: int) -> PolyElement:
-        parts = (
-            comb(power - 1, n - 1) * rule.factor(((n,),)) * central_moment(power - n)
-            for n in range(2, power + 1)
-        )
+        orders = range(2, power + 1)
+        parts = (comb(power - 1, n - 1) * rule.factor(((n,),)) * central_moment(power - n) for n in orders)
         return sum(parts, mean.ring.zero) if power else mean.ring.one
 
+    def total(products: list[tuple[Fraction, list[PolyElement]]]) -> sympy.Expr:
+        return product_of(*factorise(rule.site, products, sites), rule.site.variance)
+
     if len(index) == 1:
-        return product_of(
-            *factorise(rule.site, [(Fraction(1), [mean] * len(sites))], sites), rule.site.variance
-        )
-    scores = [
-        [part for size in range(2, len(edge) + 1) for part in combinations(edge, size)] for edge in index
-    ]
+        return total([(Fraction(1), [mean] * len(sites))])
+    scores = [[part for n in range(2, len(edge) + 1) for part in combinations(edge, n)] for edge in index]
     products = []
     for parts, blocks in product(product(*scores), multiset_partitions(len(index))):
         factors = [
-            prod(
-                [mean]
-                * sum(site in edge and site not in part for edge, part in zip(index, parts, strict=True))
-            )
+            prod(mean for edge, part in zip(index, parts, strict=True) if site in edge and site not in part)
             * prod(central_moment(sum(site in parts[n] for n in block)) for block in blocks)
             for site in sites
         ]
         if all(factors):
             products.append((Fraction((-1) ** (len(blocks) - 1) * factorial(len(blocks) - 1)), factors))
-    return (
-        product_of(*factorise(rule.site, products, sites), rule.site.variance) if products else sympy.S.Zero
-    )
+    return total(products) if products else sympy.S.Zero
 
 
 def _sites(index: Index) -> list[int]:
@@ -195,6 +173,5 @@ def _placements(diagram: Diagram, edges: Sequence[Edge]) -> Iterator[dict[int, i
             for sites in partial
             for site in set.intersection(*(near[sites[v]] for v in placed))
         ]
-    return (
-        s for s in partial if all(tuple(sorted([s[v] for v in edge])) in present for edge in diagram.skeleton)
-    )
+    links = diagram.skeleton
+    return (s for s in partial if all(tuple(sorted([s[v] for v in edge])) in present for edge in links))

@@ -1,26 +1,15 @@
 """Whole printouts: the free energy, the mean-field equations and the responses."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import product, zip_longest
 from operator import mul
 from typing import NamedTuple
 
 import sympy
 
-from infogeo.symbolic import response
-from infogeo.symbolic.drawing import Terms
-from infogeo.symbolic.notation import (
-    latex_rows,
-    latex_sum,
-    latex_text,
-    one_line,
-    plain_text,
-    signed_sum,
-    text_line,
-)
+from infogeo.symbolic import notation, response
+from infogeo.symbolic.notation import latex_text, plain_text, signed_sum
 from infogeo.symbolic.plefka.rule import Rule, derived_terms
 from infogeo.symbolic.sites.measure import FIELD, MEAN
 from infogeo.symbolic.sites.site import BUILT_IN
@@ -45,6 +34,10 @@ class Statement(NamedTuple):
     latex: str = ""
 
 
+_MEAN_FUNCTIONS = (
+    (sympy.tanh(FIELD), "tanh", r"\tanh"),
+    (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}"),
+)
 _TENSOR_DEFINITIONS = (
     Statement(
         "site = potts  # State indices a, b, ... are summed, except outer ones.",
@@ -72,7 +65,8 @@ class Formulas:
     def text(self) -> str:
         """Plain text. For ±1 and 0/1 units with pair couplings, ``infogeo check`` reads it."""
         before, after = ([said.text for said in part if said.text] for part in (self.before, self.after))
-        return "\n".join([*before, *(text_line(line.name, line.terms) for line in self.lines), *after])
+        lines = [notation.text_line(line.name, line.terms) for line in self.lines]
+        return "\n".join([*before, *lines, *after])
 
     def latex(self, document: bool = False) -> str:
         """``align*`` for amsmath, in several environments if long, or with ``document`` a whole file."""
@@ -82,7 +76,7 @@ class Formulas:
         return f"{PREAMBLE}{body}\n\\end{{document}}" if document else body
 
     def _rows(self) -> list[str]:
-        rows = [row for line in self.lines for row in latex_rows(line.latex_name, line.terms)]
+        rows = [row for line in self.lines for row in notation.latex_rows(line.latex_name, line.terms)]
         return rows + [said.latex for said in (*self.after, *self.before) if said.latex]
 
     def _repr_latex_(self) -> str:
@@ -94,13 +88,10 @@ class Formulas:
 
 def polynomials(title: str, values: Sequence[sympy.Expr]) -> Formulas:
     """A_1 … A_n where each is a plain polynomial."""
-    statements = [
-        Statement(
-            f"A_{k} = {plain_text(value)}",
-            " \\\\\n".join(latex_sum(f"A_{{{k}}}", map(sympy.latex, value.as_ordered_terms()))),
-        )
-        for k, value in enumerate(values, start=1)
-    ]
+    statements = []
+    for k, value in enumerate(values, start=1):
+        rows = notation.latex_sum(f"A_{{{k}}}", map(sympy.latex, value.as_ordered_terms()))
+        statements.append(Statement(f"A_{k} = {plain_text(value)}", " \\\\\n".join(rows)))
     return Formulas((Statement(f"# {title}.", _remark(title)),), (), tuple(statements))
 
 
@@ -123,47 +114,34 @@ class Printout:
         """The gradient of each A_k, and the equation that the means solve."""
         at, (by,) = ",".join("i" + self._states(1)), self._means("i")
         lines = [
-            Line(
-                f"dA_{k}[{at}]",
-                rf"\frac{{\partial A_{{{k}}}}}{{\partial {by}}}",
-                self._terms(k, (1,)),
-            )
+            Line(f"dA_{k}[{at}]", rf"\frac{{\partial A_{{{k}}}}}{{\partial {by}}}", self._terms(k, (1,)))
             for k in self._orders
         ]
         field = " + ".join([f"h[{at}]", *(line.name for line in lines)])
         latex_field = rf"h{by[1:]} + \sum_{{k=1}}^{{{self.order}}} \frac{{\partial A_k}}{{\partial {by}}}"
         text, latex = self._mean_function()
         equation = Statement(text.format(field), rf"{by} &{latex}\Bigl({latex_field}\Bigr)")
-        return self._formulas(
-            "The mean-field equations; dA_k is the derivative of A_k by the mean", lines, equation
-        )
+        title = "The mean-field equations; dA_k is the derivative of A_k by the mean"
+        return self._formulas(title, lines, equation)
 
     def response(self, rank: int) -> Formulas:
         """The second or third derivatives of each A_k, for each way in which the sites can coincide."""
         patterns = [(1, 1), (2,)] if rank == 2 else [(1, 1, 1), (2, 1), (3,)]
-        title = self._response_title(rank)
+        lines = []
+        for k, (letter, pattern) in product(self._orders, zip("PQR", patterns, strict=False)):
+            if self.distinct:
+                names = self._derivative(k, "".join(map(mul, "ijk", pattern)))
+            else:
+                names = _part(letter, k, "ijk"[: len(pattern)], self._states(rank))
+            lines.append(Line(*names, self._terms(k, pattern)))
         if self.distinct:
-            lines = [
-                Line(
-                    *self._derivative(k, "".join(map(mul, "ijk", pattern))),
-                    self._terms(k, pattern),
-                )
-                for k in self._orders
-                for pattern in patterns
-            ]
-            return self._formulas(
-                title, lines, Statement("", _remark("Different letters are different sites"))
-            )
-        states = self._states(rank)
-        lines = [
-            Line(*_part(letter, k, "ijk"[: len(pattern)], states), self._terms(k, pattern))
-            for k in self._orders
-            for letter, pattern in zip("PQR", patterns, strict=False)
-        ]
-        return self._formulas(title, lines, *(self._assembled(k, rank) for k in self._orders))
+            after = [Statement("", _remark("Different letters are different sites"))]
+        else:
+            after = [self._assembled(k, rank) for k in self._orders]
+        return self._formulas(self._response_title(rank), lines, *after)
 
     def _terms(self, order: int, derivatives: tuple[int, ...]) -> Sequence[Term]:
-        return Terms(derived_terms(self.rule, order, self.distinct, derivatives))
+        return derived_terms(self.rule, order, self.distinct, derivatives)
 
     def _response_title(self, rank: int) -> str:
         if rank == 2:
@@ -187,10 +165,8 @@ class Printout:
         """The name of a derivative of A_order by the means of these sites."""
         rank, states = len(sites), self._states(len(sites))
         by = "".join(rf"\partial {mean}" for mean in self._means(sites))
-        return (
-            f"d{rank}A_{order}[{','.join(sites + states)}]",
-            rf"\frac{{\partial^{rank} A_{{{order}}}}}{{{by}}}",
-        )
+        text = f"d{rank}A_{order}[{','.join(sites + states)}]"
+        return text, rf"\frac{{\partial^{rank} A_{{{order}}}}}{{{by}}}"
 
     def _assembled(self, order: int, rank: int) -> Statement:
         """With free sums, derivatives that fall on one vertex add to the diagonal."""
@@ -204,9 +180,7 @@ class Printout:
             texts.append("".join(f"delta[{i},{j}]*" for i, j in map(tuple, equal)) + text)
             latexes.append("".join(rf"\delta_{{{pair}}} " for pair in equal) + latex)
         text, latex = self._derivative(order, "ijk"[:rank])
-        rows = r" \\ &\quad + ".join(
-            " + ".join(latexes[start : start + 3]) for start in range(0, len(parts), 3)
-        )
+        rows = r" \\ &\quad + ".join(" + ".join(latexes[n : n + 3]) for n in range(0, len(parts), 3))
         return Statement(f"{text} = {' + '.join(texts)}", f"{latex} &= {rows}")
 
     @property
@@ -218,13 +192,9 @@ class Printout:
         return " + ".join(names if len(names) < 4 else [names[0], "...", names[-1]])
 
     def _formulas(self, title: str, lines: list[Line], *after: Statement) -> Formulas:
-        notes = []
-        if self.rule.graphs:
-            notes.append(
-                Statement(
-                    f"graphs = {self.rule.graphs.replace('-', '_')}", _remark(f"On {self.rule.graphs} graphs")
-                )
-            )
+        notes, graphs = [], self.rule.graphs
+        if graphs:
+            notes.append(Statement(f"graphs = {graphs.replace('-', '_')}", _remark(f"On {graphs} graphs")))
         if self.rule.zero_means:
             notes.append(Statement("zero_means = true", _remark("At zero magnetisation")))
         if self.rule.sizes != (2,):
@@ -240,49 +210,32 @@ class Printout:
         if site.statistics.states:
             return list(_TENSOR_DEFINITIONS)
         namesake = BUILT_IN.get(site.name)
-        built_in = (
-            site.name if namesake and (site.cgf, site.values) == (namesake.cgf, namesake.values) else "custom"
-        )
-        named = [Statement(f"site = {built_in}")]
-        if built_in not in ("ising", "binary", "generic"):
-            text = f"site = {built_in}  # {one_line(site.name)}: psi(h) = {plain_text(site.cgf)}"
-            named = [
-                Statement(
-                    text, rf"\psi(h) &= {sympy.latex(site.cgf)} \quad\text{{({latex_text(site.name)})}}"
-                )
-            ]
+        is_built_in = namesake and (site.cgf, site.values) == (namesake.cgf, namesake.values)
+        name = site.name if is_built_in else "custom"
+        named = Statement(f"site = {name}")
+        if name not in ("ising", "binary", "generic"):
+            text = f"site = {name}  # {notation.one_line(site.name)}: psi(h) = {plain_text(site.cgf)}"
+            latex = rf"\psi(h) &= {sympy.latex(site.cgf)} \quad\text{{({latex_text(site.name)})}}"
+            named = Statement(text, latex)
         if site.variance is None:
             text = "# kappaN[i] is the N-th cumulant of site i on its own, at the mean m[i]."
-            return [
-                *named,
-                Statement(
-                    text,
-                    r"&\kappa_{n,i} \text{: the } n\text{-th cumulant of site } i \text{ at the mean } m_i",
-                ),
-            ]
-        if len(site.variance.args) < 2 or not site.variance.is_Add:
-            return named
+            latex = r"&\kappa_{n,i} \text{: the } n\text{-th cumulant of site } i \text{ at the mean } m_i"
+            return [named, Statement(text, latex)]
+        if not site.variance.is_Add:
+            return [named]
         variance = site.variance if site.variance.coeff(MEAN, 0) else sympy.factor_terms(site.variance)
-        text = plain_text(variance.subs(MEAN, sympy.Symbol("m[i]")))
-        return [
-            *named,
-            Statement(f"L[i] = {text}", f"L_i &= {sympy.latex(variance.subs(MEAN, sympy.Symbol('m_i')))}"),
-        ]
+        in_text, in_latex = (variance.subs(MEAN, sympy.Symbol(mean)) for mean in ("m[i]", "m_i"))
+        return [named, Statement(f"L[i] = {plain_text(in_text)}", f"L_i &= {sympy.latex(in_latex)}")]
 
     def _mean_function(self) -> tuple[str, str]:
         """How the mean follows from the local field."""
-        if self.rule.site.statistics.states:
+        site = self.rule.site
+        if site.statistics.states:
             return "p[i,a] ~ exp({})", r"\propto \exp"
-        mean = None if self.rule.site.cgf is None else self.rule.site.cgf.diff(FIELD)
-        known = [
-            (sympy.tanh(FIELD), "tanh", r"\tanh"),
-            (1 / (1 + sympy.exp(-FIELD)), "sigmoid", r"\operatorname{sigmoid}"),
-        ]
-        for function, name, latex in (
-            known if self.rule.site.variance in (1 - MEAN**2, MEAN - MEAN**2) else ()
-        ):
-            if sympy.simplify((mean - function).rewrite(sympy.exp)) == 0:
-                return f"m[i] = {name}({{}})", f"= {latex}"
+        if site.cgf is not None and site.variance in (1 - MEAN**2, MEAN - MEAN**2):
+            for function, name, latex in _MEAN_FUNCTIONS:
+                if sympy.simplify((site.cgf.diff(FIELD) - function).rewrite(sympy.exp)) == 0:
+                    return f"m[i] = {name}({{}})", f"= {latex}"
         return "m[i] = psi'({})", r"= \psi'"
 
 

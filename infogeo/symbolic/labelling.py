@@ -112,6 +112,5 @@ def _leaves(
                 split[vertex] += rank
             elif vertex != chosen:
                 split[vertex] += 1
-        yield from _leaves(
-            split if len(choices) == 1 else _refine(split, pairs, others), pairs, others, twin_of
-        )
+        refined = split if len(choices) == 1 else _refine(split, pairs, others)
+        yield from _leaves(refined, pairs, others, twin_of)

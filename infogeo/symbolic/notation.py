@@ -1,14 +1,11 @@
 """Sums over diagrams as text and as LaTeX. The text is in the grammar that the checker reads."""
 
-from __future__ import annotations
-
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from math import factorial
-from typing import NamedTuple
 
 import sympy
 
@@ -20,13 +17,7 @@ TEXT_WIDTH = 100
 LATEX_WIDTH = 56  # In characters of the base size: this fits the article class.
 _LATEX_NAMES = {"kappa": r"\kappa", "ginv": "(g^{-1})", "Jc": r"\tilde J"}
 _RANKS = {"m": 1, "p": 1, "L": 2}
-
-
-class Spelling(NamedTuple):
-    """A term as its sign, + or -, and the pieces between which a line may break."""
-
-    sign: str
-    pieces: list[str]
+Spelling = tuple[str, list[str]]  # A term's sign, + or -, and the pieces between which a line may break.
 
 
 def index_letters(term: Term) -> list[str]:
@@ -48,15 +39,13 @@ def index_letters(term: Term) -> list[str]:
 
 def text_line(left: str, terms: Sequence[Term], letter: str = "J") -> str:
     """``left = terms``, with one term on each line and its diagram named in a comment."""
-    lines = []
+    lines, indent = [], len(left) + 7
     for place, term in enumerate(track(terms, "Writing terms")):
         sign, pieces = _Text(term, letter).spelling()
         lead = f"{left} = {sign.strip('+')}" if place == 0 else f"{' ' * len(left)} {sign} "
         pieces[0] = lead + pieces[0]
-        rows = _wrapped(pieces, map(len, pieces), TEXT_WIDTH, len(left) + 7)
-        lines.append(
-            f"\n{' ' * (len(left) + 7)}".join(row.rstrip() for row in rows) + f"  # {term.diagram.name}"
-        )
+        rows = map(str.rstrip, _wrapped(pieces, len, TEXT_WIDTH, indent))
+        lines.append(f"\n{' ' * indent}".join(rows) + f"  # {term.diagram.name}")
     return "\n".join(lines) or f"{left} = 0"
 
 
@@ -66,7 +55,7 @@ def latex_rows(left: str, terms: Sequence[Term], letter: str = "J") -> list[str]
     for place, term in enumerate(track(terms, "Writing terms")):
         sign, pieces = _Latex(term, letter).spelling()
         lead = f"{left} &= {sign.strip('+')}" if place == 0 else rf"&\quad {sign} "
-        first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 4)
+        first, *others = _wrapped(pieces, _latex_width, LATEX_WIDTH - _latex_width(left), 4)
         rows.append(lead + first.strip())
         rows += [r"&\qquad\quad " + ("{}" if row[0] in "+-" else r"\times ") + row.strip() for row in others]
     return rows or [f"{left} &= 0"]
@@ -74,10 +63,8 @@ def latex_rows(left: str, terms: Sequence[Term], letter: str = "J") -> list[str]
 
 def latex_sum(left: str, summands: Iterable[str]) -> list[str]:
     """As ``latex_rows``, for summands that are LaTeX already."""
-    pieces = [
-        f"+ {piece} " if place and piece[0] != "-" else f"{piece} " for place, piece in enumerate(summands)
-    ]
-    first, *others = _wrapped(pieces, map(_latex_width, pieces), LATEX_WIDTH - _latex_width(left), 2)
+    pieces = [f"+ {piece} " if n and piece[0] != "-" else f"{piece} " for n, piece in enumerate(summands)]
+    first, *others = _wrapped(pieces, _latex_width, LATEX_WIDTH - _latex_width(left), 2)
     return [f"{left} &= {first.strip()}", *(rf"&\quad {row.strip()}" for row in others)]
 
 
@@ -155,9 +142,7 @@ class _Printer(ABC):
 
         pieces: list[str] = []
         for number, monomial in sorted(polynomial, key=degree_then_letters):
-            body = "".join(
-                [*self.number(abs(Fraction(number))), *(p + self.times for p in self.monomial(monomial))]
-            )
+            body = self.number(abs(Fraction(number))) + self.times.join(self.monomial(monomial))
             sign = f"{_sign(number)} " if pieces else _sign(number).strip("+")
             pieces.append(sign + (body.removesuffix(self.times) or "1") + " ")
         pieces[0] = "(" + pieces[0]
@@ -178,7 +163,7 @@ class _Printer(ABC):
         return sites[-1], -ord(sites[0][0])
 
     @abstractmethod
-    def number(self, value: Fraction | int) -> list[str]:
+    def number(self, value: Fraction | int) -> str:
         """A positive factor, or nothing for 1."""
 
     @abstractmethod
@@ -203,11 +188,11 @@ class _Text(_Printer):
                 indices = f"distinct({', '.join(self.outer + self.inner)})"
             pieces[0] = f"sum({indices}, {pieces[0]}"
             pieces[-1] += ")"
-        pieces[0] = "".join(self.number(abs(weight))) + pieces[0]
-        return Spelling(_sign(weight), pieces)
+        pieces[0] = self.number(abs(weight)) + pieces[0]
+        return _sign(weight), pieces
 
-    def number(self, value: Fraction | int) -> list[str]:
-        return [] if value == 1 else [f"{value}*"]
+    def number(self, value: Fraction | int) -> str:
+        return "" if value == 1 else f"{value}*"
 
     def power(self, power: Power) -> str:
         return f"{power.name}[{','.join(self.indices(power))}]{self.exponent(power.exponent)}"
@@ -221,23 +206,21 @@ class _Text(_Printer):
 class _Latex(_Printer):
     times = " "
 
-    def weight(self) -> Fraction:
-        """A sum in parentheses counts each copy of the diagram once."""
-        return self.term.weight * (self.term.symmetry if self.term.distinct else 1)
-
     def spelling(self) -> Spelling:
+        # A sum in parentheses counts each copy of the diagram once.
+        weight = self.term.weight * (self.term.symmetry if self.term.distinct else 1)
         names = [_numbered(name) for name in self.inner]
         indices = "<".join(names) if self.ordered else ",".join(names)
         if self.term.distinct and not self.ordered:
             indices = f"({indices})"
-        head = "".join([*self.number(abs(self.weight())), rf"\sum_{{{indices}}} " if names else ""])
+        head = self.number(abs(weight)) + (rf"\sum_{{{indices}}} " if names else "")
         first, *others = (piece + " " for piece in self.couplings())
-        return Spelling(_sign(self.weight()), [head + first, *others, *self.factors(self.term.factors)])
+        return _sign(weight), [head + first, *others, *self.factors(self.term.factors)]
 
-    def number(self, value: Fraction | int) -> list[str]:
+    def number(self, value: Fraction | int) -> str:
         if value.denominator > 1:
-            return [rf"\frac{{{value.numerator}}}{{{value.denominator}}} "]
-        return [] if value == 1 else [f"{value} "]
+            return rf"\frac{{{value.numerator}}}{{{value.denominator}}} "
+        return "" if value == 1 else f"{value} "
 
     def power(self, power: Power) -> str:
         name, number = power.name.rstrip("0123456789"), re.sub(r"\D", "", power.name)
@@ -245,13 +228,9 @@ class _Latex(_Printer):
         sites = "".join(text for index, text in indices if isinstance(index, int))
         states = "".join(text for index, text in indices if isinstance(index, str))
         base = f"{_LATEX_NAMES.get(name, name)}_{{{number + ',' if number else ''}{sites}}}"
-        if not states:
-            return base + self.exponent(power.exponent)
-        return (
-            f"{base}^{{{states}}}"
-            if power.exponent == 1
-            else f"({base}^{{{states}}}){self.exponent(power.exponent)}"
-        )
+        if states:
+            base = f"{base}^{{{states}}}" if power.exponent == 1 else f"({base}^{{{states}}})"
+        return base + self.exponent(power.exponent)
 
     def exponent(self, exponent: int) -> str:
         return "" if exponent == 1 else f"^{{{exponent}}}"
@@ -275,12 +254,13 @@ def _latex_width(piece: str) -> float:
     return len(plain) + 0.75 * small + 0.7 * plain.count("m") + 1.3 * len(re.findall("[-+]", plain)) + 0.3
 
 
-def _wrapped(pieces: Sequence[str], widths: Iterable[float], limit: float, indent: float) -> list[str]:
+def _wrapped(pieces: Sequence[str], width: Callable[[str], float], limit: float, indent: float) -> list[str]:
     rows, used = [""], 0.0
-    for piece, width in zip(pieces, widths, strict=True):
-        if rows[-1] and used + width > limit:
+    for piece in pieces:
+        size = width(piece)
+        if rows[-1] and used + size > limit:
             rows.append("")
             used = indent
         rows[-1] += piece
-        used += width
+        used += size
     return rows

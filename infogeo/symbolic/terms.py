@@ -1,7 +1,5 @@
 """A term of the expansion: a diagram and its factored coefficient, as plain data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -90,9 +88,7 @@ def _expression(factor: Factor, variance: sympy.Expr | None) -> sympy.Expr:
 
     polynomial, exponent = factor
     summands = (
-        sympy.Mul(
-            sympy.Rational(number), *(base(name, indices) ** power for name, indices, power in monomial)
-        )
+        sympy.Mul(sympy.Rational(number), *(base(name, at) ** power for name, at, power in monomial))
         for number, monomial in polynomial
     )
     return sympy.Add(*summands) ** exponent

@@ -26,10 +26,8 @@ def free_diagrams(order: int, sizes: Sizes = (2,)) -> tuple[Diagram, ...]:
 
     def generate() -> list[tuple[int, Skeleton, tuple[int, ...], int]]:
         found = _multigraphs(order) if sizes == (2,) and order > 1 else _hypergraphs(order, sizes)
-        return sorted(
-            ((d.size, d.skeleton, d.multiplicities, d.symmetry) for d in found),
-            key=lambda row: (row[0], len(row[1])),
-        )
+        rows = [(d.size, d.skeleton, d.multiplicities, d.symmetry) for d in found]
+        return sorted(rows, key=lambda row: (row[0], len(row[1])))
 
     return tuple(Diagram(*row) for row in cached((__name__,), (order, sizes), generate))
 
@@ -117,9 +115,8 @@ def _connected(order: int, sizes: Sizes) -> list[Diagram]:
         for old in _subsets(inseparable(parent.skeleton), max(sizes)):
             for size in sizes:
                 if 0 < len(old) <= size:
-                    found.add(
-                        Diagram.of([*edges, (*old, *range(parent.size, parent.size + size - len(old)))])
-                    )
+                    new = range(parent.size, parent.size + size - len(old))
+                    found.add(Diagram.of([*edges, (*old, *new)]))
     return sorted(found)
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, reduce
 from math import gcd, lcm
+from operator import sub
 from typing import TypeVar
 
 from sympy.polys.rings import PolyElement
 
 from infogeo.symbolic.plefka.vertices import CUMULANT_RING, MEAN_RING, cumulant
 from infogeo.symbolic.sites.site import Site
-from infogeo.symbolic.terms import VARIANCE, Factor, Polynomial, Power
+from infogeo.symbolic.terms import VARIANCE, Factor, Monomial, Polynomial, Power
 
 Exponents = tuple[int, ...]
 Key = TypeVar("Key", bound=tuple[object, ...])
@@ -89,10 +90,7 @@ def _split_off(site: Site, expanded: Expanded, place: int) -> tuple[PolyElement,
     elif site.variance is None:
         least = tuple(max(0, min(powers)) for powers in zip(*(key[place] for key in expanded), strict=True))
         content = ((least, 1),)
-        quotients = {
-            shape: tuple((tuple(a - b for a, b in zip(powers, least, strict=True)), c) for powers, c in shape)
-            for shape in shapes
-        }
+        quotients = {shape: tuple((tuple(map(sub, p, least)), c) for p, c in shape) for shape in shapes}
     else:
         content = reduce(_gcd, sorted(shapes, key=len))
         quotients = {shape: _quotient(shape, content) for shape in shapes}
@@ -127,22 +125,14 @@ def _quotient(dividend: Univariate, divisor: Univariate) -> Univariate:
 def _primitive(site: Site, expanded: Expanded, labels: Sequence[int]) -> tuple[Fraction, Polynomial]:
     """A number and a polynomial with coprime whole coefficients, lowest degree first."""
     names = [symbol.name for symbol in (CUMULANT_RING if site.variance is None else MEAN_RING).symbols]
-    ranked = {
-        (sum(abs(power) for powers in key for power in powers), key): value for key, value in expanded.items()
-    }
+    ranked = {(sum(abs(n) for powers in key for n in powers), key): value for key, value in expanded.items()}
     number, terms = _normalised(ranked)
-    return Fraction(number), tuple(
-        (
-            value,
-            tuple(
-                Power(name, (label,), power)
-                for powers, label in zip(key, labels, strict=True)
-                for name, power in zip(names, powers, strict=True)
-                if power
-            ),
-        )
-        for (_, key), value in terms
-    )
+
+    def monomial(key: tuple[Exponents, ...]) -> Monomial:
+        sites = zip(key, labels, strict=True)
+        return tuple(Power(names[n], (i,), p) for powers, i in sites for n, p in enumerate(powers) if p)
+
+    return Fraction(number), tuple((value, monomial(key)) for (_, key), value in terms)
 
 
 @cache

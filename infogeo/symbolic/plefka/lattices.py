@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sympy
 
 from infogeo.progress import track
-from infogeo.symbolic.diagrams import Diagram, branches, distances
+from infogeo.symbolic.diagrams import Diagram, Legs, branches, distances
 from infogeo.symbolic.labelling import Skeleton
 from infogeo.symbolic.plefka.catalogue import free_diagrams
 from infogeo.symbolic.plefka.rule import Rule
@@ -37,15 +37,10 @@ class Lattice(NamedTuple):
         return prod(2 * (self.dimension - axis) for axis in range(used))
 
 
-def lattice_series(rule: Rule, order: int, lattice: Lattice) -> list[sympy.Expr]:
-    """A_1 … A_order per site, at J = 1 and equal means."""
-    return [_per_site(rule, k, lattice) for k in range(1, order + 1)]
-
-
-def _per_site(rule: Rule, order: int, lattice: Lattice) -> sympy.Expr:
-    weights: dict[tuple[tuple[int, ...], ...], dict[tuple[Skeleton, ...], Fraction]] = defaultdict(
-        lambda: defaultdict(Fraction)
-    )
+def per_site(rule: Rule, order: int, lattice: Lattice) -> sympy.Expr:
+    """A_order per site, at J = 1 and equal means."""
+    weights: dict[tuple[Legs, ...], dict[tuple[Skeleton, ...], Fraction]]
+    weights = defaultdict(lambda: defaultdict(Fraction))
     for diagram in track(free_diagrams(order), f"Order {order}: counting on the lattice"):
         if diagram.occurs_in(rule.graphs) and (lattice.triangular or diagram.is_bipartite):
             share = Fraction(1, diagram.symmetry_factor)

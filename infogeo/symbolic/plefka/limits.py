@@ -4,7 +4,7 @@ from math import log10
 from typing import NamedTuple
 
 from infogeo.errors import TooLargeError
-from infogeo.symbolic.sites.site import INDICATORS, SCALAR, Statistics
+from infogeo.symbolic.sites.site import SCALAR, Statistics
 
 
 class Limit(NamedTuple):
@@ -31,8 +31,6 @@ DISTINCT = {
     6: Limit((3, 2, 2, 2), 70, 5000),
 }
 POTTS = {2: Limit((6, 6, 6, 5), 4, 15)}
-# For each kind of statistics: the limits of free sums, those of the textbook form, and what a message says.
-LIMITS = {SCALAR: (FREE, DISTINCT, ""), INDICATORS: (POTTS, POTTS, " for Potts sites")}
 
 
 class DiagramSet(NamedTuple):
@@ -48,12 +46,11 @@ class DiagramSet(NamedTuple):
 
     def limit(self, distinct: bool = False) -> Limit:
         """How far free sums reach, or the textbook form."""
-        free, textbook, _ = LIMITS[self.statistics]
-        if self.sizes[-1] not in free:
-            raise TooLargeError(
-                f"The expansion takes interactions of up to {max(free)} sites, not {self.sizes[-1]}."
-            )
-        return (textbook if distinct else free)[self.sizes[-1]]
+        free, textbook = (POTTS, POTTS) if self.statistics.states else (FREE, DISTINCT)
+        size = self.sizes[-1]
+        if size not in free:
+            raise TooLargeError(f"The expansion takes interactions of up to {max(free)} sites, not {size}.")
+        return (textbook if distinct else free)[size]
 
     def require_order(self, distinct: bool = False, rank: int = 0) -> None:
         """Refuse an order past the limit for derivatives of this rank, with an estimate of its cost."""
@@ -62,11 +59,10 @@ class DiagramSet(NamedTuple):
         if self.order <= highest:
             return
         what = ("the terms", "the gradient", "the linear response", "the three-point response")[rank]
-        what += (
-            f" for interactions of {self.sizes[-1]} sites"
-            if self.sizes[-1] > 2
-            else LIMITS[self.statistics][2]
-        )
+        if self.sizes[-1] > 2:
+            what += f" for interactions of {self.sizes[-1]} sites"
+        elif self.statistics.states:
+            what += " for Potts sites"
         form = " in textbook form" if distinct else ""
         advice = f' Free sums (sums="free", or --sums free) reach order {free}.' if free > highest else ""
         duration = _duration(log10(limit.seconds) + min(self.order - highest, 10**6) * log10(limit.growth))

@@ -49,9 +49,8 @@ def distinct_weights(order: int, sizes: Sizes, irreducible_only: bool) -> dict[D
             legs = diagram.legs
             for merged, sites, count in merges(diagram):
                 if not irreducible_only or merged.is_irreducible:
-                    found[merged][placement(legs, sites, merged.size)] += Fraction(
-                        count, diagram.symmetry_factor
-                    )
+                    share = Fraction(count, diagram.symmetry_factor)
+                    found[merged][placement(legs, sites, merged.size)] += share
         return {merged: _symmetrised(merged, found[merged]) for merged in sorted(found, key=reading_order)}
 
     return cached((__name__,), (order, sizes, irreducible_only), derive)

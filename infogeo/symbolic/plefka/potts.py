@@ -8,7 +8,7 @@ when a table is centred under p, and a bracket with one leg then vanishes unless
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import count, permutations, product
@@ -83,7 +83,7 @@ def summands(diagram: Diagram, rank: int) -> list[Summand]:
         uses = Counter(state for edge in plain.ends for state in edge)
         lone = {state for state, times in uses.items() if times == 1 and diagram.order > 1}
         found += [plain._replace(roots=roots) for roots in permutations(uses, rank) if lone <= set(roots)]
-    return _merged(iter(found))
+    return _merged(found)
 
 
 def tensor_networks(diagram: Diagram, rank: int) -> Iterator[Network]:
@@ -124,11 +124,11 @@ def state_name(number: int, letters: str = "abcdefgh") -> str:
 def _leg_edges(diagram: Diagram) -> list[list[int]]:
     """For each vertex, the positions in ``diagram.edges`` of its legs, in the order of ``legs``."""
     copies = [[n for n, edge in enumerate(diagram.edges) if edge == bond] for bond in diagram.skeleton]
-    grouped = (
-        [[n for place in group for n in copies[place]] for group in groups]
-        for groups in branches(diagram.skeleton)
-    )
-    return [[n for group in sorted(groups, key=len) for n in group] for groups in grouped]
+    found = []
+    for groups in branches(diagram.skeleton):
+        pieces = [[n for place in group for n in copies[place]] for group in groups]
+        found.append([n for piece in sorted(pieces, key=len) for n in piece])
+    return found
 
 
 def _bracket_products(diagram: Diagram, most_lone: int) -> Iterator[Summand]:
@@ -153,7 +153,7 @@ def _bracket_products(diagram: Diagram, most_lone: int) -> Iterator[Summand]:
         yield Summand(diagram, Fraction(weight, diagram.symmetry_factor), ends, ())
 
 
-def _merged(items: Iterator[Summand]) -> list[Summand]:
+def _merged(items: Iterable[Summand]) -> list[Summand]:
     """Add up isomorphic summands. Edges of one vertex mark the sites and tell the roots apart."""
     found: dict[Diagram, Summand] = {}
     for item in items:
@@ -187,27 +187,23 @@ def _vertex_tensors(diagram: Diagram, sites: Sequence[int], target: Diagram) -> 
         slot = next(item for item in unused if item[1] == image)
         unused.remove(slot)
         names.update({(vertex, n): state_name(2 * slot[0] + image.index(sites[vertex])) for vertex in edge})
-    tensors, bonds_used = [], 0
+    tensors: list[Polynomial] = []
+    bonds_used = 0
     for vertex, (legs, places) in enumerate(zip(diagram.legs, _leg_edges(diagram), strict=True)):
         states = [names[vertex, n] for n in places]
-        tensors.append(
-            tuple(
-                ((-1) ** (len(tree) - 1), _tree_tensor(tree, sites[vertex], states, bonds_used))
-                for tree in trees(legs)
-            )
-        )
+        tensors.append(tuple(_tree_tensor(tree, sites[vertex], states, bonds_used) for tree in trees(legs)))
         bonds_used += max(map(len, trees(legs))) - 1
     return tensors
 
 
-def _tree_tensor(tree: Tree, site: int, states: list[str], bonds_used: int) -> Monomial:
-    ends = {
-        -1 - n: [state_name(2 * (bonds_used + n) + side, "uv") for side in (0, 1)]
-        for n in range(len(tree) - 1)
-    }
+def _tree_tensor(tree: Tree, site: int, states: list[str], bonds_used: int) -> tuple[int, Monomial]:
+    """A tree's sign and its product of tensors."""
+    bonds = range(len(tree) - 1)
+    ends = {-1 - n: [state_name(2 * (bonds_used + n) + side, "uv") for side in (0, 1)] for n in bonds}
     metrics = [Power("ginv", (site, *pair)) for pair in ends.values()]
     nodes = [sorted(states[leg] if leg >= 0 else ends[leg].pop() for leg in node) for node in tree]
-    return (*(Power("kappa" if len(node) > 1 else "p", (site, *node)) for node in nodes), *metrics)
+    cumulants = [Power("kappa" if len(node) > 1 else "p", (site, *node)) for node in nodes]
+    return (-1) ** len(bonds), (*cumulants, *metrics)
 
 
 @cache
@@ -218,7 +214,6 @@ def _distinct_summands(order: int) -> dict[Diagram, dict[Monomial, Fraction]]:
             if merged.is_irreducible:
                 for choice in product(*_vertex_tensors(diagram, sites, merged)):
                     monomial = tuple(sorted(power for _, powers in choice for power in powers))
-                    found[merged][monomial] += Fraction(
-                        times * prod(sign for sign, _ in choice), diagram.symmetry_factor
-                    )
+                    weight = times * prod(sign for sign, _ in choice)
+                    found[merged][monomial] += Fraction(weight, diagram.symmetry_factor)
     return found

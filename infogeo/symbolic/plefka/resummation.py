@@ -19,9 +19,8 @@ def conformal_terms(order: int) -> Formula:
     strength = u / (1 - a**2 * u**2 / 4)
     # Of the two points with λ = 1, the one inside the disc, in a form that is not 0/0 at a = 0.
     inverse = sympy.Dummy(positive=True)
-    at_one = 1 / max(
-        sympy.solve(strength.subs(u, 1 / inverse) - 1, inverse), key=lambda root: root.subs(a, 1)
-    )
+    roots = sympy.solve(strength.subs(u, 1 / inverse) - 1, inverse)
+    at_one = 1 / max(roots, key=lambda root: root.subs(a, 1))
     taylor = sympy.Poly(strength.series(u, 0, order + 1).removeO(), u)
     powers = [taylor**k for k in range(2, order + 1)]
     rows = [[1, *[0] * (order - 1)]]

@@ -5,26 +5,23 @@ At fixed means, −φ(m) = Σ H(m_i) + A_1 + A_2 + …, and
     A_k = Σ_Γ 1/|Aut Γ| Σ_{sites, freely} Π_edges J Π_vertices V(legs).
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from itertools import permutations
-from typing import NamedTuple
 
 from sympy.polys.rings import PolyElement
 
 from infogeo.progress import track
 from infogeo.symbolic.diagrams import Diagram
+from infogeo.symbolic.drawing import Terms
 from infogeo.symbolic.plefka.catalogue import Sizes, free_diagrams
 from infogeo.symbolic.plefka.factoring import factorise
 from infogeo.symbolic.plefka.merging import Weights, distinct_weights
-from infogeo.symbolic.plefka.networks import Network, diagram_networks
-from infogeo.symbolic.plefka.potts import tensor_networks, tensor_terms
+from infogeo.symbolic.plefka.potts import tensor_terms
 from infogeo.symbolic.plefka.vertices import site_factor
-from infogeo.symbolic.sites.site import INDICATORS, SCALAR, Site
+from infogeo.symbolic.sites.site import Site
 from infogeo.symbolic.terms import Factor, Term
 
 
@@ -46,36 +43,30 @@ class Rule:
         ``derivatives`` counts the derivatives by the mean of each outer site: (1,) is ∂/∂m_i, (2,) is
         ∂²/∂m_i², and (1, 1) is ∂²/∂m_i∂m_j.
         """
-        diagrams = list(self._merged(order)) if distinct else free_diagrams(order, self.sizes)
+        site = self.site
+        is_complete = site.is_two_valued or site.statistics.is_complete
+        merged = distinct_weights(order, self.sizes, is_complete) if distinct else {}
+        diagrams = list(merged) if distinct else free_diagrams(order, self.sizes)
         for diagram in track(diagrams, f"Order {order}: coefficients"):
-            if diagram.occurs_in(self.graphs):
-                yield from VERTEX_RULES[self.site.statistics].terms(self, diagram, distinct, derivatives)
-
-    def _merged(self, order: int) -> dict[Diagram, Weights]:
-        return distinct_weights(
-            order, self.sizes, self.site.is_two_valued or self.site.statistics.is_complete
-        )
-
-    def _polynomial_terms(
-        self, diagram: Diagram, distinct: bool, derivatives: tuple[int, ...]
-    ) -> Iterator[Term]:
-        weights = self._merged(diagram.order)[diagram] if distinct else free_weights(diagram)
-        for roots, count in rootings(diagram, len(derivatives)):
-            taken = dict(zip(roots, derivatives, strict=True))
-            weight, factors = self.coefficient(weights, range(diagram.size), taken)
-            if weight:
-                weight = weight if count == 1 else weight * count
-                yield Term(diagram, weight, factors, distinct, self.site.variance, roots)
+            if not diagram.occurs_in(self.graphs):
+                continue
+            if site.statistics.states:
+                yield from tensor_terms(diagram, distinct, derivatives)
+                continue
+            weights = merged[diagram] if distinct else _free_weights(diagram)
+            for roots, count in _rootings(diagram, len(derivatives)):
+                taken = dict(zip(roots, derivatives, strict=True))
+                weight, factors = self.coefficient(weights, range(diagram.size), taken)
+                if weight:
+                    weight = weight if count == 1 else weight * count
+                    yield Term(diagram, weight, factors, distinct, site.variance, roots)
 
     def coefficient(
         self, weights: Weights, labels: Sequence[int], derivatives: dict[int, int]
     ) -> tuple[Fraction, tuple[Factor, ...]]:
         """Σ weight · Π V, differentiated at some of its sites, and factored."""
         products = [
-            (
-                weight,
-                [self.factor(vertices, derivatives.get(place, 0)) for place, vertices in enumerate(sites)],
-            )
+            (weight, [self.factor(legs, derivatives.get(place, 0)) for place, legs in enumerate(sites)])
             for sites, weight in weights.items()
         ]
         return factorise(self.site, products, labels)
@@ -89,33 +80,18 @@ class Rule:
         return factor.ring({powers: c for powers, c in factor.items() if not any(powers[::2])})
 
 
-class VertexRule(NamedTuple):
-    """How a diagram's vertices are filled in for some statistics: to be printed, and to be computed."""
-
-    terms: Callable[[Rule, Diagram, bool, tuple[int, ...]], Iterator[Term]]
-    networks: Callable[[Diagram, int], Iterator[Network]]
-
-
-VERTEX_RULES = {
-    SCALAR: VertexRule(Rule._polynomial_terms, diagram_networks),
-    INDICATORS: VertexRule(lambda _, *arguments: tensor_terms(*arguments), tensor_networks),
-}
-
-
 @lru_cache(maxsize=64)
-def derived_terms(
-    rule: Rule, order: int, distinct: bool, derivatives: tuple[int, ...] = ()
-) -> tuple[Term, ...]:
+def derived_terms(rule: Rule, order: int, distinct: bool, derivatives: tuple[int, ...]) -> Terms:
     """``Rule.terms``, remembered."""
-    return tuple(rule.terms(order, distinct, derivatives))
+    return Terms(rule.terms(order, distinct, derivatives))
 
 
-def free_weights(diagram: Diagram) -> Weights:
+def _free_weights(diagram: Diagram) -> Weights:
     """A diagram's own summand, with every vertex on a site of its own."""
     return {tuple([(legs,) for legs in diagram.legs]): Fraction(1, diagram.symmetry_factor)}
 
 
-def rootings(diagram: Diagram, count: int) -> Iterator[tuple[tuple[int, ...], int]]:
+def _rootings(diagram: Diagram, count: int) -> Iterator[tuple[tuple[int, ...], int]]:
     """Each inequivalent ordered choice of ``count`` vertices, with the number equivalent to it."""
     moves = diagram.automorphisms if count else [()]
     for roots in permutations(range(diagram.size), count):

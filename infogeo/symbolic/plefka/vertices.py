@@ -11,6 +11,7 @@ Polynomials are elements of ``sympy.polys.rings``, with negative powers of κ_2 
 
 from collections.abc import Callable
 from functools import cache
+from math import prod
 
 import sympy
 from sympy.polys.rings import PolyElement, ring
@@ -38,10 +39,8 @@ def generic_vertex(legs: Legs) -> PolyElement:
     *others, n = legs
     if not others:
         return _KAPPA[n]
-    return _chain_rule(
-        generic_vertex(tuple(others)),
-        lambda p: _KAPPA[p + n] - _KAPPA[p + 1] * _KAPPA[n + 1] * _INVERSE_METRIC,
-    )
+    vertex = generic_vertex(tuple(others))
+    return _chain_rule(vertex, lambda p: _KAPPA[p + n] - _KAPPA[p + 1] * _KAPPA[n + 1] * _INVERSE_METRIC)
 
 
 @cache
@@ -115,10 +114,7 @@ def tilted_formula(site: Site, count: int) -> Formula:
         *((w, given * sympy.exp(FIELD * d)) for (w, d), given in zip(pairs, site.weights, strict=True)),
         (total, sum(weights)),
         (excess, sum(w * d for w, d in pairs) / total),
-        *(
-            (moment, sum(w * (d - excess) ** n for w, d in pairs) / total)
-            for n, moment in enumerate(moments, 2)
-        ),
+        *((mu, sum(w * (d - excess) ** n for w, d in pairs) / total) for n, mu in enumerate(moments, 2)),
     ]
     cumulants = cumulants_from_moments([0, *moments])[1:]
     return Formula((FIELD, MEAN), (sympy.log(total), excess, *cumulants), tuple(steps))
@@ -133,9 +129,6 @@ def _in_mean(site: Site, generic: PolyElement) -> PolyElement:
     depth = max(0, *(-powers[1] for powers in generic)) if generic else 0
     total = MEAN_RING.zero
     for powers, coefficient in (generic * _KAPPA[2] ** depth).items():
-        term = MEAN_RING(coefficient)
-        for n, power in enumerate(powers, start=1):
-            if power:
-                term *= cumulant(site, n) ** power
-        total += term
+        factors = (cumulant(site, n) ** power for n, power in enumerate(powers, start=1) if power)
+        total += prod(factors, start=MEAN_RING(coefficient))
     return total.exquo(cumulant(site, 2) ** depth)

@@ -52,9 +52,7 @@ class Measure:
         k1, k2, k3, k4 = (_at_zero(cumulant) for cumulant in cumulants)
         # The variance's Taylor polynomial about the mean k1, in powers of m.
         slope, bend = k3 / k2, (k4 * k2 - k3**2) / (2 * k2**3)
-        coefficients = [
-            _as_fraction(c) for c in (bend, slope - 2 * bend * k1, k2 - slope * k1 + bend * k1**2)
-        ]
+        coefficients = list(map(_as_fraction, (bend, slope - 2 * bend * k1, k2 - slope * k1 + bend * k1**2)))
         if None in coefficients:
             return None
         taylor = sympy.Poly(coefficients, MEAN).as_expr()
@@ -74,10 +72,10 @@ class Measure:
         if self.values:
             weight = dict(zip(self.values, self.weights, strict=True))
             return all(weight.get(-x) == weight[x] for x in weight)
-        return (
-            self.cgf is None
-            or sympy.simplify(self.cgf.diff(FIELD) + self.cgf.diff(FIELD).subs(FIELD, -FIELD)) == 0
-        )
+        if self.cgf is None:
+            return True
+        mean = self.cgf.diff(FIELD)
+        return sympy.simplify(mean + mean.subs(FIELD, -FIELD)) == 0
 
     @cached_property
     def field(self) -> sympy.Expr | None:
@@ -114,9 +112,8 @@ class Measure:
             return found
         tilted = {x: w * sympy.exp(x * FIELD) for x, w in zip(self.values, self.weights, strict=True)}
         total = sum(tilted.values())
-        return cumulants_from_moments(
-            [sum(w * x**power for x, w in tilted.items()) / total for power in range(1, count + 1)]
-        )
+        moments = [sum(w * x**power for x, w in tilted.items()) / total for power in range(1, count + 1)]
+        return cumulants_from_moments(moments)
 
 
 def cumulants_from_moments(moments: Sequence[sympy.Expr]) -> list[sympy.Expr]:
@@ -201,10 +198,8 @@ def _function_of_field(cgf: object) -> sympy.Expr:
     expression = cgf(FIELD) if callable(cgf) and not isinstance(cgf, sympy.Symbol) else cgf
     if not isinstance(expression, sympy.Expr) or len(expression.free_symbols) != 1:
         raise InputError(f"cgf must be a SymPy expression in exactly one symbol, not {expression!r}.")
-    expression = expression.xreplace({expression.free_symbols.pop(): FIELD})
-    expression = expression.xreplace(
-        {x: _rationals([float(x)], "cgf")[0] for x in expression.atoms(sympy.Float)}
-    )
+    exact = {x: _rationals([float(x)], "cgf")[0] for x in expression.atoms(sympy.Float)}
+    expression = expression.xreplace({expression.free_symbols.pop(): FIELD}).xreplace(exact)
     if not _at_zero(expression.diff(FIELD, 2)).is_positive:
         raise InputError(f"cgf must have a positive, finite second derivative at 0; {expression} has not.")
     return expression
