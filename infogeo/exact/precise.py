@@ -66,11 +66,9 @@ def solve_spins(
     ``couplings`` is ``{(i, j, ...): J}``. It and ``fields`` may hold Fractions or mpmath numbers.
     """
     mp = context(digits)
-    terms: list[tuple[Sequence[int], mpmath.mpf]] = [
-        ((i,), _number(mp, field)) for i, field in enumerate(fields)
-    ]
-    states = _states([(-1, 1)] * len(terms))
-    terms += [(scope, _number(mp, weight)) for scope, weight in couplings.items()]
+    singles = [((i,), _number(mp, field)) for i, field in enumerate(fields)]
+    states = _states([(-1, 1)] * len(singles))
+    terms = singles + [(scope, _number(mp, weight)) for scope, weight in couplings.items()]
     energies = [mp.fdot((w, math.prod(s[i] for i in scope)) for scope, w in terms) for s in states]
     return _average(mp, energies, states)
 

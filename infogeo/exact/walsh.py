@@ -13,7 +13,7 @@ import numpy as np
 
 from infogeo.errors import TooLargeError
 from infogeo.exact.answer import Answer
-from infogeo.families.transform import SPIN_FUNCTIONS, grouped, transform
+from infogeo.families.basis import SPIN_FUNCTIONS, grouped, transform
 from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
 from infogeo.models.validation import Array, Indices

@@ -1,10 +1,10 @@
-"""Exponential families small enough to enumerate, with their Fisher metric.
+"""Sums over the states of a family that is small enough to enumerate, by a table or by a fast transform.
 
 A product of two statistics is again a product of one function for each site. So one fast transform of
 the probabilities, Walsh's for spins, gives every moment that the metric needs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.errors import TooLargeError
-from infogeo.families.transform import SPIN_FUNCTIONS, grouped, transform
 from infogeo.models.validation import Array, Indices
+from infogeo.progress import interruptible
 
 MAX_STATES = 2**24
 MAX_PARAMETERS = 4000
@@ -23,6 +23,59 @@ MAX_SITES = 1000  # Sites with a single state add no states, but each adds a pas
 BLOCK_STATES = 32  # Larger blocks take fewer passes, but more multiplications in each.
 SMALLEST_EXPONENT = -600.0  # A floor on log-weights that keeps subnormal numbers, which are slow, away.
 MOMENT_NOISE = 4 * float(np.finfo(float).eps)  # The error of a variance that is a difference of moments.
+# Rows are the functions 1 and s of a spin, and columns its states −1 and +1.
+SPIN_FUNCTIONS = np.array([[1.0, 1.0], [-1.0, 1.0]])
+
+
+def transform(rows: Array, blocks: Iterable[Array]) -> Array:
+    """A vector, or each row, times the Kronecker product of the blocks.
+
+    >>> transform(np.array([1.0, 0.0, 0.0, 2.0]), [SPIN_FUNCTIONS] * 2)
+    array([ 3., -1., -1.,  3.])
+    """
+    leading = rows.shape[:-1]
+    for block in blocks:
+        # Each product transforms the first site's axis and moves it to the end.
+        rows = rows.reshape(*leading, len(block), -1).swapaxes(-1, -2) @ block
+    return rows.reshape(*leading, -1)
+
+
+def grouped(sites: Iterable[Array], most: int) -> tuple[Array, ...]:
+    """The sites' matrices multiplied into blocks of up to ``most`` rows, for fewer passes over memory."""
+    blocks: list[Array] = [np.ones((1, 1))]
+    for site in sites:
+        if len(blocks[-1]) * len(site) <= most:
+            blocks[-1] = np.kron(blocks[-1], site).astype(float)
+        else:
+            blocks.append(site)
+    return tuple(blocks)
+
+
+@dataclass(frozen=True, eq=False)
+class TableSums:
+    """Sums over a table T with a row for each state. Centring first keeps tiny variances accurate."""
+
+    table: Array
+
+    @property
+    def noise(self) -> Array:
+        """The rounding error of each variance that is tiny: the square of that of the centre."""
+        return (MOMENT_NOISE * np.abs(self.table).max(axis=0)) ** 2
+
+    def values(self, direction: Array) -> Array:
+        """direction · T(x), for each state x."""
+        return self.table @ direction
+
+    def first(self, weights: Array) -> Array:
+        """Σ_x weights(x) T(x)."""
+        return weights @ self.table
+
+    def second(self, weights: Array, centre: Array) -> Array:
+        """Σ_x weights(x) (T(x) − centre)(T(x) − centre)ᵀ."""
+        centred = self.table - centre
+        seconds = 1e-10 * centred.size * len(centre)
+        products = interruptible("Summing over states", lambda: (centred.T * weights) @ centred, seconds)
+        return (products + products.T) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +138,9 @@ class ProductBasis:
 
     def _moments(self, weights: Array) -> Array:
         return transform(weights, [block.T for block in self.blocks])
+
+
+Sums = TableSums | ProductBasis
 
 
 def spin_basis(size: int, scopes: Sequence[Sequence[int]]) -> ProductBasis:

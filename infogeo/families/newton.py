@@ -1,5 +1,6 @@
 """From expectations to natural parameters, by Newton's method on ln Z(θ) − θ·η."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -27,12 +28,8 @@ IMPOSSIBLE_ENTROPY = -1e-6  # No distribution has a negative entropy. The margin
 RESOLVED_VARIANCE, ROUNDED_VARIANCE = 1e-10, 1e-17
 LAST_STEPS, SETTLED_STEP = 40, 0.02
 METRIC_BYTES = 64  # For each entry of a metric, with its working copies.
-
-
-class Potential(Protocol):
-    """What Newton's method needs: ln Z, the expectations and the metric, for each row of parameters."""
-
-    def evaluate(self, parameters: Array, /) -> tuple[Array, Array, Array]: ...
+# What Newton's method needs: ln Z, the expectations and the metric, for each row of parameters.
+Potential = Callable[[Array], tuple[Array, Array, Array]]
 
 
 class Penalty(Protocol):
@@ -70,7 +67,7 @@ class Match:
     iterations: int
 
 
-def match_moments(family: Potential, targets: Array, start: Array, prior: Penalty | None = None) -> Match:
+def match_moments(evaluate: Potential, targets: Array, start: Array, prior: Penalty | None = None) -> Match:
     """The members of a family with the given expectations, one for each row of ``targets`` and ``start``.
 
     The cost of ``prior`` is added to the function minimised.
@@ -78,7 +75,7 @@ def match_moments(family: Potential, targets: Array, start: Array, prior: Penalt
     Examples
     --------
     >>> from infogeo.families.basis import complete_basis
-    >>> match = match_moments(complete_basis(2), np.array([[0, 0, 0.6]]), np.zeros((1, 3)))
+    >>> match = match_moments(complete_basis(2).evaluate, np.array([[0, 0, 0.6]]), np.zeros((1, 3)))
     >>> print(match.parameters[0, 2].round(9), match.converged)
     0.693147181 [ True]
     """
@@ -90,7 +87,7 @@ def match_moments(family: Potential, targets: Array, start: Array, prior: Penalt
     active, iterations = np.arange(count), 0
     for _ in track(range(MAX_EVALUATIONS), "Matching moments"):
         trial = parameters[active] + scale[active, None] * step[active]
-        log_z, expectations, metric = family.evaluate(trial)
+        log_z, expectations, metric = evaluate(trial)
         new_value = log_z - np.sum(trial * targets[active], axis=1)
         if prior is not None:
             new_value = new_value + prior.cost(trial)
@@ -121,11 +118,11 @@ def match_moments(family: Potential, targets: Array, start: Array, prior: Penalt
     return Match(parameters, curvature, value, step, converged, boundary, impossible, iterations)
 
 
-def match_one(family: Potential, targets: Array, start: Array) -> Match:
+def match_one(evaluate: Potential, targets: Array, start: Array) -> Match:
     """Match one vector of expectations, or show that they are on the boundary or beyond it."""
     require_memory(METRIC_BYTES * len(start) ** 2, f"Newton's method on {len(start):,} parameters")
-    search = partial(match_moments, family, targets[None], start[None])
-    match = interruptible("Newton's method", search, decomposing_seconds(len(start)))
+    search = partial(match_moments, evaluate, targets[None], start[None])
+    match = interruptible("Newton's method", search, _decomposing_seconds(len(start)))
     if not (match.converged | match.boundary | match.impossible)[0]:
         raise ConvergenceError(
             f"Newton's method had not matched the expectations after {match.iterations} steps. The "
@@ -134,7 +131,7 @@ def match_one(family: Potential, targets: Array, start: Array) -> Match:
     return match
 
 
-def finished(family: Potential, match: Match, targets: Array, least: float) -> tuple[Array, bool]:
+def finished(evaluate: Potential, match: Match, targets: Array, least: float) -> tuple[Array, bool]:
     """The parameters after some undamped steps, and whether no variance is below ``least`` there.
 
     Near the boundary ln Z no longer resolves a step, but the expectations still do.
@@ -145,7 +142,7 @@ def finished(family: Potential, match: Match, targets: Array, least: float) -> t
         return parameters, True
     rounding = 1e-14 * max(1, np.abs(targets).max())
     for _ in track(range(LAST_STEPS), "Nearing the boundary"):
-        _, (expectations,), (metric,) = family.evaluate(parameters[None])
+        _, (expectations,), (metric,) = evaluate(parameters[None])
         if (variance := _least_variance(metric)) <= ROUNDED_VARIANCE:
             break
         try:
@@ -170,11 +167,29 @@ def solve_metric(metric: Array, vector: Array) -> Array:
         ) from None
 
 
-def decomposing_seconds(dimension: int) -> float:
+def inverse_metric(metric: Array, noise: Array | float) -> Array:
+    """The inverse of a covariance matrix, unless the ``noise`` in its variances would decide it."""
+    spread = np.sqrt(np.maximum(metric.diagonal(), 1e-200))
+    require_memory(METRIC_BYTES * metric.size, f"Inverting a metric in {len(metric):,} coordinates")
+    decompose = partial(np.linalg.eigh, metric / np.outer(spread, spread))
+    values, vectors = interruptible("Inverting the metric", decompose, _decomposing_seconds(len(metric)))
+    if values.min(initial=1) >= 1e-13:
+        seconds = 1e-10 * len(metric) ** 3
+        inverse = interruptible("Inverting the metric", lambda: (vectors / values) @ vectors.T, seconds)
+        inverse /= np.outer(spread, spread)
+        if (inverse.diagonal() * noise < 1e-3).all():
+            return inverse
+    raise DomainError(
+        "The Fisher metric is singular to double precision: the point is too near the boundary of the "
+        "manifold. Use smaller parameters."
+    )
+
+
+def _decomposing_seconds(dimension: int) -> float:
     """Roughly the time to decompose a metric."""
     return 3e-10 * dimension**3
 
 
 def _least_variance(metric: Array) -> float:
     decompose = partial(np.linalg.eigvalsh, metric)
-    return float(interruptible("Eigenvalues", decompose, decomposing_seconds(len(metric)))[0])
+    return float(interruptible("Eigenvalues", decompose, _decomposing_seconds(len(metric)))[0])

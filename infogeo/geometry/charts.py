@@ -1,6 +1,5 @@
 """The same geometry in symbols, for a family with a few states."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,9 +64,8 @@ class Chart:
     @cached_property
     def amari_chentsov(self) -> sympy.Array:
         """The tensor T_abc in these coordinates."""
-        return self.flat_for * sympy.Array(
-            [self.metric.diff(x).tolist() for x in track(self.coordinates, "Differentiating")]
-        )
+        slices = [self.metric.diff(x).tolist() for x in track(self.coordinates, "Differentiating")]
+        return self.flat_for * sympy.Array(slices)
 
     def connection(self, alpha: float | sympy.Expr = 0) -> sympy.Array:
         """Γ_ab,c of the α-connection. ``alpha`` is a number or a symbol."""
@@ -115,7 +113,7 @@ def natural_chart(family: FamilyLike) -> Chart:
     tanh(h_0)
     """
     family, table, base = _exact_family(family)
-    theta = _symbols(family, "theta", lambda size: "h" if size == 1 else "J")
+    theta = _symbols(family, "theta", "h", "J")
     weights = (base + table * sympy.Matrix(theta)).applyfunc(sympy.exp)
     total = sum(weights)
     eta = sympy.ImmutableMatrix(table.T * weights / total)
@@ -136,7 +134,7 @@ def expectation_chart(family: FamilyLike) -> Chart:
             f"θ(η) has a closed form only in a family that holds every distribution, and {family!r} does "
             "not. Use natural_chart, or spin_family(n, order=n)."
         )
-    eta = _symbols(family, "eta", lambda size: "m" if size == 1 else "eta")
+    eta = _symbols(family, "eta", "m", "eta")
     unmixing = table.T.col_join(sympy.ones(1, family.states)).inv()
     probabilities = unmixing * sympy.Matrix([*eta, 1])
     logs = probabilities.applyfunc(sympy.log) - base
@@ -160,11 +158,9 @@ def _exact_family(given: FamilyLike) -> tuple[ExponentialFamily, sympy.Matrix, s
     return family, table, base
 
 
-def _symbols(
-    family: ExponentialFamily, letter: str, for_spins: Callable[[int], str]
-) -> tuple[sympy.Symbol, ...]:
+def _symbols(family: ExponentialFamily, letter: str, single: str, joint: str) -> tuple[sympy.Symbol, ...]:
     if isinstance(family, SpinFamily):
-        names = ["_".join([for_spins(len(scope)), *map(str, scope)]) for scope in family.scopes]
+        names = ["_".join([joint if len(scope) > 1 else single, *map(str, scope)]) for scope in family.scopes]
     else:
         names = [f"{letter}_{a}" for a in range(family.dimension)]
     return tuple(map(sympy.Symbol, names))

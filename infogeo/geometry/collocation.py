@@ -65,9 +65,8 @@ def connect(p: Point, q: Point, alpha: float) -> Path:
         unknowns = degrees[0] * family.dimension
         require_memory(24 * unknowns**2 + 16 * degrees[0] * family.states, "This geodesic")
         stage = partial(_solved, path, degrees[0], bending.target * (1 - alpha) / 2)
-        trial = interruptible(
-            "Bending the curve", stage, 1e-9 * unknowns**3 + 1e-6 * family.states * degrees[0]
-        )
+        seconds = 1e-9 * unknowns**3 + 1e-6 * family.states * degrees[0]
+        trial = interruptible("Bending the curve", stage, seconds)
         if trial is None and bending.length > SHORTEST_STAGE:
             bending.reject()
             continue

@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.geometry.manifold import by_exact_solver
+from infogeo.geometry.manifold import by_exact_solver, model_families
 from infogeo.geometry.manifold.family import ExponentialFamily, Labelled, Point
-from infogeo.geometry.manifold.model_families import (
-    STATE_BYTES,
-    family_of,
-    require_enumerable,
-    require_same_variables,
-    spin_family,
-)
 from infogeo.memory import require_memory
 from infogeo.models.base import Model
 from infogeo.models.ising import Ising
@@ -83,10 +76,10 @@ def kl(p: Distribution, q: Distribution) -> float:
     0.327813
     """
     if isinstance(p, Ising) and isinstance(q, Ising) and p.size > by_exact_solver.LARGE:
-        require_same_variables(p, q)
+        model_families.require_same_variables(p, q)
         return by_exact_solver.divergence(p, q)
     if isinstance(p, Potts) and isinstance(q, Potts):
-        require_same_variables(p, q)
+        model_families.require_same_variables(p, q)
         return divergence(log_probabilities(p), log_probabilities(q))
     first, second = points(p, q, sparse=True)
     return divergence(first.log_probabilities, second.log_probabilities)
@@ -106,10 +99,11 @@ def divergence(log_p: Array, log_q: Array) -> float:
 
 def log_probabilities(model: Model) -> Array:
     """ln p of every state of a model, with −inf for a forbidden one."""
-    require_enumerable(model.states.tolist())
+    sizes = model.states.tolist()
+    model_families.require_enumerable(sizes)
     if not isinstance(model, Potts):
         return points(model, sparse=True)[0].log_probabilities
-    require_memory(STATE_BYTES * prod(model.states.tolist()), f"Listing the states of {model!r}")
+    require_memory(model_families.STATE_BYTES * prod(sizes), f"Listing the states of {model!r}")
     logs, factors = np.zeros(()), list(model.factors())
     # Each factor is added as soon as its last site is there, while the table is still small.
     for site, count in enumerate(model.states):
@@ -131,13 +125,12 @@ def points(*given: Distribution, sparse: bool = False) -> list[Point]:
                 f"Expected a model or a Point, not {type(p).__name__}. Build one with Ising(couplings, "
                 "fields), or with a family's from_theta, from_eta or from_probabilities."
             )
+    families = [p.family for p in given if isinstance(p, Point)]
     models = [p for p in given if isinstance(p, Model)]
-    family = next((p.family for p in given if isinstance(p, Point)), None) or family_of(
-        *models, sparse=sparse
-    )
-    for p in given:
-        if isinstance(p, Point) and not family.same_as(p.family):
-            raise InputError(f"The points belong to different families: {family!r} and {p.family!r}.")
+    family = families[0] if families else model_families.family_of(*models, sparse=sparse)
+    for other in families:
+        if not family.same_as(other):
+            raise InputError(f"The points belong to different families: {family!r} and {other!r}.")
     return [p if isinstance(p, Point) else family.point(p) for p in given]
 
 
@@ -156,4 +149,4 @@ def _family_for(values: object, like: Distribution | None, what: str) -> Exponen
             f"{what} has {count} entries, but N spins have N(N+1)/2: one for each spin and then one for each "
             "pair. For another family, pass one of its members as like=."
         )
-    return spin_family(size)
+    return model_families.spin_family(size)

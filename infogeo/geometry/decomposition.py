@@ -14,14 +14,9 @@ import numpy as np
 from infogeo.checks import require_count
 from infogeo.errors import InputError
 from infogeo.geometry.coordinates import log_probabilities
-from infogeo.geometry.manifold.family import MAX_CELLS
+from infogeo.geometry.manifold.family import MAX_CELLS, ExponentialFamily
 from infogeo.geometry.manifold.matching import Slice
-from infogeo.geometry.manifold.model_families import (
-    ProductFamily,
-    potts_family,
-    require_enumerable,
-    spin_family,
-)
+from infogeo.geometry.manifold.model_families import potts_family, require_enumerable, spin_family
 from infogeo.models.base import Model
 from infogeo.models.data.samples import as_samples
 from infogeo.models.validation import Array
@@ -126,10 +121,9 @@ def decompose(data: object, order: int | None = None, **reading: Any) -> Decompo
     """
     probabilities, sizes, count = _distribution(data, reading)
     parameters = tuple(reduce(np.convolve, ([1, size - 1] for size in sizes), np.ones(1, dtype=int)).tolist())
-    highest = (
-        _quick_order(sizes, parameters) if order is None else min(require_count(order, "order"), len(sizes))
-    )
-    families = [_family(sizes, k) for k in range(1, min(highest, len(sizes) - 1) + 1)]
+    wanted = _quick_order(sizes, parameters) if order is None else require_count(order, "order")
+    orders = range(1, min(wanted + 1, len(sizes)))
+    families = [spin_family(len(sizes), k) if set(sizes) == {2} else potts_family(sizes, k) for k in orders]
     seen = probabilities[probabilities > 0]
     entropy, entropies = float(-seen @ np.log(seen)) + 0, [float(np.log(len(probabilities)))]
     for family in track(families, "Projecting on each order"):
@@ -137,7 +131,7 @@ def decompose(data: object, order: int | None = None, **reading: Any) -> Decompo
         found = entropy if exhausted else _largest_entropy(family, probabilities)
         # The true values are ordered so. Only the last digits of a limit can stray.
         entropies.append(entropy if found - entropy < RESOLUTION else min(found, entropies[-1]))
-    if highest == len(sizes):
+    if wanted >= len(sizes):
         entropies.append(entropy)
     return Decomposition(tuple(entropies), entropy, parameters, count)
 
@@ -152,9 +146,8 @@ def _distribution(data: object, reading: dict[str, Any]) -> tuple[Array, list[in
     sizes = samples.states.tolist()
     require_enumerable(sizes)
     strides = np.cumprod([1, *sizes[:0:-1]])[::-1]
-    states = sum(
-        stride * np.maximum(column, 0) for stride, column in zip(strides, samples.values.T, strict=True)
-    )
+    columns = zip(strides, samples.values.T, strict=True)
+    states = sum(stride * np.maximum(column, 0) for stride, column in columns)
     counts = np.bincount(states, samples.weights, int(np.prod(sizes)))
     return counts / counts.sum(), [size for size in sizes if size > 1], samples.count
 
@@ -163,13 +156,9 @@ def _quick_order(sizes: list[int], parameters: tuple[int, ...]) -> int:
     cells = QUICK_CELLS if set(sizes) == {2} else MAX_CELLS // 16
     dimensions = np.cumsum(parameters) - 1
     quick = (dimensions <= QUICK_DIMENSION) & (dimensions * sum(parameters) <= cells)
-    return min(max(2, int(quick.sum()) - 1), len(sizes))
+    return max(2, int(quick.sum()) - 1)
 
 
-def _family(sizes: list[int], order: int) -> ProductFamily:
-    return spin_family(len(sizes), order) if set(sizes) == {2} else potts_family(sizes, order)
-
-
-def _largest_entropy(family: ProductFamily, probabilities: Array) -> float:
+def _largest_entropy(family: ExponentialFamily, probabilities: Array) -> float:
     whole = Slice(family, family.origin.theta, np.arange(family.dimension))
     return float(whole.search(family.sums.first(probabilities)).entropy[0])

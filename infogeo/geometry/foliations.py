@@ -15,16 +15,10 @@ import numpy as np
 
 from infogeo.checks import listed
 from infogeo.errors import DomainError, InputError
+from infogeo.families.newton import inverse_metric
 from infogeo.geometry.coordinates import Distribution, point, points
 from infogeo.geometry.manifold import by_exact_solver
-from infogeo.geometry.manifold.family import (
-    ExponentialFamily,
-    Labelled,
-    Point,
-    inverse_metric,
-    named_vector,
-    vector,
-)
+from infogeo.geometry.manifold.family import ExponentialFamily, Labelled, Point, named_vector, vector
 from infogeo.geometry.manifold.matching import matched
 from infogeo.geometry.manifold.model_families import family_of
 from infogeo.models.base import Model
@@ -246,11 +240,8 @@ def _spin_model(size: int, couplings: object, names: Names | None) -> Ising | Bo
 
 def _potts_from_mixed(marginals: Iterable[object], couplings: object, names: Names | None) -> Potts:
     parts = [np.atleast_1d(real_array(part, "means")) for part in marginals]
-    model = (
-        couplings
-        if isinstance(couplings, Potts)
-        else Potts(couplings, [0 * part for part in parts], names=names)
-    )
+    zeros = [0 * part for part in parts]
+    model = couplings if isinstance(couplings, Potts) else Potts(couplings, zeros, names=names)
     joined = vector(np.concatenate(parts, axis=None), int(model.states.sum()), "means", "states of the sites")
     parts = np.split(joined, np.cumsum(model.states))[:-1]
     for name, part in zip(model.names, parts, strict=True):

@@ -41,10 +41,8 @@ def geodesic(p: Distribution, q: Distribution, t: ArrayLike, alpha: float = 1) -
         raise InputError("t must lie between 0 and 1, unless alpha is 1 or -1.")
     start, end = points(p, q)
     curve, ends = _curve(start, end, alpha), {0.0: start, 1.0: end}
-    found = [
-        in_kind(ends.get(time) or curve(time), p)
-        for time in track(times.ravel().tolist(), "Following the geodesic")
-    ]
+    steps = track(times.ravel().tolist(), "Following the geodesic")
+    found = [in_kind(ends.get(time) or curve(time), p) for time in steps]
     return found if times.ndim else found[0]
 
 

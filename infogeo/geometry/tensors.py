@@ -5,9 +5,10 @@ import numpy as np
 from infogeo.errors import TooLargeError
 from infogeo.exact import walsh
 from infogeo.families.basis import MOMENT_NOISE
+from infogeo.families.newton import inverse_metric
 from infogeo.geometry.coordinates import Distribution, point
 from infogeo.geometry.manifold.by_exact_solver import LARGE
-from infogeo.geometry.manifold.family import Point, inverse_metric
+from infogeo.geometry.manifold.family import Point
 from infogeo.geometry.manifold.model_families import SpinFamily
 from infogeo.memory import require_memory
 from infogeo.models.base import SpinModel
@@ -73,13 +74,12 @@ def riemann(ac_bd: Array, ad_bc: Array, alpha: float) -> Array:
 
 def _affordable(p: Distribution, rank: int) -> Point:
     at = point(p)
-    if at.family.dimension**rank > MAX_ENTRIES:
+    dimension = at.family.dimension
+    if dimension**rank > MAX_ENTRIES:
         raise TooLargeError(
-            f"A tensor of rank {rank} in {at.family.dimension:,} coordinates would take "
-            f"{8e-9 * at.family.dimension**rank:,.1f} GB; the limit is {int(MAX_ENTRIES ** (1 / rank))} "
+            f"A tensor of rank {rank} in {dimension:,} coordinates would take "
+            f"{8e-9 * dimension**rank:,.1f} GB; the limit is {int(MAX_ENTRIES ** (1 / rank))} "
             "coordinates. Use fewer variables, or a family with fewer interactions."
         )
-    require_memory(
-        32 * at.family.dimension**rank, f"A tensor of rank {rank} in {at.family.dimension} coordinates"
-    )
+    require_memory(32 * dimension**rank, f"A tensor of rank {rank} in {dimension} coordinates")
     return at

@@ -14,10 +14,9 @@ from infogeo.checks import require_count
 from infogeo.exact.planning import exact_seconds
 from infogeo.forward.solve import solve
 from infogeo.graphs.pairs import Pairs
-from infogeo.inverse.problem import RESOLVED_COUNT, sites_of
+from infogeo.inverse.problem import RESOLVED_COUNT, DataSummary, sites_of
 from infogeo.inverse.sampled.units import Units
 from infogeo.inverse.sites.base import States
-from infogeo.inverse.summary import DataSummary
 from infogeo.methods import Exact
 from infogeo.models.data.moments import SiteMoments
 from infogeo.models.ising import Ising

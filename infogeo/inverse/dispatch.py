@@ -1,7 +1,5 @@
 """Running a method's fitter."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from infogeo.errors import InputError
@@ -13,12 +11,8 @@ from infogeo.methods import Method, implementation
 def run(problem: Problem, method: Method) -> Fit:
     """Apply one method to a checked problem."""
     result: Fit = implementation(require_inverse(method))(problem, method)
-    return replace(
-        result,
-        pseudocount=problem.pseudocount,
-        penalty=result.penalty or problem.penalty,
-        l1=result.l1 or problem.l1,
-    )
+    penalty, l1 = result.penalty or problem.penalty, result.l1 or problem.l1
+    return replace(result, pseudocount=problem.pseudocount, penalty=penalty, l1=l1)
 
 
 def require_inverse(method: object) -> str:

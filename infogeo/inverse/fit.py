@@ -1,7 +1,5 @@
 """The one entry to the inverse problem."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +12,9 @@ from infogeo.graphs.pairs import Pairs
 from infogeo.graphs.reading import by_edge
 from infogeo.inverse.dispatch import require_inverse, run
 from infogeo.inverse.kernels import variances
-from infogeo.inverse.problem import Problem, sites_of
+from infogeo.inverse.problem import DataSummary, Problem
 from infogeo.inverse.result import Fit
 from infogeo.inverse.sites.potts import indicator_moments
-from infogeo.inverse.summary import DataSummary
 from infogeo.memory import require_memory
 from infogeo.methods import Method
 from infogeo.models.data.moments import Moments, SiteMoments
@@ -84,8 +81,12 @@ def fit(
         method = replace(method, rho=by_edge(method.rho, "rho"))
     samples, moments = _read(data, reading)
     require_memory(FIT_BYTES * len(moments.means) ** 2, f"A fit of {len(moments.means):,} spins or states")
-    problem = _regularised(moments, Pairs.of(edges, moments.names), method, pseudocount, penalty, l1)
-    problem = replace(problem, samples=samples, strict=strict, choose_prior=penalty is None and l1 is None)
+    pairs, choose_prior = Pairs.of(edges, moments.names), penalty is None and l1 is None
+    pseudocount, penalty = real_number(pseudocount, "pseudocount"), real_number(penalty or 0, "penalty")
+    l1 = real_number(l1 or 0, "l1")
+    given = Problem(moments, pairs, samples, pseudocount, penalty, l1, choose_prior, strict)
+    _check_regularisation(given, method)
+    problem = replace(given, moments=given.sites.with_pseudocount(pseudocount)) if pseudocount else given
     if method is not None:
         _require_varying(problem)
         result = run(problem, method)
@@ -95,12 +96,9 @@ def fit(
         result = fit_default(problem, None)
     if strict and not result.converged:
         raise ConvergenceError(f"{result.message} Pass strict=False to get the best result so far.")
-    kept = DataSummary.of(replace(problem, moments=moments))
-    if samples is None:
-        return replace(result, moments=moments, notes=_diagonal_note(moments) + result.notes, _data=kept)
-    return replace(
-        result, moments=moments, notes=samples.notes + result.notes, levels=samples.levels, _data=kept
-    )
+    notes, levels = (_diagonal_note(moments), None) if samples is None else (samples.notes, samples.levels)
+    kept = DataSummary.of(given)
+    return replace(result, moments=moments, notes=notes + result.notes, levels=levels, _data=kept)
 
 
 def _read(data: object, reading: dict[str, Any]) -> tuple[Samples | None, SiteMoments]:
@@ -120,24 +118,14 @@ def _read(data: object, reading: dict[str, Any]) -> tuple[Samples | None, SiteMo
     return None, data
 
 
-def _regularised(
-    moments: SiteMoments,
-    pairs: Pairs,
-    method: Method | None,
-    pseudocount: float,
-    penalty: float | None,
-    l1: float | None,
-) -> Problem:
-    pseudocount, penalty = real_number(pseudocount, "pseudocount"), real_number(penalty or 0, "penalty")
-    l1 = real_number(l1 or 0, "l1")
-    if min(pseudocount, penalty, l1) < 0:
+def _check_regularisation(problem: Problem, method: Method | None) -> None:
+    penalty, l1 = problem.penalty, problem.l1
+    if min(problem.pseudocount, penalty, l1) < 0:
         raise InputError("pseudocount, penalty and l1 cannot be negative.")
     if (penalty or l1) and method is not None and not method.has_likelihood:
         raise InputError(f"{method.label} has no likelihood to penalise. Regularise it with pseudocount=.")
-    if (penalty or l1) and moments.count is None:
+    if (penalty or l1) and problem.moments.count is None:
         raise InputError("A penalty needs the number of samples: Moments(means, covariance, count).")
-    moments = sites_of(moments).with_pseudocount(pseudocount) if pseudocount else moments
-    return Problem(moments, pairs, pseudocount=pseudocount, penalty=penalty, l1=l1)
 
 
 def _require_varying(problem: Problem) -> None:

@@ -88,9 +88,8 @@ class LinearPrior:
         if self.entries is None:
             curvature[..., rest, rest] = diagonal
         else:
-            curvature[..., self.fields :, self.fields :] = (
-                self.entries * diagonal[..., None, :] @ self.entries.T
-            )
+            weighted = self.entries * diagonal[..., None, :]
+            curvature[..., self.fields :, self.fields :] = weighted @ self.entries.T
         return curvature
 
     def _couplings(self, parameters: Array) -> Array:

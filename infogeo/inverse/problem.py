@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypedDict
+from typing import Self, TypedDict
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from infogeo.errors import DomainError, InputError
 from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import variances
 from infogeo.inverse.prior import Prior
-from infogeo.inverse.sites.base import EMPTY, Flags, Sites
+from infogeo.inverse.sites.base import EMPTY, Flags, Sites, States
 from infogeo.inverse.sites.potts import PottsSites
 from infogeo.inverse.sites.spins import SpinSites, cell_probabilities
 from infogeo.methods import Method
@@ -28,6 +28,7 @@ OTHER_METHODS = "Try fit(data) with no method, which tests its answer against th
 NAMED_PAIRS = 10
 # The fewest samples that moments with no count are taken to have, and the most that chains are to resolve.
 ASSUMED_COUNT, RESOLVED_COUNT = 1e4, 1e6
+TYPICAL_ROWS = 128  # One for each chain of a trial.
 
 
 class Failure(TypedDict, total=False):
@@ -142,6 +143,35 @@ class Problem:
         """The failure of a likelihood that keeps growing although no pair has an empty cell."""
         cause = "the data never shows some patterns of three or more variables, which drives to infinity {}"
         return self.divergence(flags, cause)
+
+
+@dataclass(frozen=True, eq=False)
+class DataSummary:
+    """What a fit keeps of its data, beside the moments, so that its model can be judged later.
+
+    Where there were samples, it has some ``typical`` ones, and the share of them with each number of active
+    variables. A spin is active at +1, and a Potts variable in any state but its commonest.
+    """
+
+    pairs: Pairs
+    count: float | None
+    typical: States | None = None
+    activity: Array | None = None
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        samples, pairs = problem.samples, Pairs(problem.pairs.size, problem.pairs.listed)
+        if samples is None:
+            return cls(pairs, problem.evidence)
+        active = np.count_nonzero(samples.values != problem.sites.resting, axis=1)
+        activity = np.bincount(active, samples.weights, pairs.size + 1) / samples.count
+        return cls(pairs, problem.evidence, typical_rows(samples, np.random.default_rng(0)), activity)
+
+
+def typical_rows(samples: Samples, random: np.random.Generator) -> States:
+    """Values of samples, drawn by their weights."""
+    chances = None if samples.weights is None else samples.weights / samples.weights.sum()
+    return samples.values[random.choice(len(samples), TYPICAL_ROWS, p=chances)]
 
 
 def largest(direction: Array) -> Flags:

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.inverse.problem import NO_FINITE_FIT
-from infogeo.inverse.report import coupling_values, noise_floors, strongest_pairs
+from infogeo.inverse.problem import NO_FINITE_FIT, DataSummary
 from infogeo.inverse.sites.base import Couplings, Fields
-from infogeo.inverse.summary import DataSummary
 from infogeo.methods import Method
 from infogeo.models.data.moments import SiteMoments
 from infogeo.models.ising import Ising
@@ -82,13 +80,11 @@ class Fit:
         """The pseudocount and the penalties, in words."""
         parts = [f"pseudocount {self.pseudocount:g}"] if self.pseudocount else []
         if self.penalty:
-            parts.append(
-                f"penalty {self.penalty:g} (a Gaussian prior of width {self.penalty**-0.5:.2g} on J)"
-            )
+            width = self.penalty**-0.5
+            parts.append(f"penalty {self.penalty:g} (a Gaussian prior of width {width:.2g} on J)")
         if self.l1:
-            parts.append(
-                f"l1 {self.l1:g} (which moves no cell of a pair's table by more than {self.l1 / 4:g} counts)"
-            )
+            moves = f"moves no cell of a pair's table by more than {self.l1 / 4:g} counts"
+            parts.append(f"l1 {self.l1:g} (which {moves})")
         return " and ".join(parts) or "none"
 
     @property
@@ -122,8 +118,19 @@ class Fit:
         return self.moments
 
     def _noise_floors(self, first: Indices, second: Indices) -> Array:
+        """The strength that sampling noise alone would give these pairs of Potts variables.
+
+        If two variables are independent, the entry for a cell that expects n counts has the variance 1/n.
+        A prior that is worth k counts lowers that to n/(n + k)².
+        """
         # l1 pulls an entry of size 1/2, as noise makes in a sparse cell, as a penalty of twice its size does.
-        return noise_floors(self._moments, (self.penalty + 2 * self.l1) / 4 + self.pseudocount, first, second)
+        prior, moments = (self.penalty + 2 * self.l1) / 4 + self.pseudocount, self._moments
+        spans, floors = moments.spans, []
+        for i, j in zip(first, second, strict=True):
+            counts = (moments.count or 0) * np.outer(moments.means[spans[i]], moments.means[spans[j]])
+            kept = np.prod(1 - 1 / np.array(counts.shape))  # The zero-sum gauge removes the rest.
+            floors.append(np.sqrt(kept * np.mean(counts / np.maximum(counts + prior, 1e-300) ** 2)))
+        return np.array(floors)
 
     def agreement(self, samples: int = 20_000, seed: int = 0) -> Agreement:
         """How well the model reproduces the data's moments, also in units of their sampling error.
@@ -139,10 +146,8 @@ class Fit:
         """The model and the method, and then a line for each thing worth knowing about the fit."""
         count = getattr(self.moments, "count", None)
         source = "moments" if count is None else f"{count:,.10g} samples"
-        lines = [
-            f"{self.model!r} by {self.method.label}, from {source}",
-            f"Regularisation: {self.regularisation}.",
-        ]
+        lines = [f"{self.model!r} by {self.method.label}, from {source}"]
+        lines.append(f"Regularisation: {self.regularisation}.")
         if isinstance(self.rho, float):
             lines.append(f"Every edge has rho = {self.rho:.4g}.")
         if self.entropy is not None:
@@ -152,7 +157,7 @@ class Fit:
     def table(self, listed: int = 10) -> Table:
         """The strongest couplings, with any standard errors, between the lines of ``summary``."""
         values, names = coupling_values(self.model), self.model.names
-        ends, total = strongest_pairs(values, listed)
+        ends, total = _strongest_pairs(values, listed)
         if isinstance(self.model, Potts):
             columns = {"strength": values[ends], "noise floor": self._noise_floors(*ends)}
         else:
@@ -178,3 +183,25 @@ def not_converged(model: Ising | Potts, method: Method, iterations: int) -> Fit:
     """The result of an iteration that ran out of steps."""
     message = f"{method.label} did not converge in {iterations:,} steps. {NO_FINITE_FIT}"
     return Fit(model, method, converged=False, iterations=iterations, message=message)
+
+
+def coupling_values(model: Ising | Potts) -> Array:
+    """J for spins. For Potts sites, the root mean square of each table in the zero-sum gauge."""
+    if isinstance(model, Ising):
+        return model.dense()
+    matrix = np.zeros((model.size, model.size))
+    for (i, j), table in model.couplings.items():
+        if not np.isfinite(table).all():
+            raise InputError(f"The coupling {(i, j)} forbids some states, so it has no finite strength.")
+        table = table - table.mean(axis=0)
+        matrix[i, j] = matrix[j, i] = np.sqrt(np.mean((table - table.mean(axis=1, keepdims=True)) ** 2))
+    return matrix
+
+
+def _strongest_pairs(values: Array, listed: int) -> tuple[tuple[Indices, Indices], int]:
+    """The ends of the ``listed`` largest couplings, in order, and the number that are not zero."""
+    first, second = np.triu(values, 1).nonzero()
+    sizes = -np.abs(values[first, second])
+    strongest = np.argpartition(sizes, listed)[:listed] if len(sizes) > listed else np.arange(len(sizes))
+    strongest = strongest[np.lexsort((strongest, sizes[strongest]))]
+    return (first[strongest], second[strongest]), len(sizes)

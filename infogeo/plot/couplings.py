@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.inverse.report import coupling_values
-from infogeo.inverse.result import Fit
+from infogeo.inverse.result import Fit, coupling_values
 from infogeo.models.ising import Ising
 from infogeo.models.potts import Potts
 from infogeo.plot.style import BLACK, DIVERGING, literal, new_figure

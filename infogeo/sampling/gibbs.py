@@ -164,7 +164,7 @@ class _FactorChains(Chains):
         by_site = np.argsort(factors.sites, kind="stable")
         members = np.searchsorted(factors.sites[by_site], np.arange(model.size + 1)), owners[by_site]
         tables = np.maximum(factors.tables, FORBIDDEN)  # So that a chain can leave a forbidden start.
-        self._graph = (factors.states, factors.starts, factors.sites, factors.offsets, tables, *members)
+        self._graph = (factors.states, factors.starts, factors.sites, factors.offsets), tables, *members
         # The factors leave forbidden states out, and number the others afresh.
         places = np.cumsum(factors.kept)[np.cumsum(model.states) - model.states + ordered] - 1
         ordered = np.maximum(places - factors.offsets[: model.size], 0)

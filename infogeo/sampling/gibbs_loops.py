@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from infogeo.cache.jit import jit
-from infogeo.exact.elimination.table_loops import add_log_weights, pick
+from infogeo.exact.elimination.table_loops import Layout, add_log_weights, pick
 from infogeo.models.validation import Array, Indices
 
 CHAINS = 32  # Enough to fill the vector registers, and to estimate R̂ from their scatter.
@@ -69,10 +69,7 @@ def sweep_spins(
 
 @jit
 def sweep_factors(
-    states: Indices,
-    starts: Indices,
-    sites: Indices,
-    offsets: Indices,
+    layout: Layout,
     tables: Array,
     member_starts: Indices,
     memberships: Indices,
@@ -83,7 +80,7 @@ def sweep_factors(
     energies: Array,
 ) -> None:
     """Update ``draws[chain, site]`` in order. ``energies`` gets the last sweep's chosen log-weights."""
-    logs = np.empty_like(weights)
+    states, logs = layout[0], np.empty_like(weights)
     for chain in range(CHAINS):
         draw = draws[chain]
         for _ in range(sweeps):
@@ -93,9 +90,7 @@ def sweep_factors(
                 for state in range(states[site]):
                     logs[state] = 0.0
                 for member in range(member_starts[site], member_starts[site + 1]):
-                    add_log_weights(
-                        states, starts, sites, offsets, tables, memberships[member], site, draw, logs
-                    )
+                    add_log_weights(layout, tables, memberships[member], site, draw, logs)
                 for state in range(states[site]):
                     weights[state] = logs[state]
                 draw[site] = pick(weights, states[site], random.random())

@@ -33,7 +33,7 @@ def ordered_states(model: Model) -> Indices:
     sizes = model.states
     uniform = np.minimum.outer(np.arange(sizes.max(initial=1)), sizes - 1)
     if isinstance(model, Potts):
-        found = _along_forest(model)
+        found = _along_forest(model, uniform.copy())
     else:
         spins = _satisfying_spins(model)
         found = np.concatenate([spins > 0, spins < 0])
@@ -43,20 +43,14 @@ def ordered_states(model: Model) -> Indices:
 
 def influence(model: Model) -> csr_array:
     """For each pair of sites, the most by which the mean of one can move the field on the other."""
-    from scipy.sparse import csr_array
-
     if isinstance(model, Ising):
         return abs(model.sparse())
     if isinstance(model, Potts):
-        links = [(*pair, _table_strength(table)) for pair, table in model.couplings.items()]
+        links = [(i, j, _table_strength(table)) for (i, j), table in model.couplings.items()]
     else:
-        links = [
-            (*pair, abs(weight))
-            for scope, weight in _interactions(model).items()
-            for pair in combinations(scope, 2)
-        ]
-    first, second, strengths = np.array(links).reshape(-1, 3).T
-    upper = csr_array((strengths, (first.astype(int), second.astype(int))), shape=(model.size,) * 2)
+        weights = _interactions(model)
+        links = [(i, j, abs(weights[scope])) for scope in weights for i, j in combinations(scope, 2)]
+    upper = _sparse(links, (model.size, model.size))
     return upper + upper.T
 
 
@@ -124,16 +118,20 @@ def _solve_parities(size: int, interactions: dict[tuple[int, ...], float]) -> Ar
 
 def _incidence(size: int, interactions: dict[tuple[int, ...], float]) -> csr_array:
     """Each interaction's weight, in the row of one of its spins and a column for the others."""
-    from scipy.sparse import csr_array
-
     columns: dict[tuple[int, ...], int] = {}
     entries = [
         (spin, columns.setdefault(scope[:place] + scope[place + 1 :], len(columns)), weight)
         for scope, weight in interactions.items()
         for place, spin in enumerate(scope)
     ]
-    rows, places, weights = np.array(entries).reshape(-1, 3).T
-    return csr_array((weights, (rows.astype(int), places.astype(int))), shape=(size, len(columns)))
+    return _sparse(entries, (size, len(columns)))
+
+
+def _sparse(entries: list[tuple[int, int, float]], shape: tuple[int, int]) -> csr_array:
+    from scipy.sparse import csr_array
+
+    rows, columns, values = np.array(entries).reshape(-1, 3).T
+    return csr_array((values, (rows.astype(int), columns.astype(int))), shape=shape)
 
 
 def _leading_pattern(size: int, interactions: dict[tuple[int, ...], float]) -> Array:
@@ -151,17 +149,16 @@ def _leading_pattern(size: int, interactions: dict[tuple[int, ...], float]) -> A
     return np.where(vector < 0, -1.0, 1.0)
 
 
-def _along_forest(model: Potts) -> Indices:
-    """For each state of the roots, the best state of every other site given its parent in a forest."""
+def _along_forest(model: Potts, states: Indices) -> Indices:
+    """In each row of ``states``, give each site its best state given its parent in a forest, if any."""
     from infogeo.graphs.graph import graph_of
 
-    pairs, sizes, graph = list(model.couplings), model.states, graph_of(model)
-    neighbours: list[list[tuple[int, Array]]] = [[] for _ in sizes]
+    pairs, graph = list(model.couplings), graph_of(model)
+    neighbours: list[list[tuple[int, Array]]] = [[] for _ in range(model.size)]
     for edge in graph.heaviest_forest(np.array([_table_strength(t) for t in model.couplings.values()])):
         (i, j), table = pairs[edge], model.couplings[pairs[edge]]
         neighbours[i].append((j, table))
         neighbours[j].append((i, table.T))
-    states = np.minimum.outer(np.arange(sizes.max(initial=1)), sizes - 1)
     reached = graph.components == np.arange(model.size)
     queue = np.flatnonzero(reached).tolist()
     for parent in queue:

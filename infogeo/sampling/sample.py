@@ -1,7 +1,5 @@
 """Random states of a model."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from typing import Literal
@@ -66,18 +64,16 @@ def sample(
         raise InputError(f"method must be 'auto', 'exact' or 'gibbs', not {method!r}.")
     count, random = require_count(count, "count", least=0), generator(seed)
     max_sweeps = None if max_sweeps is None else require_count(max_sweeps, "max_sweeps")
-    if count * model.size > MAX_VALUES:
+    values, remedy = count * model.size, "Draw them in batches, with different seeds."
+    if values > MAX_VALUES:
         raise TooLargeError(
-            f"{count:,} draws of {model.size:,} variables would take {8 * count * model.size // 10**9:,} GB; "
-            f"the limit is {MAX_VALUES:,} values. Draw them in batches, with different seeds."
+            f"{count:,} draws of {model.size:,} variables would take {8 * values // 10**9:,} GB; "
+            f"the limit is {MAX_VALUES:,} values. {remedy}"
         )
-    if not count * model.size:
+    if not values:
         return np.zeros((count, model.size), dtype=np.int64)
-    require_memory(
-        8 * count * model.size + 40 * min(count * model.size, BATCH_VALUES),
-        f"Drawing {count:,} states of {model.size:,} variables",
-        "Draw them in batches, with different seeds.",
-    )
+    needed = 8 * values + 40 * min(values, BATCH_VALUES)
+    require_memory(needed, f"Drawing {count:,} states of {model.size:,} variables", remedy)
     try:
         exact = None if method == "gibbs" else plan(model)
     except TooLargeError:

@@ -7,7 +7,7 @@ from scipy.linalg import hadamard
 
 from infogeo import TooLargeError, ensembles
 from infogeo.exact import walsh
-from infogeo.families.transform import transform
+from infogeo.families.basis import transform
 from tests.exact.strategies import random_machine
 
 

@@ -5,9 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from infogeo import DomainError
-from infogeo.families.basis import potts_basis, spin_basis
+from infogeo.families.basis import grouped, potts_basis, spin_basis, transform
 from infogeo.families.newton import match_moments, solve_metric
-from infogeo.families.transform import grouped, transform
 
 
 @pytest.mark.parametrize("most", [1, 6, 100])
@@ -25,7 +24,7 @@ def test_the_transform_is_the_kronecker_product_however_it_is_grouped(most, lead
 )
 def test_newtons_method_undoes_the_map_to_expectations(basis):
     theta = np.random.default_rng(0).normal(size=(5, len(basis.statistics)))
-    match = match_moments(basis, basis.evaluate(theta)[1], np.zeros_like(theta))
+    match = match_moments(basis.evaluate, basis.evaluate(theta)[1], np.zeros_like(theta))
     assert match.converged.all()
     assert_allclose(match.parameters, theta, atol=1e-9)
 

@@ -17,8 +17,7 @@ from infogeo import (
     geometry,
     solve,
 )
-from infogeo.families.basis import ProductBasis
-from infogeo.geometry.manifold.sums import TableSums
+from infogeo.families.basis import ProductBasis, TableSums
 from tests.geometry.helpers import derivative, enumerated, points
 
 RANDOM = np.random.default_rng(0)

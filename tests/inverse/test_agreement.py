@@ -8,7 +8,7 @@ import pytest
 
 from infogeo import Exact, Ising, Plefka, Pseudolikelihood, ensembles, fit, plot, sample
 from infogeo.inverse import agreement
-from infogeo.inverse.report import coupling_values
+from infogeo.inverse.result import coupling_values
 from tests.inverse.helpers import common_drive, exact_errors, moments_of
 
 

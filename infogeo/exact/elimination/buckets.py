@@ -190,9 +190,8 @@ def _rare_covariance(
     work = (conditionals, begins, parents, np.full(size, -1), values, scratch, np.empty_like(scratch.table))
     components, covariance = roots[steps], np.zeros((len(rare), len(rare)))
     for row in track(range(len(rare)), "Covariance"):
-        column = partial(
-            table_loops.joint_with, tree, steps[row], rare[row] - tree.offsets[sites[row]], *work
-        )
+        state = rare[row] - tree.offsets[sites[row]]
+        column = partial(table_loops.joint_with, tree, steps[row], state, *work)
         interruptible("One column", column, COLUMN_SHARE * SECONDS_PER_ENTRY * len(conditionals))
         known = np.flatnonzero((steps >= steps[row]) & (components == components[row]))
         joint = np.where(steps[known] > steps[row], values[rare[known]], marginals[row] * (known == row))

@@ -5,6 +5,7 @@ neighbour, and ``after[link]`` the next link. So an edge is added or dropped in 
 """
 
 import heapq
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,24 @@ from infogeo.models.validation import Indices
 
 MAX_WIDTH = 26  # The most neighbours that a site may have when it is summed out.
 CROWDED = 2**20  # The fill of a vertex with more neighbours than that.
+Links = tuple[Indices, Indices, Indices]  # head, after and target.
+
+
+class BucketTree(NamedTuple):
+    """An order of elimination, with the message that each step sends.
+
+    ``starts``, ``sites`` and ``offsets`` extend those of the ``FactorGraph``: the message of step k counts
+    as one more factor, the k-th after the model's own. ``head[k]`` is the first factor that step k takes
+    in, ``after[f]`` is the next, and −1 ends the list.
+    """
+
+    order: Indices
+    states: Indices
+    starts: Indices
+    sites: Indices
+    offsets: Indices
+    head: Indices
+    after: Indices
 
 
 @jit
@@ -24,10 +43,9 @@ def link(source: Indices, head: Indices, after: Indices) -> None:
 
 
 @jit
-def spread(
-    head: Indices, after: Indices, target: Indices, queue: Indices, owner: Indices, done: int, found: int
-) -> int:
+def spread(graph: Links, queue: Indices, owner: Indices, done: int, found: int) -> int:
     """Search breadth first from ``queue[done:found]``, passing on each vertex's owner. −1 is unvisited."""
+    head, after, target = graph
     while done < found:
         vertex = queue[done]
         done += 1
@@ -42,22 +60,19 @@ def spread(
 
 
 @jit
-def sweep(
-    head: Indices, after: Indices, target: Indices, roots: Indices, queue: Indices, owner: Indices
-) -> None:
+def sweep(graph: Links, roots: Indices, queue: Indices, owner: Indices) -> None:
     """Fill the queue with every vertex, searching each component from the first of its ``roots``."""
     found = np.int64(0)
     for root in roots:
         if owner[root] < 0:
             owner[root] = queue[found] = root
-            found = spread(head, after, target, queue, owner, found, found + 1)
+            found = spread(graph, queue, owner, found, found + 1)
 
 
 @jit
-def _neighbours(
-    vertex: int, head: Indices, after: Indices, target: Indices, fill: Indices, out: Indices
-) -> int:
+def _neighbours(vertex: int, graph: Links, fill: Indices, out: Indices) -> int:
     """List the neighbours that remain, and unlink the others."""
+    head, after, target = graph
     count, previous, index = 0, -1, head[vertex]
     while index >= 0:
         if fill[target[index]] >= 0:
@@ -94,35 +109,28 @@ def _fill(around: Indices, count: int, edges: Indices) -> int:
 
 @jit
 def least_fill(
-    head: Indices,
-    after: Indices,
-    target: Indices,
-    used: int,
-    edges: Indices,
-    degree: Indices,
-    ranked: Indices,
-    work: Indices,
-    states: Indices,
-    budget: float,
+    graph: Links, edges: Indices, ranked: Indices, work: Indices, states: Indices, budget: float
 ) -> int:
     """Eliminate, each time, the vertex whose neighbours lack the fewest edges; ties go by ``ranked``.
 
-    The graph is consumed. It has ``used`` links and room for more, and ``edges`` is an empty hash table
-    with as many slots. ``work`` has five rows, and the first receives the order. Returns 1 on success, 0
+    The graph is consumed. It has room for more links after its own, and ``edges`` is an empty hash table
+    with as many slots. ``work`` has six rows, and the first receives the order. Returns 1 on success, 0
     once the tables would exceed ``budget`` entries, and −1 if the room runs out.
     """
-    size = len(head)
-    order, fill, rank, around, others = work[0], work[1], work[2], work[3], work[4]
+    (head, after, target), size, used = graph, len(ranked), 0
+    order, fill, rank, degree, around, others = work[0], work[1], work[2], work[3], work[4], work[5]
     for vertex in range(size):
         rank[ranked[vertex]], fill[vertex] = vertex, 0
     for vertex in range(size):
-        for k in range(_neighbours(vertex, head, after, target, fill, around)):
+        degree[vertex] = _neighbours(vertex, graph, fill, around)
+        used += degree[vertex]
+        for k in range(degree[vertex]):
             edges[_slot(edges, vertex, around[k])] = min(vertex, around[k]) << 32 | max(vertex, around[k])
     heap = [np.int64(CROWDED) << 32]
     for vertex in range(size):
         fill[vertex] = CROWDED
         if degree[vertex] <= MAX_WIDTH:
-            fill[vertex] = _fill(others, _neighbours(vertex, head, after, target, fill, others), edges)
+            fill[vertex] = _fill(others, _neighbours(vertex, graph, fill, others), edges)
             heapq.heappush(heap, fill[vertex] << 32 | rank[vertex])
 
     done = 0
@@ -135,7 +143,7 @@ def least_fill(
             continue
         order[done], fill[vertex] = vertex, -1
         done += 1
-        count = _neighbours(vertex, head, after, target, fill, around)
+        count = _neighbours(vertex, graph, fill, around)
         entries = float(states[vertex])
         for i in range(count):
             entries *= states[around[i]]
@@ -152,7 +160,7 @@ def least_fill(
                     continue
                 if degree[a] > degree[b]:
                     a, b = b, a
-                for k in range(_neighbours(a, head, after, target, fill, others)):
+                for k in range(_neighbours(a, graph, fill, others)):
                     common = others[k]
                     if 0 < fill[common] < CROWDED and edges[_slot(edges, common, b)]:
                         fill[common] -= 1
@@ -166,29 +174,19 @@ def least_fill(
             a = around[i]
             fill[a] = CROWDED
             if degree[a] <= MAX_WIDTH:
-                fill[a] = _fill(others, _neighbours(a, head, after, target, fill, others), edges)
+                fill[a] = _fill(others, _neighbours(a, graph, fill, others), edges)
                 heapq.heappush(heap, fill[a] << 32 | rank[a])
     return 1
 
 
 @jit
-def separate(
-    order: Indices,
-    position: Indices,
-    states: Indices,
-    starts: Indices,
-    sites: Indices,
-    offsets: Indices,
-    head: Indices,
-    after: Indices,
-    seen: Indices,
-    budget: float,
-) -> float:
+def separate(tree: BucketTree, position: Indices, seen: Indices, budget: float) -> float:
     """Append to the factors the message of each step, and chain each to the step that takes it in.
 
     A message's sites are sorted by position. Returns the entries of all the steps' tables, or infinity
     as soon as they exceed ``budget``.
     """
+    order, states, starts, sites, offsets, head, after = tree
     factors = len(after) - len(order)
     for factor in range(factors):
         step = len(order)

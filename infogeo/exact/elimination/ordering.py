@@ -7,13 +7,11 @@ the elimination that it might shorten.
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from infogeo.errors import TooLargeError
 from infogeo.exact.elimination import graph_loops
-from infogeo.exact.elimination.graph_loops import MAX_WIDTH
+from infogeo.exact.elimination.graph_loops import MAX_WIDTH, BucketTree
 from infogeo.memory import require_memory
 from infogeo.models.factors import FactorGraph
 from infogeo.models.validation import Indices
@@ -25,23 +23,6 @@ ENTRIES_PER_TRY = 300  # For each site: table entries that take as long as one l
 MAX_TRIES = 24
 TRIED_SITES = 20_000  # Further least-fill searches visit no more sites than this, all together.
 COARSE_SITES = 4000  # More would show a large treewidth more often, but make the test slower.
-
-
-class BucketTree(NamedTuple):
-    """An order of elimination, with the message that each step sends.
-
-    ``starts``, ``sites`` and ``offsets`` extend those of the ``FactorGraph``: the message of step k counts
-    as one more factor, the k-th after the model's own. ``head[k]`` is the first factor that step k takes
-    in, ``after[f]`` is the next, and −1 ends the list.
-    """
-
-    order: Indices
-    states: Indices
-    starts: Indices
-    sites: Indices
-    offsets: Indices
-    head: Indices
-    after: Indices
 
 
 def bucket_tree(factors: FactorGraph) -> BucketTree:
@@ -90,7 +71,7 @@ def _measure(factors: FactorGraph, order: Indices, budget: float) -> tuple[Bucke
         np.full(size, -1),
         np.full(len(factors.starts) - 1 + size, -1),
     )
-    entries = graph_loops.separate(order, _positions(order), *tree[1:], np.full(size, -1), float(budget))
+    entries = graph_loops.separate(tree, _positions(order), np.full(size, -1), float(budget))
     if entries > budget:
         return None, entries
     return tree._replace(sites=tree.sites[: tree.starts[-1]]), entries
@@ -104,15 +85,14 @@ class _Adjacency:
         source, target = np.concatenate([first, second]), np.concatenate([second, first])
         by_degree = np.bincount(source, minlength=size).clip(max=255).astype(np.uint8)
         links = np.argsort(by_degree[target], kind="stable")
-        self.head, self.after, self.target = np.full(size, -1), np.empty_like(source), target[links]
-        graph_loops.link(source[links], self.head, self.after)
+        self.links = _linked(size, source[links], target[links])
         # Reverse Cuthill–McKee. The first search only finds a far end of each component.
         far_ends = self._sweep(np.argsort(by_degree, kind="stable"))
         self.breadth_first = self._sweep(far_ends)
 
     def _sweep(self, roots: Indices) -> Indices:
         queue = np.empty_like(roots)
-        graph_loops.sweep(self.head, self.after, self.target, roots, queue, np.full(self.size, -1))
+        graph_loops.sweep(self.links, roots, queue, np.full(self.size, -1))
         return queue[::-1].copy()
 
     def frontier(self) -> int:
@@ -131,7 +111,7 @@ class _Adjacency:
         queue, owner = np.empty(self.size, dtype=np.int64), np.full(self.size, -1)
         queue[:COARSE_SITES] = np.random.default_rng(0).choice(self.size, COARSE_SITES, replace=False)
         owner[queue[:COARSE_SITES]] = np.arange(COARSE_SITES)
-        graph_loops.spread(self.head, self.after, self.target, queue, owner, 0, COARSE_SITES)
+        graph_loops.spread(self.links, queue, owner, 0, COARSE_SITES)
         first, second = _distinct(owner[self.first], owner[self.second])
         if len(first) > MAX_WIDTH * COARSE_SITES:
             return True
@@ -143,21 +123,21 @@ class _Adjacency:
         first, second = _distinct(self.first, self.second)
         source, target = np.concatenate([first, second]), np.concatenate([second, first])
         ranked = np.random.default_rng(seed).permutation(self.size) if seed else self.breadth_first
-        work = np.empty((5, self.size), dtype=np.int64)
+        work = np.empty((6, self.size), dtype=np.int64)
         capacity, outcome = 1 << (len(source) + 4096).bit_length(), -1
         while outcome < 0:
             require_memory(24 * capacity, "The search for an order of elimination")
-            head, after, edges = (
-                np.full(self.size, -1),
-                np.empty(capacity, np.int64),
-                np.zeros(capacity, np.int64),
-            )
-            graph_loops.link(source, head, after)
-            lists = (head, after, _extended(target, capacity - len(target)), len(source), edges)
-            degree = np.bincount(source, minlength=self.size)
-            outcome = graph_loops.least_fill(*lists, degree, ranked, work, states, float(budget))
+            links = _linked(self.size, source, _extended(target, capacity - len(target)))
+            edges = np.zeros(capacity, np.int64)
+            outcome = graph_loops.least_fill(links, edges, ranked, work, states, float(budget))
             capacity *= 4
         return work[0].copy() if outcome else None
+
+
+def _linked(size: int, source: Indices, target: Indices) -> graph_loops.Links:
+    head, after = np.full(size, -1), np.empty_like(target)
+    graph_loops.link(source, head, after)
+    return head, after, target
 
 
 def _distinct(first: Indices, second: Indices) -> tuple[Indices, Indices]:

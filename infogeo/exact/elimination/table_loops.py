@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.cache.jit import jit
-from infogeo.exact.elimination.ordering import BucketTree
+from infogeo.exact.elimination.graph_loops import BucketTree
 from infogeo.models.validation import Array, Indices
 
 # These loops allocate nothing. Counting references to their arrays would triple the time on a chain.
 _loop = jit(_nrt=False)
+Layout = tuple[Indices, Indices, Indices, Indices]  # The states, starts, sites and offsets of factors.
 
 
 class Scratch(NamedTuple):
@@ -210,6 +211,7 @@ def joint_with(
 @_loop
 def descend(tree: BucketTree, values: Array, uniforms: Array, draws: Indices, weights: Array) -> None:
     """After ``collect``, draw each site given those eliminated later: one draw for each row of uniforms."""
+    layout = tree.states, tree.starts, tree.sites, tree.offsets
     for row in range(len(draws)):
         draw = draws[row]
         for step in range(len(tree.order) - 1, -1, -1):
@@ -218,26 +220,17 @@ def descend(tree: BucketTree, values: Array, uniforms: Array, draws: Indices, we
             for state in range(tree.states[site]):
                 weights[state] = 0.0
             while factor >= 0:
-                add_log_weights(
-                    tree.states, tree.starts, tree.sites, tree.offsets, values, factor, site, draw, weights
-                )
+                add_log_weights(layout, values, factor, site, draw, weights)
                 factor = tree.after[factor]
             draw[site] = pick(weights, tree.states[site], uniforms[row, step])
 
 
 @jit(_nrt=False, inline="always")
 def add_log_weights(
-    states: Indices,
-    starts: Indices,
-    sites: Indices,
-    offsets: Indices,
-    values: Array,
-    factor: int,
-    site: int,
-    draw: Indices,
-    weights: Array,
+    layout: Layout, values: Array, factor: int, site: int, draw: Indices, weights: Array
 ) -> None:
     """Add what a factor gives each state of one site, with the others as in ``draw``. That site's is 0."""
+    states, starts, sites, offsets = layout
     entry, stride, own = offsets[factor], 1, 0
     for place in range(starts[factor + 1] - 1, starts[factor] - 1, -1):
         other = sites[place]

@@ -1,7 +1,5 @@
 """Ising models with too many states to hold at once. The exact solver gives all that these need."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from infogeo.families.newton import finished, match_one
@@ -26,21 +24,15 @@ def divergence(p: Ising, q: Ising) -> float:
 
 def with_means(model: Ising, means: Array) -> Ising:
     """The model with the same couplings and these means."""
-    leaf = _Fields(model, float(np.abs(model.edges.weights).sum()))
-    match = match_one(leaf, means, np.zeros(model.size))
-    fields, settled = finished(leaf, match, means, SMALLEST_MIXED_VARIANCE)
-    if not settled:
-        raise undetermined(leaf, fields, model.names)
-    return Ising(model.couplings, fields, names=model.given_names)
+    # With this offset no weight is below 1 at zero field, as Newton's method expects.
+    offset = float(np.abs(model.edges.weights).sum())
 
-
-@dataclass(frozen=True, eq=False)
-class _Fields:
-    """The leaf F(w). With this offset no weight is below 1 at zero field, as Newton's method expects."""
-
-    model: Ising
-    offset: float
-
-    def evaluate(self, fields: Array) -> tuple[Array, Array, Array]:
-        exact = solve(Ising(self.model.couplings, fields[0], self.offset))
+    def evaluate(fields: Array) -> tuple[Array, Array, Array]:
+        exact = solve(Ising(model.couplings, fields[0], offset))
         return np.array([exact.log_z]), exact.means[None], exact.covariance[None]
+
+    match = match_one(evaluate, means, np.zeros(model.size))
+    fields, settled = finished(evaluate, match, means, SMALLEST_MIXED_VARIANCE)
+    if not settled:
+        raise undetermined(evaluate, fields, model.names)
+    return Ising(model.couplings, fields, names=model.given_names)

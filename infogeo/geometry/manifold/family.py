@@ -10,11 +10,10 @@ from typing import SupportsFloat
 import numpy as np
 from numpy.typing import ArrayLike
 
-from infogeo.errors import DomainError, InputError, TooLargeError
-from infogeo.families.basis import SMALLEST_EXPONENT
-from infogeo.families.newton import METRIC_BYTES, decomposing_seconds, solve_metric
+from infogeo.errors import InputError, TooLargeError
+from infogeo.families.basis import SMALLEST_EXPONENT, Sums, TableSums
+from infogeo.families.newton import solve_metric
 from infogeo.geometry.manifold.matching import matched
-from infogeo.geometry.manifold.sums import Sums, TableSums
 from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.base import Model
@@ -238,9 +237,8 @@ class Point:
         columns = zip(names[:SHOWN], self.theta, self.eta, strict=False)
         rows = [[name, f"{theta:z.6f}", f"{eta:z.6f}"] for name, theta, eta in columns]
         notes = [f"... and {len(names) - SHOWN:,} more."] if len(names) > SHOWN else []
-        return Table(
-            f"ψ = {self.psi:z.6f}, φ = {self.phi:z.6f}", ("statistic", "θ", "η"), rows, (1, 2), notes
-        )
+        title = f"ψ = {self.psi:z.6f}, φ = {self.phi:z.6f}"
+        return Table(title, ("statistic", "θ", "η"), rows, (1, 2), notes)
 
     def __getstate__(self) -> dict[str, object]:
         return {"family": self.family, "theta": self.theta}
@@ -265,25 +263,6 @@ def vector(values: object, length: int, what: str, of: str = "statistics") -> Ar
 def named_vector(values: object, names: Sequence[str], what: str) -> Array:
     """A finite vector with an entry for each of these statistics, by label if it has labels."""
     return vector(labels.vector(values, names, what), len(names), what)
-
-
-def inverse_metric(metric: Array, noise: Array | float) -> Array:
-    """The inverse of a covariance matrix, unless the ``noise`` in its variances would decide it."""
-    spread = np.sqrt(np.maximum(metric.diagonal(), 1e-200))
-    require_memory(METRIC_BYTES * metric.size, f"Inverting a metric in {len(metric):,} coordinates")
-    decompose = partial(np.linalg.eigh, metric / np.outer(spread, spread))
-    values, vectors = interruptible("Inverting the metric", decompose, decomposing_seconds(len(metric)))
-    if values.min(initial=1) >= 1e-13:
-        inverse = interruptible(
-            "Inverting the metric", lambda: (vectors / values) @ vectors.T, 1e-10 * len(metric) ** 3
-        )
-        inverse /= np.outer(spread, spread)
-        if (inverse.diagonal() * noise < 1e-3).all():
-            return inverse
-    raise DomainError(
-        "The Fisher metric is singular to double precision: the point is too near the boundary of the "
-        "manifold. Use smaller parameters."
-    )
 
 
 def require_table(states: int, dimension: int) -> None:
@@ -313,10 +292,8 @@ def _checked_table(statistics: object) -> Array:
 def _require_minimal(table: Array, names: tuple[str, ...]) -> None:
     centred = table - table[0]
     factorise = partial(np.linalg.qr, centred, mode="r")
-    left = np.abs(
-        np.diagonal(interruptible("Checking the table", factorise, 3e-10 * table.size * len(names)))
-    )
-    redundant = np.flatnonzero(left <= 1e-10 * np.linalg.norm(centred, axis=0))
+    triangle = interruptible("Checking the table", factorise, 3e-10 * table.size * len(names))
+    redundant = np.flatnonzero(np.abs(np.diag(triangle)) <= 1e-10 * np.linalg.norm(centred, axis=0))
     if len(redundant):
         raise InputError(
             f"The statistic {names[redundant[0]]!r} is a constant plus a combination of those before it, so "

@@ -7,8 +7,8 @@ import numpy as np
 
 from infogeo.checks import listed
 from infogeo.errors import DomainError
+from infogeo.families.basis import Sums
 from infogeo.families.newton import Match, Potential, finished, match_one
-from infogeo.geometry.manifold.sums import Sums
 from infogeo.models.validation import Array, Indices
 
 # Below this variance, in units of a statistic's range, rounding in η no longer determines θ.
@@ -41,9 +41,8 @@ class Slice:
         self.family, self.start, self.free, self.scales = family, start, free, family.scales[free]
         self.held = start.copy()
         self.held[free] = 0
-        self.floor = float(
-            np.min(family.log_base + (family.sums.values(self.held) if self.held.any() else 0))
-        )
+        energies = family.sums.values(self.held) if self.held.any() else 0
+        self.floor = float(np.min(family.log_base + energies))
 
     def theta(self, parameters: Array) -> Array:
         theta = self.held.copy()
@@ -57,7 +56,7 @@ class Slice:
 
     def search(self, targets: Array) -> Match:
         """Newton's method, which on the boundary still finds the limit of the entropy."""
-        return match_one(self, targets / self.scales, self.start[self.free] * self.scales)
+        return match_one(self.evaluate, targets / self.scales, self.start[self.free] * self.scales)
 
 
 def matched(family: Manifold, start: Array, free: Indices, targets: Array, *, strict: bool = True) -> Array:
@@ -77,7 +76,7 @@ def matched(family: Manifold, start: Array, free: Indices, targets: Array, *, st
         )
     mixed = leaf.held.any()
     least = SMALLEST_MIXED_VARIANCE if mixed else SMALLEST_VARIANCE
-    parameters, settled = finished(leaf, match, targets / leaf.scales, least)
+    parameters, settled = finished(leaf.evaluate, match, targets / leaf.scales, least)
     if not settled:
         if not mixed:
             raise DomainError(
@@ -88,13 +87,13 @@ def matched(family: Manifold, start: Array, free: Indices, targets: Array, *, st
         # Strong held parameters flatten the metric too. The targets are at fault only if they fail alone.
         matched(family, np.zeros_like(start), free, targets)
         if strict:
-            raise undetermined(leaf, parameters, names)
+            raise undetermined(leaf.evaluate, parameters, names)
     return leaf.theta(parameters)
 
 
-def undetermined(leaf: Potential, parameters: Array, names: Sequence[str]) -> DomainError:
+def undetermined(evaluate: Potential, parameters: Array, names: Sequence[str]) -> DomainError:
     """The error for parameters that can move without changing any expectation beyond rounding."""
-    flattest = np.linalg.eigh(leaf.evaluate(parameters[None])[2][0])[1][:, 0]
+    flattest = np.linalg.eigh(evaluate(parameters[None])[2][0])[1][:, 0]
     return DomainError(
         "With these couplings the point is within rounding of the boundary of the manifold, so its "
         f"expectations no longer determine θ for {_leading(names, flattest)}. Use weaker couplings, or "

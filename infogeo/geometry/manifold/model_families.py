@@ -11,19 +11,20 @@ import numpy as np
 from infogeo.checks import require_count
 from infogeo.errors import InputError, TooLargeError
 from infogeo.exact import walsh
-from infogeo.families.basis import MAX_STATES, ProductBasis, potts_basis, spin_basis
+from infogeo.families.basis import MAX_STATES, ProductBasis, Sums, TableSums, potts_basis, spin_basis
 from infogeo.families.newton import METRIC_BYTES
 from infogeo.geometry.manifold.family import MAX_DIMENSION, ExponentialFamily, Point, require_table
-from infogeo.geometry.manifold.sums import Sums, TableSums
 from infogeo.memory import require_memory
 from infogeo.models import validation
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.boltzmann import BoltzmannMachine
 from infogeo.models.ising import Ising
+from infogeo.models.labels import Names
 from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, checked_names, real_array
 
 Scope = tuple[int, ...]
+Groups = Iterable[Iterable[int | str]]  # Of variables, by index or by name.
 STATE_BYTES = 48  # Six vectors over the states at once.
 KEPT_STATES = 2**10
 BLOCKED_STATES = 2**16  # From here, working through the states block by block is faster.
@@ -38,17 +39,12 @@ class ProductFamily(ExponentialFamily):
 
     values: tuple[float, float]  # Of a site's function: off its own state, and on it.
 
-    def __init__(
-        self, sizes: tuple[int, ...], scopes: tuple[Scope, ...], variables: tuple[str, ...] | None
-    ) -> None:
+    def __init__(self, sizes: tuple[int, ...], scopes: tuple[Scope, ...], variables: Names | None) -> None:
         self.sizes, self.scopes, self.variables = sizes, scopes, variables
         self.states = prod(sizes)
-        everything = (
-            (scope, levels)
-            for scope in scopes
-            for levels in product(*(range(1, sizes[site]) for site in scope))
-        )
-        self.terms = list(islice(everything, MAX_DIMENSION + 1))
+        excited = [range(1, size) for size in sizes]
+        terms = ((scope, levels) for scope in scopes for levels in product(*(excited[i] for i in scope)))
+        self.terms = list(islice(terms, MAX_DIMENSION + 1))
         _require_few(len(self.terms))
         self.names = tuple(" ".join(map(self._label, *term)) for term in self.terms)
         self.single_site = sum(sizes) - len(sizes)
@@ -113,9 +109,8 @@ class SpinFamily(ProductFamily):
         size = len(self.sizes)
         scopes, weights = self.scopes[size:], theta[size:]
         if any(len(scope) > 2 for scope in scopes):
-            return BoltzmannMachine(
-                dict(zip(scopes, weights, strict=True)), theta[:size], names=self.variables
-            )
+            couplings = dict(zip(scopes, weights, strict=True))
+            return BoltzmannMachine(couplings, theta[:size], names=self.variables)
         upper = np.zeros((size, size))
         upper[tuple(np.array(scopes, dtype=int).reshape(-1, 2).T)] = weights
         return Ising(upper + upper.T, theta[:size], names=self.variables)
@@ -179,11 +174,7 @@ Kind = TypeVar("Kind", bound=ProductFamily)
 
 
 def spin_family(
-    size: int,
-    order: int = 2,
-    *,
-    interactions: Iterable[Iterable[int | str]] | None = None,
-    names: Iterable[object] | None = None,
+    size: int, order: int = 2, *, interactions: Groups | None = None, names: Iterable[object] | None = None
 ) -> SpinFamily:
     """The family of ±1 spins with every interaction of up to ``order`` spins, or only those listed.
 
@@ -203,7 +194,7 @@ def potts_family(
     states: Sequence[int],
     order: int = 2,
     *,
-    interactions: Iterable[Iterable[int | str]] | None = None,
+    interactions: Groups | None = None,
     names: Iterable[object] | None = None,
 ) -> PottsFamily:
     """The like of ``spin_family`` for sites with these numbers of states.
@@ -233,9 +224,7 @@ def family_of(*models: Model, sparse: bool = False) -> ProductFamily:
     if isinstance(first, Potts):
         return potts_family(first.states.tolist(), names=names)
     if sparse:
-        used = {
-            scope for model in models if isinstance(model, SpinModel) for scope, _ in model.interactions()
-        }
+        used = {scope for m in models if isinstance(m, SpinModel) for scope, _ in m.interactions()}
         return spin_family(first.size, interactions=used, names=names)
     return spin_family(first.size, max(getattr(model, "bodies", 2) for model in models), names=names)
 
@@ -244,14 +233,13 @@ def require_same_variables(*models: Model) -> None:
     """Refuse models that are not distributions of the same variables."""
     first = models[0]
     for other in models[1:]:
-        if isinstance(first, Potts) != isinstance(other, Potts) or not np.array_equal(
-            first.states, other.states
-        ):
+        same_kind = isinstance(first, Potts) == isinstance(other, Potts)
+        if not same_kind or not np.array_equal(first.states, other.states):
             raise InputError(f"{first!r} and {other!r} must have the same variables, with the same states.")
         _require_same_names(first.given_names, other.given_names)
 
 
-def _require_same_names(ours: tuple[str, ...] | None, theirs: tuple[str, ...] | None) -> None:
+def _require_same_names(ours: Names | None, theirs: Names | None) -> None:
     if ours and theirs and ours != theirs:
         one, two = next(pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1])
         raise InputError(f"One model has {one!r} where the other has {two!r}. Put them in the same order.")
@@ -267,10 +255,7 @@ def require_enumerable(sizes: Sequence[int]) -> None:
 
 
 def _shared(
-    kind: Callable[..., Kind],
-    sizes: tuple[int, ...],
-    scopes: tuple[Scope, ...],
-    names: tuple[str, ...] | None,
+    kind: Callable[..., Kind], sizes: tuple[int, ...], scopes: tuple[Scope, ...], names: Names | None
 ) -> Kind:
     """Small families are kept, since sweeps ask for them again and again. Large ones would hoard memory."""
     return (_kept(kind) if prod(sizes) <= KEPT_STATES else kind)(sizes, scopes, names)
@@ -279,9 +264,7 @@ def _shared(
 _kept = cache(lru_cache(maxsize=16))  # For each kind of family, its constructor with a memory.
 
 
-def _scopes(
-    size: int, order: int, interactions: Iterable[Iterable[int | str]] | None, names: tuple[str, ...] | None
-) -> tuple[Scope, ...]:
+def _scopes(size: int, order: int, interactions: Groups | None, names: Names | None) -> tuple[Scope, ...]:
     if interactions is None:
         orders = range(1, min(require_count(order, "order"), size) + 1)
         found = tuple(islice((s for k in orders for s in combinations(range(size), k)), MAX_DIMENSION + 1))

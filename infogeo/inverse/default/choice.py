@@ -41,13 +41,11 @@ def _chosen(problem: Problem, method: MonteCarlo | None) -> Fit:
     from infogeo.inverse.sampled.chains import require_chain_memory
 
     require_chain_memory(len(problem.moments.means))
-    weighed = (
-        _with_prior(problem, problem.evidence or tested_count(problem)) if problem.choose_prior else problem
-    )
-    if not weighed.prior and problem.samples is None:
-        failure = problem.empty_cells()
-        if failure:
-            return replace(run(problem, Neighbourhood()), converged=False, **failure)
+    weighed = problem
+    if problem.choose_prior:
+        weighed = _with_prior(problem, problem.evidence or tested_count(problem))
+    if not weighed.prior and problem.samples is None and (failure := problem.empty_cells()):
+        return replace(run(problem, Neighbourhood()), converged=False, **failure)
     # A prior would only bias a fit of exact moments that needs no refining.
     start = problem if problem.evidence is None else weighed
     cheap = run(replace(start, strict=start.strict and not start.prior, rough=True), _cheap_method(problem))
@@ -101,16 +99,10 @@ def _around_constants(problem: Problem, moments: Moments, constant: Flags) -> Fi
     result = Fit(Ising(couplings, fields), Exact())
     if len(kept):
         samples = problem.samples and replace(problem.samples, values=problem.samples.values[:, kept])
-        rest = replace(
-            problem, moments=moments.select(kept), pairs=problem.pairs.among(kept), samples=samples
-        )
+        pairs = problem.pairs.among(kept)
+        rest = replace(problem, moments=moments.select(kept), pairs=pairs, samples=samples)
         result = _chosen(rest, None)
         fields[kept], couplings[np.ix_(kept, kept)] = rest.sites.parameters(result.model)
-    return replace(
-        result,
-        model=Ising(couplings, fields, names=moments.given_names),
-        failed=tuple((int(kept[i]), int(kept[j])) for i, j in result.failed),
-        entropy=None,
-        log_z=None,
-        _errors=None,
-    )
+    model = Ising(couplings, fields, names=moments.given_names)
+    failed = tuple((int(kept[i]), int(kept[j])) for i, j in result.failed)
+    return replace(result, model=model, failed=failed, entropy=None, log_z=None, _errors=None)

@@ -19,13 +19,13 @@ def tested(problem: Problem, cheap: Fit, method: MonteCarlo | None, counted: boo
     """
     units = Units(problem.sites, problem.pairs, tested_count(problem))
     ascent = Ascent(units, problem.samples, problem.prior, method.seed if method else 0)
-    outcome = ascent.tried(units.energy(cheap.model), quick=True)
-    if method is None and outcome.trial.agrees and cheap.converged:
-        return replace(cheap, notes=(*cheap.notes, _passed(outcome.trial, problem, counted)))
+    trial = ascent.tried(units.energy(cheap.model), quick=True)
+    if method is None and trial.agrees and cheap.converged:
+        return replace(cheap, notes=(*cheap.notes, _passed(trial, problem, counted)))
     # The chains take every core. Threads of BLAS that wait beside them can make a step ten times slower.
     with threadpool_limits(1, user_api="blas"):
-        energy, trial = ascent.refined(outcome)
-    result = Fit(units.model(energy), method or MonteCarlo(), iterations=ascent.steps)
+        trial = ascent.refined(trial)
+    result = Fit(units.model(trial.energy), method or MonteCarlo(), iterations=ascent.steps)
     if trial.agrees:
         return replace(result, notes=(_passed(trial, problem, counted),))
     return replace(result, converged=False, message=_failure(trial, problem))
@@ -34,14 +34,12 @@ def tested(problem: Problem, cheap: Fit, method: MonteCarlo | None, counted: boo
 def _passed(trial: Trial, problem: Problem, counted: bool) -> str:
     count = trial.chains.units.count
     source = "the data" if counted and count == problem.evidence else f"{count:,.0f} samples"
-    return (
-        f"Fresh chains reproduce the moments to within {trial.errors.max():.1f} standard errors of {source}."
-    )
+    return f"Fresh chains reproduce the moments to within {trial.error:.1f} standard errors of {source}."
 
 
 def _failure(trial: Trial, problem: Problem) -> str:
-    if trial.errors.max() > 2 * trial.noise:
-        finding = f"the best is off by {trial.errors.max():.2g} standard errors"
+    if trial.error > 2 * trial.noise:
+        finding = f"the best is off by {trial.error:.2g} standard errors"
     else:
         finding = (
             f"its chains mix too slowly to tell, leaving an uncertainty of {trial.noise:.2g} standard errors"

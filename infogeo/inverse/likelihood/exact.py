@@ -14,8 +14,7 @@ from infogeo.families.newton import IMPOSSIBLE_ENTROPY, match_moments
 from infogeo.forward.solve import solve
 from infogeo.graphs.pairs import Pairs
 from infogeo.inverse.kernels import variances
-from infogeo.inverse.likelihood.standard_errors import parameter_errors
-from infogeo.inverse.prior import TYPICAL_COUPLING, LinearPrior
+from infogeo.inverse.prior import TYPICAL_COUPLING, LinearPrior, Prior
 from infogeo.inverse.problem import Problem, largest, require_spin_variances
 from infogeo.inverse.result import Fit, StandardErrors, not_converged
 from infogeo.methods import Exact
@@ -25,6 +24,9 @@ from infogeo.numerics.lbfgs import Minimum, hessian, minimise_precisely
 
 NEWTON_SIZE = 21  # Beyond so many spins, a few transforms cost more than many calls of the exact solver.
 MAX_SOLVE_SECONDS = 1.0  # A fit takes hundreds of those calls.
+# The most that the prior may shift the parameters, in standard errors, as a root mean square and for any one.
+# A shift of 0.4 lowers the coverage of a 95% interval to 93%, and a shift of 1 to 83%.
+TYPICAL_SHIFT, LARGEST_SHIFT = 0.4, 1.0
 Forward = Callable[[Array, Array], tuple[float, Array, Array]]
 Search = tuple[Minimum, float, Callable[[], Array]]  # The end, ln Z there, and a way to its curvature.
 
@@ -54,7 +56,19 @@ class Likelihood:
     def standard_errors(
         self, found: Array, curvature: Callable[[], Array], count: float
     ) -> StandardErrors | None:
-        if (errors := parameter_errors(curvature(), found, self.prior, count)) is None:
+        """The roots of the diagonal of (count · Fisher metric + penalty)⁻¹, unless the prior biases the fit.
+
+        ``curvature`` includes the whole prior's. That of |J| is left out again, since it would make a
+        coupling that the prior holds at zero look certain.
+        """
+        corner = replace(self.prior, prior=Prior(l1=self.prior.prior.l1))
+        values, vectors = np.linalg.eigh(curvature() - corner.curvature(found, found))
+        if values[0] <= 1e-14 * values[-1]:
+            return None
+        inverse = vectors / values @ vectors.T
+        errors = np.sqrt(inverse.diagonal() / count)
+        shifts = np.abs(inverse @ self.prior.slope(found)) / errors
+        if not (np.sqrt(np.mean(shifts**2)) <= TYPICAL_SHIFT and shifts.max() <= LARGEST_SHIFT):
             return None
         return StandardErrors(*self.sites.laid_out(*self.unpacked(errors), self.pairs))
 
@@ -112,7 +126,7 @@ def _skeleton(problem: Problem) -> Ising:
 def _by_newton(likelihood: Likelihood) -> Search:
     targets, prior = likelihood.targets, likelihood.prior
     basis = likelihood.sites.basis(likelihood.pairs)
-    match = match_moments(basis, targets[None], likelihood.start[None], prior)
+    match = match_moments(basis.evaluate, targets[None], likelihood.start[None], prior)
     require_possible(match.impossible)
     point, escape = match.parameters[0], match.step[0] if match.boundary[0] else None
     log_z = float(match.entropy[0] + point @ targets - prior.cost(point))
@@ -137,9 +151,8 @@ def _by_gradient(problem: Problem, method: Exact, likelihood: Likelihood) -> Sea
 
     forward = _forward(problem, method)
     gradient = partial(_gradient, forward, likelihood)
-    found = minimise_precisely(
-        gradient, likelihood.start, precondition, 1e-11, 0.0 if problem.prior else 1e-9
-    )
+    flat = 0.0 if problem.prior else 1e-9
+    found = minimise_precisely(gradient, likelihood.start, precondition, 1e-11, flat)
     log_z = forward(found.point[size:], found.point[:size])[0]
     require_possible(log_z - found.point @ targets + prior.cost(found.point) < IMPOSSIBLE_ENTROPY)
     return found, log_z, partial(hessian, gradient, found.point)

@@ -126,7 +126,7 @@ def _fit_batch(problem: Problem, members: Indices, tally: Clusters) -> Array:
     products = problem.moments.covariance[first, second] + means[first] * means[second]
     targets = np.hstack([means[members], products])
     start = np.hstack([free_fields(means[members]), np.zeros_like(products)])
-    family = complete_basis(size)
+    family = complete_basis(size).evaluate
     match = match_moments(family, targets, start, LinearPrior(problem.prior, size) if problem.prior else None)
     parameters, lost = match.parameters, ~match.converged
     if lost.any() and not problem.prior:

@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from infogeo.inverse.prior import TYPICAL_COUPLING, Prior
+from infogeo.inverse.problem import typical_rows
 from infogeo.inverse.sampled.chains import GAP, UnitChains, sweep_work
 from infogeo.inverse.sampled.metric import Metric, estimate_metric
 from infogeo.inverse.sampled.trial import Trial, fresh_chains, judged, run_trial
 from infogeo.inverse.sampled.units import Energy, Units
 from infogeo.inverse.sites.base import States
-from infogeo.inverse.summary import typical_rows
 from infogeo.models.data.samples import Samples
 from infogeo.models.validation import Array
 from infogeo.progress import Task
@@ -41,13 +41,6 @@ LEAST_WORK, SWEEPS_PER_SAMPLE = 1.5e11, 1000
 STEP_WORK, METRIC_WORK = 20, 3e8  # For each parameter in one step, and for one estimate of the metric.
 
 
-class Candidate(NamedTuple):
-    """A model, and its trial."""
-
-    energy: Energy
-    trial: Trial
-
-
 class Stage(NamedTuple):
     """The average of the iterates and of their gradients, and what the running chains saw.
 
@@ -60,10 +53,6 @@ class Stage(NamedTuple):
     seen: States
     travelling: bool
 
-    @property
-    def error(self) -> float:
-        return float(self.running.errors.max())
-
 
 class Ascent:
     """The parameters are the local fields at the data's means, and then the weights of the coupled pairs."""
@@ -74,15 +63,11 @@ class Ascent:
         self.rate, self.records, self.steps, self.work = FIRST_RATE, 1, 0, 0.0
         self.budget = max(LEAST_WORK, SWEEPS_PER_SAMPLE * units.count * sweep_work(units))
 
-    def parameters_of(self, energy: Energy) -> Array:
-        fields = energy.biases + energy.weights @ self.units.means
-        return np.concatenate([fields, energy.weights[self.units.pairs.ends]])
-
     def energy_of(self, parameters: Array) -> Energy:
         weights = self.units.pairs.matrix(parameters[self.width :])
         return Energy(parameters[: self.width] - weights @ self.units.means, weights)
 
-    def tried(self, energy: Energy, *, tempered: bool = False, quick: bool = False) -> Candidate:
+    def tried(self, energy: Energy, *, tempered: bool = False, quick: bool = False) -> Trial:
         """The trial of a model, on chains that are ``tempered`` from the start, or else at need.
 
         A ``quick`` one is for chains that mix at once, and gives up if they do not. A Gaussian penalty
@@ -98,22 +83,23 @@ class Ascent:
         trial = run_trial(chains, energy, targets, self.budget / 3, temper=not quick)
         chains.gap = GAP
         self.work += chains.work
-        return Candidate(energy, trial)
+        return trial
 
-    def refined(self, candidate: Candidate) -> Candidate:
+    def refined(self, trial: Trial) -> Trial:
         """The first model after this one that passes its trial, or else the best that was tried.
 
         The steps go on with the chains of the last trial, which know the phases that made it fail.
         """
-        best, chains, parameters = candidate, candidate.trial.chains, self.parameters_of(candidate.energy)
-        stage = Stage(parameters, np.zeros_like(parameters), candidate.trial, chains.rows, True)
+        best, chains, (biases, weights) = trial, trial.chains, trial.energy
+        parameters = np.concatenate([biases + weights @ self.units.means, weights[self.units.pairs.ends]])
+        stage = Stage(parameters, np.zeros_like(parameters), trial, chains.rows, True)
         self.records = fewest = math.ceil(np.clip(self.units.count / 30, *FIRST_BATCH) / len(chains))
         metric, measured, slow = None, 0.0, 0
         with Task("Matching the moments by sampling") as task:
             while self.work + STEPS * chains.work_for(self.records) < self.budget:
                 # On the way out of a false phase its states are left out. They would make the way seem steep.
-                arrived = not stage.travelling and (stage.error > FAR or self.work - measured > METRIC_WORK)
-                if arrived or metric is None:
+                stale = stage.running.error > FAR or self.work - measured > METRIC_WORK
+                if metric is None or (stale and not stage.travelling):
                     metric, measured = self._metric(chains, stage), self.work
                 if chains.is_tempered or slow >= SLOW_STAGES:
                     chains.temper(self.energy_of(stage.parameters))
@@ -122,23 +108,23 @@ class Ascent:
                     self.records = fewest
                 before, stage = stage, self._stage(stage, chains, metric)
                 slow = slow + 1 if stage.running.is_slow and not stage.travelling else 0
-                task.update(status=f"error {stage.error:.2g} standard errors")
-                if stage.error <= READY_ERROR and stage.running.noise <= READY_NOISE:
-                    candidate = self.tried(self.energy_of(stage.parameters), tempered=chains.is_tempered)
-                    if candidate.trial.agrees:
-                        return candidate
-                    best, chains = min(best, candidate, key=_worst_error), candidate.trial.chains
+                task.update(status=f"error {stage.running.error:.2g} standard errors")
+                if stage.running.error <= READY_ERROR and stage.running.noise <= READY_NOISE:
+                    trial = self.tried(self.energy_of(stage.parameters), tempered=chains.is_tempered)
+                    if trial.agrees:
+                        return trial
+                    best, chains = min(best, trial, key=_worst_error), trial.chains
                 if not stage.travelling and not slow:
-                    self._adapt(before, stage)
+                    self._adapt(before.running, stage.running)
         last = self.tried(self.energy_of(stage.parameters), tempered=chains.is_tempered)
         return min(best, last, key=_worst_error)
 
-    def _adapt(self, before: Stage, stage: Stage) -> None:
+    def _adapt(self, before: Trial, now: Trial) -> None:
         """Lengthen the batches against noise, and also slow down if the error has grown."""
-        if stage.error < max(2 * stage.running.noise, READY_ERROR):
-            self.records *= 4 if stage.running.noise > 2 * READY_NOISE else 2
+        if now.error < max(2 * now.noise, READY_ERROR):
+            self.records *= 4 if now.noise > 2 * READY_NOISE else 2
             self.rate = min(self.rate, max(self.rate / 2, LAST_RATE))
-        elif stage.error > before.error:
+        elif now.error > before.error:
             self.records *= 2
             self.rate = max(self.rate / 1.5, LEAST_RATE)
 
@@ -183,14 +169,14 @@ class Ascent:
         self.work += chains.work - before + STEPS * STEP_WORK * len(parameters)
         average, targets = total / averaged, self._targets(total / averaged)
         gradient = targets - units.centred(summed.products)
-        running = judged(chains, summed, targets)
-        travelling = shortened > STEPS / 3 and running.errors.max() > FAR * running.noise
-        return Stage(average, gradient, running, np.concatenate(seen), bool(travelling))
+        running = judged(self.energy_of(average), chains, summed, targets)
+        travelling = shortened > STEPS / 3 and running.error > FAR * running.noise
+        return Stage(average, gradient, running, np.concatenate(seen), travelling)
 
     def _targets(self, parameters: Array) -> Array:
         """The moments at which the likelihood balances the prior."""
         return self.units.targets - np.pad(self.prior.slope(parameters[self.width :]), (self.width, 0))
 
 
-def _worst_error(candidate: Candidate) -> float:
-    return float(candidate.trial.errors.max() + candidate.trial.noise)
+def _worst_error(trial: Trial) -> float:
+    return trial.error + trial.noise

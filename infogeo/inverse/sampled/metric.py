@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import combinations_with_replacement
 
 import numpy as np
+from numpy.random import Generator
 
 from infogeo.inverse.sampled.loops import Singles
 from infogeo.inverse.sampled.units import Units
@@ -22,13 +23,11 @@ ROWS = 12_000  # More give a better metric, at a cost in proportion.
 DIRECTIONS, PRODUCTS = (4, 24), 1e10  # The fewest and the most, and the multiplications of one pass.
 LEAST_REST = 3.0  # The stiffness that is assumed outside those directions, unless they suggest more.
 COUPLED = 2.0  # Inverting two coupled blocks separately can overshoot by up to this factor.
-
-
 Metric = Callable[[Array], Array]
 
 
 def estimate_metric(
-    units: Units, rows: States, weights: Array, ridge: Array, residual: Array, random: np.random.Generator
+    units: Units, rows: States, weights: Array, ridge: Array, residual: Array, random: Generator
 ) -> Metric:
     """The metric of the weighted rows, with ``ridge`` added to its diagonal.
 
@@ -46,7 +45,7 @@ def estimate_metric(
 
 
 def _importance_sample(
-    units: Units, rows: States, weights: Array, random: np.random.Generator
+    units: Units, rows: States, weights: Array, random: Generator
 ) -> tuple[Singles, Singles]:
     """At most about ``ROWS`` rows of centred units, reweighted. Those far from the mean are all kept."""
     width = len(units.means)
@@ -97,12 +96,7 @@ def _by_unit(units: Units, centred: Singles, weights: Singles, ridge: Array) -> 
 
 
 def _deflated(
-    units: Units,
-    centred: Singles,
-    weights: Singles,
-    scale: Singles,
-    residual: Array,
-    random: np.random.Generator,
+    units: Units, centred: Singles, weights: Singles, scale: Singles, residual: Array, random: Generator
 ) -> Metric:
     width, (first, second) = len(units.means), units.pairs.ends
     upper, lower = first * width + second, second * width + first
@@ -122,9 +116,8 @@ def _deflated(
         step = scale * whiten(vector)
         energies = centred @ step[:width] + np.einsum("ij,ij->i", centred @ square(step), centred) / 2
         energies = weights * (energies - weights @ energies)
-        return whiten(
-            scale * np.concatenate([energies @ centred, (centred.T * energies @ centred).take(upper)])
-        )
+        products = (centred.T * energies @ centred).take(upper)
+        return whiten(scale * np.concatenate([energies @ centred, products]))
 
     def orthonormal(rows: Singles) -> Singles:
         return np.linalg.qr(rows.T)[0].T

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from infogeo.inverse.problem import TYPICAL_ROWS
 from infogeo.inverse.sampled.chains import GROUPS, Tally, UnitChains
 from infogeo.inverse.sampled.units import Energy, Units
 from infogeo.inverse.sites.base import States
-from infogeo.inverse.summary import TYPICAL_ROWS
 from infogeo.models.validation import Array
 from infogeo.progress import Task
 
@@ -26,12 +26,13 @@ SLOW = 250  # The correlation time, in records, from which a ladder of temperatu
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """What the chains found.
+    """What the chains found of the model ``energy``.
 
     ``errors`` are the root mean squares of model less target, over the means and over the covariances, in
     standard errors of the data. ``noise`` is the larger part of those that the chains' own scatter explains.
     """
 
+    energy: Energy
     chains: UnitChains
     tally: Tally
     errors: Array
@@ -39,29 +40,25 @@ class Trial:
     tempered: bool
 
     @property
-    def is_precise(self) -> bool:
-        return self.noise <= PRECISE
-
-    @property
-    def correlation_time(self) -> float:
-        """How many records are worth one independent sample."""
-        return self.noise**2 * GROUPS * self.tally.records / self.chains.units.count
+    def error(self) -> float:
+        return float(self.errors.max())
 
     @property
     def is_slow(self) -> bool:
         """Whether the chains should be tempered."""
-        return not self.tempered and not self.is_precise and self.correlation_time > SLOW
+        correlation_time = self.noise**2 * GROUPS * self.tally.records / self.chains.units.count
+        return not self.tempered and self.noise > PRECISE and correlation_time > SLOW
 
     @property
     def agrees(self) -> bool:
         """Whether the model has been shown to have the data's moments."""
-        return self.is_precise and bool(self.errors.max() + self.noise <= AGREED)
+        return self.noise <= PRECISE and self.error + self.noise <= AGREED
 
     @property
     def is_decided(self) -> bool:
         """Chains that are stuck apart decide nothing, however large the error of their average."""
-        failed = self.errors.max() > AGREED + 2.5 * self.noise and not self.is_slow
-        return self.agrees or self.noise <= FINAL or bool(failed)
+        failed = self.error > AGREED + 2.5 * self.noise and not self.is_slow
+        return self.agrees or self.noise <= FINAL or failed
 
 
 def fresh_chains(units: Units, typical: States | None, random: np.random.Generator) -> UnitChains:
@@ -96,23 +93,21 @@ def run_trial(
         while True:
             records *= 2
             earlier, latest = latest, chains.run(energy, records)
-            trial = judged(chains, earlier.plus(latest), targets)
-            task.update(status=f"error {trial.errors.max():.2g} ± {trial.noise:.1g}")
+            trial = judged(energy, chains, earlier.plus(latest), targets)
+            task.update(status=f"error {trial.error:.2g} ± {trial.noise:.1g}")
             done = trial.is_decided and GROUPS * trial.tally.records >= least
-            if done or chains.work + chains.work_for(2 * records) > limit:
-                return trial
-            if trial.is_slow and not temper:
+            if done or chains.work + chains.work_for(2 * records) > limit or (trial.is_slow and not temper):
                 return trial
             if trial.is_slow and records >= SLOW:
                 chains.temper(energy)
                 return run_trial(chains, energy, targets, limit - chains.work, least=least)
 
 
-def judged(chains: UnitChains, tally: Tally, targets: Array) -> Trial:
+def judged(energy: Energy, chains: UnitChains, tally: Tally, targets: Array) -> Trial:
     """The error of a tally, and its noise from the scatter between its groups."""
     units, products = chains.units, tally.products
     mean = units.centred(products)
     scatter = [units.errors(units.centred(counts / tally.records) - mean) for counts in tally.counts]
     noise = float(np.sqrt(np.mean(np.square(scatter), axis=0) / (GROUPS - 1)).max())
     errors = units.errors(units.listed(*units.model_moments(products)) - targets)
-    return Trial(chains, tally, errors, noise, chains.is_tempered)
+    return Trial(energy, chains, tally, errors, noise, chains.is_tempered)

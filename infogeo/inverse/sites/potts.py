@@ -49,9 +49,8 @@ class PottsSites(Sites):
         sites = self.moments.sites
         uniform = 1 / self.states[sites]
         products = np.where(sites[:, None] == sites, np.diag(uniform), np.outer(uniform, uniform))
-        return self.moments.mixed_with(
-            pseudocount * float(np.prod(np.sort(self.states)[-2:])), uniform, products
-        )
+        cells = float(np.prod(np.sort(self.states)[-2:]))
+        return self.moments.mixed_with(pseudocount * cells, uniform, products)
 
     def least_cells(self, pairs: Pairs) -> Array:
         return self._by_pair(np.minimum, self.moments.second_moments, pairs)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.families.transform import transform
+from infogeo.families.basis import transform
 from infogeo.io.files import OversizedFileError
 from infogeo.models.base import Model
 from infogeo.models.boltzmann import BoltzmannMachine
