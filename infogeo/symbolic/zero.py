@@ -150,10 +150,8 @@ def _split_exponentials(rule: Callable[[Expr], Expr], argument: Expr) -> Expr:
     template = rule(x)
     terms = _terms(argument) if template.has(sympy.exp) else []
     terms = [term * _ONE if term.is_number else term for term in terms]
-    products = {
-        power: sympy.Mul(*(sympy.exp(power.exp / x * term) for term in terms))
-        for power in template.atoms(sympy.exp)
-    }
+    powers = template.atoms(sympy.exp)
+    products = {power: sympy.Mul(*(sympy.exp(power.exp / x * term) for term in terms)) for power in powers}
     return template.xreplace({**products, x: argument})
 
 
@@ -306,6 +304,11 @@ class _Algebra:
         factors.subtract(denominator)
         return constant**times, Counter({factor: power * times for factor, power in factors.items() if power})
 
+    def primes(self, constant: MPQ) -> dict[PolyElement, int]:
+        """The factors of a rational number's absolute value. Large ones may be left composite."""
+        powers = sympy.factorrat(abs(self.ring.domain.to_sympy(constant)), limit=10_000)
+        return {self.ring(prime): power for prime, power in powers.items()}
+
     def logarithm(self, argument: Expr) -> Quotient:
         """The logarithm of the argument's absolute value."""
         if argument.is_Mul:
@@ -313,7 +316,7 @@ class _Algebra:
         if argument.is_Pow:
             return self.multiply(self.quotient(argument.exp), self.logarithm(argument.base))
         constant, factors = self.factored(argument)
-        factors.update({self.ring(prime): power for prime, power in _primes(constant).items()})
+        factors.update(self.primes(constant))
         total: Quotient = self.ring.zero, Counter()
         for factor, power in factors.items():
             if factor in self.exponents:
@@ -325,7 +328,7 @@ class _Algebra:
 
     def root(self, constant: MPQ, factors: Counter[PolyElement]) -> Quotient:
         """The square root of a product. Only factors of known sign get a root of their own."""
-        factors.update({self.ring(prime): power for prime, power in _primes(constant).items()})
+        factors.update(self.primes(constant))
         parts: list[Quotient] = []
         rest = self.ring.one if constant > 0 else -self.ring.one
         for factor, power in factors.items():
@@ -344,13 +347,10 @@ class _Algebra:
 
     def sign(self, polynomial: PolyElement) -> int:
         """+1 or −1 if interval arithmetic shows the sign, and otherwise 0."""
-        values: ivmpf = sum(
-            math.prod(
-                (interval**power for interval, power in zip(self.intervals, monomial, strict=False) if power),
-                start=_enclosure(self.ring.domain.to_sympy(coefficient)),
-            )
-            for monomial, coefficient in polynomial.items()
-        )
+        values = _INTERVALS.mpf(0)
+        for monomial, coefficient in polynomial.items():
+            powers = (interval**n for interval, n in zip(self.intervals, monomial, strict=False) if n)
+            values += math.prod(powers, start=_enclosure(self.ring.domain.to_sympy(coefficient)))
         if values.a >= 0:
             return 1
         return -1 if values.b <= 0 else 0
@@ -361,8 +361,3 @@ def _enclosure(number: Expr | int) -> ivmpf:
     if number.is_Rational:
         return _INTERVALS.mpf(int(number.p)) / int(number.q)
     return _INTERVALS.mpf(float(number))
-
-
-def _primes(constant: MPQ) -> dict[int, int]:
-    """The factors of a rational number's absolute value. Large ones may be left composite."""
-    return sympy.factorrat(abs(sympy.Rational(constant.numerator, constant.denominator)), limit=10_000)

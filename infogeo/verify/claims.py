@@ -13,7 +13,7 @@ from infogeo.progress import track
 from infogeo.verify.claims_file import KINDS, Claim, read_claims
 from infogeo.verify.codings import coding_of
 from infogeo.verify.convention import Request, option
-from infogeo.verify.free_energy.entropy import entropy_verdict
+from infogeo.verify.free_energy.comparison import entropy_verdict
 from infogeo.verify.identity import range_end, stated_identity
 from infogeo.verify.inverse import InverseVerdict, inverse_field_verdict, inverse_verdict
 from infogeo.verify.language.syntax import ONE, Definition, Node
@@ -150,9 +150,7 @@ def _verdict(claim: Claim, couplings: tuple[Node, float] | None) -> Verdict:
     request = Request(scale=scale, **{name: option(name, node) for name, node in settings.items()})
     match claim.kind:
         case "identity":
-            ranges = {
-                name: (range_end(low), range_end(high)) for name, (low, high) in statement.ranges.items()
-            }
+            ranges = {x: (range_end(low), range_end(high)) for x, (low, high) in statement.ranges.items()}
             return stated_identity(statement.left, statement.right, ranges, definitions, request, {})
         case "inverse":
             return inverse_verdict(statement, definitions, request)
@@ -163,8 +161,7 @@ def _verdict(claim: Claim, couplings: tuple[Node, float] | None) -> Verdict:
         case "S":
             return entropy_verdict(statement.right, claim.order, definitions, request)
         case "logZ":
-            return term_verdict(
-                statement, definitions, replace(request, through=claim.order, needs_entropy=True)
-            )
+            request = replace(request, through=claim.order, needs_entropy=True)
+            return term_verdict(statement, definitions, request)
     indices = statement.definition.indices if statement.definition else ()
     return term_verdict(statement, definitions, replace(request, order=claim.order), indices)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from infogeo.errors import InputError
 from infogeo.verify.codings import coding_of
 from infogeo.verify.convention import is_temperature, option
-from infogeo.verify.identities.cases import identity_verdict
 from infogeo.verify.inverse import is_coupling
 from infogeo.verify.language import syntax
 from infogeo.verify.language.parser import Sentence, parse
@@ -15,6 +14,7 @@ from infogeo.verify.language.reading import Definitions
 from infogeo.verify.language.size_limits import measure
 from infogeo.verify.language.syntax import MINUS_ONE, Definition, Name, Node, Raise, Use
 from infogeo.verify.pointwise.domain import Domain
+from infogeo.verify.with_indices import identity_verdict
 
 KINDS = (
     "A claim is A_2 = ..., dA_2[i] = ..., logZ_2 = ..., m[i] = tanh(...), h[i] = ..., J[i,j] = ... "
@@ -47,7 +47,6 @@ class Claim:
 
 
 def read_claims(text: str, site: str) -> list[Claim]:
-    """The claims of a text, in order."""
     lines = _Lines(text, site)
     claims = [line for line in lines.others if line.kind]
     # These names are free for definitions, so they are claims only if no claim uses them.
@@ -86,9 +85,7 @@ class _Lines:
             definition = statement.definition
             if not (definition and _is_setting(definition)):
                 kind, order = ("", 0) if single else _kind(statement)
-                mentioned: Definitions = {
-                    name: definitions[name] for name in ("beta", "T") if name in definitions
-                }
+                mentioned = {name: definitions[name] for name in definitions.keys() & {"beta", "T"}}
                 self.others.append(Claim(kind, order, statement, mentioned, dict(settings)))
                 continue
             _require_known_options(statement, "")
@@ -166,9 +163,8 @@ def _kind(statement: Sentence) -> tuple[str, int]:
         if not named:
             return "", 0
         if definition.arguments or len(definition.indices) != len(_INDICES[named[1]]):
-            raise statement.place.error(
-                f"write this claim as {syntax.spelled(named[0], _INDICES[named[1]])} = ..."
-            )
+            form = syntax.spelled(named[0], _INDICES[named[1]])
+            raise statement.place.error(f"write this claim as {form} = ...")
         if not int(named[2]):
             raise InputError(f"line {statement.place.line}: the order of a claim is at least 1")
         return named[1], int(named[2])

@@ -59,10 +59,6 @@ class Convention:
     def domain(self) -> Domain:
         return Domain(self.coding, {}, self.zero_means)
 
-    @property
-    def is_scaled(self) -> bool:
-        return self.scale != coefficients.of_number(1)
-
     def factor(self, order: int) -> Coefficient:
         """What multiplies the library's term of this order in J."""
         total = coefficients.multiply(self.scale, coefficients.of_number(self.coupling_sign**order))
@@ -114,23 +110,16 @@ class Setting:
         beta = self.beta = _inverse_temperature(definitions, syntax.names_in(request.scale, *formulas))
         self.vocabulary = dict.fromkeys(parameters_of(beta), 0) | _QUANTITIES
         self.budget = Budget(*formulas)
-        supplied = {
-            name: lambda node=node: self.expander.value(node, {}) for name, node in _meanings(beta).items()
-        }
+        meanings = _meanings(beta)
+        supplied = {name: lambda name=name: self.expander.value(meanings[name], {}) for name in meanings}
         means = {"m": lambda site: sums.number(0)} if request.zero_means else {}
         self.expander: Expander = Expander(self.budget, {"J": coupling, **means, **supplied})
         couplings = [node for node in syntax.walk(*formulas) if isinstance(node, Name) and node.name == "J"]
         bodies = tuple(sorted({max(len(node.indices), 2) for node in couplings})) or (2,)
-        require_pairs(bodies, _GRAPHS[request.graphs])
-        self.convention = Convention(
-            coding_of(request.site),
-            self.factor(beta, "beta"),
-            self.factor(request.scale, "scale"),
-            int(request.coupling_sign),
-            bodies,
-            _GRAPHS[request.graphs],
-            request.zero_means,
-        )
+        coding, graphs, sign = coding_of(request.site), _GRAPHS[request.graphs], int(request.coupling_sign)
+        require_pairs(bodies, graphs)
+        factors = self.factor(beta, "beta"), self.factor(request.scale, "scale")
+        self.convention = Convention(coding, *factors, sign, bodies, graphs, request.zero_means)
 
     def expand(self, formula: Node, scope: dict[str, int]) -> DiagramSum:
         measure(formula, self.vocabulary, list(scope))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import sympy
@@ -13,7 +14,6 @@ from infogeo.errors import InputError
 from infogeo.verify.codings import ISING
 from infogeo.verify.convention import Request, Setting, at_temperature, stated
 from infogeo.verify.evaluation.numeric import Numeric, no_variables
-from infogeo.verify.identities.cases import identity_verdict
 from infogeo.verify.language import syntax
 from infogeo.verify.language.from_sympy import name_of
 from infogeo.verify.language.reading import Definitions, FormulaLike, read, read_definitions, read_expression
@@ -21,6 +21,7 @@ from infogeo.verify.language.size_limits import constant, measure
 from infogeo.verify.language.syntax import Definition, Name, Node, Raise, Relation, SiteSum
 from infogeo.verify.pointwise.domain import Ranges
 from infogeo.verify.verdict import Verdict, weakest
+from infogeo.verify.with_indices import identity_verdict
 
 _TERM = re.compile(r"(A|dA|d2A|d3A|logZ)_[0-9]+")
 Sides: TypeAlias = FormulaLike | Sequence["Sides"] | sympy.MatrixBase
@@ -61,10 +62,8 @@ def check_identity(
     (False, True)
     """
     if isinstance(left, _SEQUENCES) or isinstance(right, _SEQUENCES):
-        pairs = _entries(left, right)
-        return _all_of(
-            [check_identity(*pair, domain=domain, site=site, definitions=definitions) for pair in pairs]
-        )
+        check = partial(check_identity, domain=domain, site=site, definitions=definitions)
+        return _all_of([check(*pair) for pair in _entries(left, right)])
     ranges = _assumed(left) | _assumed(right) | _stated({} if domain is None else domain)
     # A constant such as e is a variable if it has a range.
     known = {name: Definition(name, (), (), Name(name)) for name in ranges.keys() & syntax.CONSTANTS.keys()}
@@ -99,13 +98,10 @@ def stated_identity(
         beta = Raise(Name("T"), syntax.MINUS_ONE) if "T" in ranges else Name("beta")
         left, right = (at_temperature(side, beta) for side in (left, right))
     if convention.zero_means:
-        left, right = (
-            syntax.with_names(side, lambda name: syntax.ZERO if name.name == "m" else name)
-            for side in (left, right)
-        )
-    verdict = identity_verdict(
-        left, right, replace(convention.domain, stated=ranges, whole=whole), convention.graphs
-    )
+        zero = {"m": syntax.ZERO}
+        left, right = (syntax.with_names(side, lambda x: zero.get(x.name, x)) for side in (left, right))
+    domain = replace(convention.domain, stated=ranges, whole=whole)
+    verdict = identity_verdict(left, right, domain, convention.graphs)
     if str(convention) == ISING.units:
         return verdict
     return replace(verdict, claim=f"{verdict.claim} ({convention})")
@@ -132,7 +128,6 @@ def _entries(left: Sides, right: Sides | None) -> list[tuple[Sides, Sides]]:
 
 
 def _all_of(verdicts: list[Verdict]) -> Verdict:
-    """The weakest of the verdicts."""
     least = weakest(verdicts)
     position = next(n for n, each in enumerate(verdicts) if each is least)
     claim = f"All {len(verdicts)} entries" if least else f"Entry {position}, {least.claim}"

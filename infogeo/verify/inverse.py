@@ -10,8 +10,8 @@ import sympy
 from infogeo.errors import InputError
 from infogeo.verify.convention import Request, read_request
 from infogeo.verify.couplings import trials
-from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimator
 from infogeo.verify.couplings.leading_error import leading_error
+from infogeo.verify.couplings.trials import LARGEST_SIZE, Estimator
 from infogeo.verify.evaluation.numeric import Numeric, Scalar, is_real
 from infogeo.verify.evaluation.to_sympy import Symbolic, as_text
 from infogeo.verify.language.from_sympy import from_sympy
@@ -62,11 +62,8 @@ class InverseVerdict(Verdict):
     findings: tuple[tuple[str, str], ...]
 
     def sections(self) -> list[tuple[str, list[tuple[str, str]]]]:
-        examples = [self.counterexample, self.breakdown]
-        return [
-            ("Findings", list(self.findings)),
-            *((each.heading, each.rows()) for each in examples if each),
-        ]
+        examples = [(each.heading, each.rows()) for each in (self.counterexample, self.breakdown) if each]
+        return [("Findings", list(self.findings)), *examples]
 
 
 def check_inverse(
@@ -114,11 +111,8 @@ def is_coupling(node: Node) -> bool:
 
 
 def inverse_verdict(statement: Sentence, definitions: Definitions, request: Request) -> InverseVerdict:
-    """The verdict on a statement that gives J[i,j]."""
-    formula = (
-        statement.right if is_coupling(statement.left) and statement.relation else expression_of(statement)
-    )
-    return _verdict(Estimator.of(formula, ("i", "j"), definitions, request), request)
+    formula = statement.right if is_coupling(statement.left) else expression_of(statement)
+    return _verdict(Estimator(formula, ("i", "j"), definitions, request), request)
 
 
 def inverse_field_verdict(
@@ -133,15 +127,17 @@ def inverse_field_verdict(
     if request.error_order is None:
         request = replace(request, error_order=max(order, FIRST_ORDER))
     assert isinstance(statement.left, Name)
-    return _verdict(
-        Estimator.of(statement.right, statement.left.indices, definitions, request, formula), request
-    )
+    estimator = Estimator(statement.right, statement.left.indices, definitions, request, formula)
+    return _verdict(estimator, request)
 
 
 def _verdict(estimator: Estimator, request: Request) -> InverseVerdict:
-    claimed_order = FIRST_ORDER if request.error_order is None else request.error_order
+    claimed_order: float = FIRST_ORDER if request.error_order is None else request.error_order
     exact_on_trees, is_field = request.exact_on_trees, len(estimator.indices) == 1
-    _validate(claimed_order, exact_on_trees)
+    if isinstance(claimed_order, bool) or not isinstance(claimed_order, Real) or math.isnan(claimed_order):
+        raise InputError(f"error_order must be a number, not {claimed_order!r:.40}")
+    if exact_on_trees is not None and not isinstance(exact_on_trees, bool):
+        raise InputError(f"exact_on_trees must be true or false, not {exact_on_trees!r:.40}")
     measured = trials.weak_coupling(estimator)
     error = None if is_field else leading_error(estimator, measured)
     order, proved = (error.order, error.exact) if error else (measured.order, False)
@@ -186,13 +182,6 @@ def _verdict(estimator: Estimator, request: Request) -> InverseVerdict:
     )
 
 
-def _validate(error_order: object, exact_on_trees: object) -> None:
-    if isinstance(error_order, bool) or not isinstance(error_order, Real) or math.isnan(error_order):
-        raise InputError(f"error_order must be a number, not {error_order!r:.40}")
-    if exact_on_trees is not None and not isinstance(exact_on_trees, bool):
-        raise InputError(f"exact_on_trees must be true or false, not {exact_on_trees!r:.40}")
-
-
 def _on_trees(on_edge: Counterexample | None, off_edge: Counterexample | None) -> str:
     digits = f"consistent on {trials.TREES} trees to {trials.TREE_DIGITS} digits"
     if on_edge:
@@ -203,9 +192,7 @@ def _on_trees(on_edge: Counterexample | None, off_edge: Counterexample | None) -
 def _conditions(estimator: Estimator) -> dict[str, sympy.Expr]:
     """The condition for each root and logarithm to be real, with that root or logarithm."""
     formula, scope = estimator.formula, {index: index for index in estimator.indices}
-    if contains(SiteSum, formula):
-        return {}
-    if measure(formula, None, estimator.indices).operations > _MAX_QUOTED_OPERATIONS:
+    if contains(SiteSum, formula) or measure(formula, None, [*scope]).operations > _MAX_QUOTED_OPERATIONS:
         return {}
     found = {}
     for part in sympy.postorder_traversal(Symbolic().value(formula, scope)):

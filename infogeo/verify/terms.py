@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from numbers import Integral
 
 from infogeo.errors import InputError, TooLargeError
@@ -119,9 +120,8 @@ def term_verdict(
 
     def verdict(equal: Sequence[str]) -> Verdict:
         roots = list(dict.fromkeys(equal))
-        claim = setting.expand(
-            formula, {index: root(roots.index(to)) for index, to in zip(by, equal, strict=True)}
-        )
+        scope = {index: root(roots.index(to)) for index, to in zip(by, equal, strict=True)}
+        claim = setting.expand(formula, scope)
         target = Target(setting.convention, orders, tuple(map(roots.index, equal)))
         target = _with_site_terms(target, claim, setting, request)
         return compare_with_target(str(target), claim, target, roots, setting.budget)
@@ -147,8 +147,7 @@ def _equation_verdict(statement: Sentence, index: str, definitions: Definitions,
     residual = syntax.difference(statement.left if is_equation else Name("m", (index,)), statement.right)
     setting, scope = Setting([residual], definitions, request), {index: root(0)}
     convention = replace(setting.convention, scale=coefficients.of_number(1))
-    solved_for_mean = has_field_in_function(residual)
-    arrangement = None
+    solved_for_mean, arrangement = has_field_in_function(residual), None
     if solved_for_mean:
         field, arrangement = effective_field(residual, index, convention.coding, statement.place)
         claim = setting.expand(field, scope)
@@ -185,12 +184,9 @@ def _with_site_terms(target: Target, claim: DiagramSum, setting: Setting, reques
     if request.through is None:
         return target
     uncoupled = {shape: each for shape, each in claim.items() if not shape.edges}
-    entropy = any(
-        not sums.mentions(sums.plain({monomial: weight}), "h")
-        for cases in reduced(uncoupled, target.roots, setting.budget).values()
-        for _, coefficient in cases
-        for monomial, weight in coefficient.items()
-    )
+    cases = chain(*reduced(uncoupled, target.roots, setting.budget).values())
+    monomials = (monomial for _, coefficient in cases for monomial in coefficient)
+    entropy = any(not sums.mentions(sums.plain({monomial: 1}), "h") for monomial in monomials)
     return replace(target, entropy=entropy or request.needs_entropy, zeeman=sums.mentions(claim, "h"))
 
 

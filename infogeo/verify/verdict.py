@@ -9,8 +9,7 @@ from typing import Any, Literal, get_args
 import mpmath
 from sympy import Expr
 
-from infogeo.verify.evaluation.noisy import Gap
-from infogeo.verify.evaluation.numeric import Precision, Rounded, shown
+from infogeo.verify.evaluation.numeric import Gap, Precision, Rounded, shown
 
 Status = Literal["refuted", "consistent", "proved"]
 STATUSES: tuple[Status, ...] = get_args(Status)

@@ -18,9 +18,9 @@ from infogeo.symbolic.terms import symbol
 from infogeo.verify.algebra import coefficients, sums
 from infogeo.verify.algebra.basis import reduced
 from infogeo.verify.algebra.expander import Budget
+from infogeo.verify.judge.agreement import RandomModel
 from infogeo.verify.judge.contraction import Contraction
 from infogeo.verify.judge.coverage import layouts
-from infogeo.verify.judge.random_models import RandomModel
 from infogeo.verify.pointwise.domain import Domain
 
 SLOW = pytest.mark.slow

@@ -18,12 +18,12 @@ from infogeo.symbolic.plefka import rule as plefka
 from infogeo.symbolic.plefka import vertices
 from infogeo.symbolic.sites.measure import MEAN
 from infogeo.symbolic.sites.site import resolve
+from infogeo.verify import with_indices
 from infogeo.verify.algebra import sums
 from infogeo.verify.algebra.expander import Budget, Expander, coupling
 from infogeo.verify.algebra.sums import root
 from infogeo.verify.couplings import leading_error
 from infogeo.verify.free_energy import target
-from infogeo.verify.identities import with_sums
 from infogeo.verify.judge.contraction import Contraction
 from infogeo.verify.judge.coverage import layouts
 from infogeo.verify.language.reading import read_expression
@@ -115,7 +115,7 @@ def test_a_wrong_leading_error_is_not_reported(plant):
 
 def test_a_prover_that_accepts_anything_proves_no_false_identity(monkeypatch):
     monkeypatch.setattr(equality, "proves_zero", lambda *arguments: True)
-    monkeypatch.setattr(with_sums, "reduced", lambda *arguments, free: {})
+    monkeypatch.setattr(with_indices, "reduced", lambda *arguments, free: {})
     assert not check_identity("tanh(x) == x")
     assert_overruled(check_identity("sum(a<b<c<d<f<g, J[a,b]*J[c,d]*m[f]*m[g]) == 0"))
 

@@ -1,4 +1,4 @@
-"""Reducing a sum of diagrams to a basis, in which two formulas agree for every N only if they are the same.
+"""Reducing sums of diagrams to a basis, in which two formulas agree for every N only if they are the same.
 
 Any formula is a sum over k of sums over i_1 < ... < i_k, in one way only: its values at N = 0, 1, 2, ...
 fix the summands in turn. Each summand is a sum of graphs. So a formula is known by the coefficient that it
@@ -8,16 +8,23 @@ Formulas with free sums alone are also known by their graphs as they stand, with
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
+
+import sympy
 
 from infogeo.symbolic.diagrams import canonical
 from infogeo.symbolic.labelling import canonical_labelling
 from infogeo.verify.algebra import coefficients, sums
 from infogeo.verify.algebra.coefficients import Coefficient
 from infogeo.verify.algebra.expander import Budget
-from infogeo.verify.algebra.sums import DiagramSum, Edges, Shape, root
+from infogeo.verify.algebra.sums import SINGULAR, DiagramSum, Edges, Shape, root
+from infogeo.verify.evaluation.numeric import DIGITS
+from infogeo.verify.language.syntax import NoValue
+from infogeo.verify.pointwise.domain import Domain
+from infogeo.verify.pointwise.equality import POINTS, compare_with_zero
+from infogeo.verify.verdict import Verdict
 
 Order = tuple[int, ...]
 Precedences = frozenset[tuple[int, int]]
@@ -39,7 +46,6 @@ Reduced = dict[RootedGraph, list[tuple[Order, Coefficient]]]
 
 
 def has_conditions(total: DiagramSum) -> bool:
-    """Whether any sum is not free."""
     return any(shape.conditions for shape in total)
 
 
@@ -55,11 +61,12 @@ def reduced(total: DiagramSum, roots: int, budget: Budget, *, free: bool = False
             to = {site: first[block] for site, block in merge.items()}
             before = frozenset((to[a], to[b]) for kind, a, b in shape.conditions if kind == "<")
             coefficients.accumulate(found[graph][before], coefficients.moved(coefficient, to))
-    by_order = {
-        graph: _by_order(graph.size, _symmetrised(parts, _symmetries(graph), budget), budget)
-        for graph, parts in found.items()
-    }
-    return {graph: cases for graph, cases in by_order.items() if any(each for _, each in cases)}
+    kept = {}
+    for graph, parts in found.items():
+        cases = _by_order(graph.size, _symmetrised(parts, _symmetries(graph), budget), budget)
+        if any(each for _, each in cases):
+            kept[graph] = cases
+    return kept
 
 
 def symmetry_factor(graph: RootedGraph) -> int:
@@ -72,9 +79,8 @@ def as_free_sum(graph: RootedGraph, coefficient: Coefficient) -> DiagramSum:
     to = [*map(root, range(graph.roots)), *range(graph.size - graph.roots)]
     shape = sums.shape_of(graph.size - graph.roots, _relabelled(graph.edges, to), ())
     copies = symmetry_factor(graph)
-    return sums.include(
-        {}, shape, ((m, weight / copies) for m, weight in coefficients.moved(coefficient, to))
-    )
+    terms = ((monomial, weight / copies) for monomial, weight in coefficients.moved(coefficient, to))
+    return sums.include({}, shape, terms)
 
 
 def _relabelled(edges: Edges, to: Sequence[int] | dict[int, int]) -> Edges:
@@ -185,3 +191,57 @@ def _satisfied_sets(size: int, precedences: list[Precedences], budget: Budget) -
                     following.setdefault((placed | {site}, alive & survivors(placed, site)), (*order, site))
         states = following
     return {alive: order for (_, alive), order in states.items()}
+
+
+class Difference(NamedTuple):
+    """A graph with two coefficients, when its sites are numbered in ``order``.
+
+    ``witness`` is a point at which they differ, if they are not polynomials.
+    """
+
+    graph: RootedGraph
+    order: Order
+    claimed: Coefficient
+    right: Coefficient
+    depends_on_order: bool
+    witness: Mapping[str, sympy.Rational]
+
+
+class Comparer:
+    """Compares coefficients, and remembers whether any were found equal by numbers alone."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain, self.exact = domain, True
+
+    def witness(self, left: Coefficient, right: Coefficient) -> Mapping[str, sympy.Rational] | None:
+        """None if they are equal, and otherwise those values that it takes to tell them apart."""
+        gap = coefficients.subtract(left, right)
+        if coefficients.is_polynomial(gap):
+            return {} if gap else None
+        expression = coefficients.to_sympy(gap, self.domain.quantity)
+        if expression.has(sympy.zoo, sympy.nan):
+            raise NoValue(SINGULAR)
+        verdict = compare_with_zero(expression, self.domain)
+        self.exact &= verdict.status != "consistent"
+        return verdict.counterexample.point if verdict.counterexample else None
+
+    def differences(self, claimed: Reduced, right: Reduced) -> Iterator[Difference]:
+        """The graphs that differ, smallest first. ``right`` must not depend on the order of the sites."""
+        for graph in sorted({*claimed, *right}):
+            absent: list[tuple[Order, Coefficient]] = [(tuple(range(graph.size)), {})]
+            ((_, wanted),), cases = right.get(graph, absent), claimed.get(graph, absent)
+            for order, coefficient in cases:
+                if (witness := self.witness(coefficient, wanted)) is not None:
+                    varies = any(self.witness(coefficient, other) is not None for _, other in cases)
+                    yield Difference(graph, order, coefficient, wanted, varies, witness)
+                    break
+
+    def agree(self, claimed: Reduced, right: Reduced) -> bool:
+        return next(self.differences(claimed, right), None) is None
+
+    def acceptance(self, claim: str) -> Verdict:
+        """The verdict when no graph differs."""
+        if self.exact:
+            return Verdict(claim, "proved", "for every N, diagram by diagram")
+        method = f"for every N, with some coefficients compared only at {POINTS} points to {DIGITS} digits"
+        return Verdict(claim, "consistent", method)

@@ -14,8 +14,7 @@ import sympy
 from sympy import Expr
 from sympy.external.gmpy import MPQ
 
-from infogeo.verify.evaluation.inert import substituted
-from infogeo.verify.evaluation.to_sympy import symbol
+from infogeo.verify.evaluation.to_sympy import substituted, symbol
 
 Leaf = tuple[str, tuple[int, ...]]
 Quantity = tuple["str | Opaque", tuple[int, ...]]
@@ -146,9 +145,7 @@ def to_sympy(coefficient: Coefficient, lookup: Lookup) -> Expr:
     values = {quantity: _value(quantity, lookup) for quantity in quantities_of(coefficient)}
     if all(value.is_Rational for value in values.values()):
         numbers = {quantity: sympy.QQ.from_sympy(value) for quantity, value in values.items()}
-        terms = (
-            math.prod(_powers(monomial, numbers), start=weight) for monomial, weight in coefficient.items()
-        )
+        terms = (math.prod(_powers(each, numbers), start=weight) for each, weight in coefficient.items())
         return sympy.QQ.to_sympy(sum(terms, sympy.QQ.zero))
     # Each product of opaque quantities is written once, which keeps later algebra on the expression short.
     groups = defaultdict(list)
@@ -166,11 +163,5 @@ def _value(quantity: Quantity, lookup: Lookup) -> Expr:
     head, sites = quantity
     if not isinstance(head, Opaque):
         return lookup(head, sites)
-    return substituted(
-        head.expression,
-        {
-            placeholder: lookup(name, tuple(sites[slot] for slot in slots))
-            for name, slots in head.leaves
-            if (placeholder := symbol(name, slots)) != 0
-        },
-    )
+    leaves = ((symbol(name, slots), name, tuple(sites[n] for n in slots)) for name, slots in head.leaves)
+    return substituted(head.expression, {leaf: lookup(name, on) for leaf, name, on in leaves if leaf != 0})

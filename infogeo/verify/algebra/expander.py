@@ -6,17 +6,20 @@ from fractions import Fraction
 from functools import partial, reduce
 from itertools import count
 
+import sympy
+
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient
-from infogeo.verify.algebra.sums import NO_SUM, DiagramSum
+from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient, Monomial
+from infogeo.verify.algebra.sums import NO_SUM, DiagramSum, Shape
 from infogeo.verify.evaluation.to_sympy import Symbolic
 from infogeo.verify.language.interpreter import Interpreter, Scope
 from infogeo.verify.language.syntax import Call, Name, Node, NoValue, Raise, SiteSum, walk
 
-_FIRST_SUMMED_SITE = -100  # Below every root.
+_FIRST_SUMMED_SITE, _FIRST_OPENED = -100, -1000  # Below every root.
 # Work allowed for any formula, and more for each of its nodes, in products of two monomials.
 _ALLOWANCE, _ALLOWANCE_PER_NODE = 250_000, 400
+_COST_OF_A_STEP = 50  # In the same unit.
 _MAX_FUNCTION_TERMS = 2000
 
 
@@ -95,9 +98,8 @@ class Expander(Interpreter[DiagramSum, int]):
                 raise NoValue(node.place.point("division by zero"))
             if len(divisor) == 1 and not coefficients.has_sites(divisor):
                 return self.multiply([sums.plain(coefficients.reciprocal(divisor))] * int(-number))
-        return sums.plain(
-            coefficients.of_function(partial(Symbolic().power, node), _scalar(base, node, "a root"), power)
-        )
+        radicand = _scalar(base, node, "a root")
+        return sums.plain(coefficients.of_function(partial(Symbolic().power, node), radicand, power))
 
     def call(self, node: Call, argument: DiagramSum) -> DiagramSum:
         inside = _scalar(argument, node, f"{node.function}(...)")
@@ -113,9 +115,54 @@ class Expander(Interpreter[DiagramSum, int]):
 
 def _scalar(value: DiagramSum, node: Call | Raise, where: str) -> Coefficient:
     if set(value) - {NO_SUM}:
-        raise NotPolynomial(
-            node.place.point(f"J, sums and deltas cannot stand in {where}; expand the formula in powers of J")
-        )
+        message = f"J, sums and deltas cannot stand in {where}; expand the formula in powers of J"
+        raise NotPolynomial(node.place.point(message))
     if sums.weight(value) > _MAX_FUNCTION_TERMS:
         raise TooLargeError(node.place.point(f"{where} may hold at most {_MAX_FUNCTION_TERMS} terms"))
     return value.get(NO_SUM, {})
+
+
+def contracted(total: DiagramSum, budget: Budget) -> DiagramSum:
+    """The same, with each sum over k of C[a,k]*Cinv[k,b] done, since Cinv is the inverse of C."""
+    done: DiagramSum = {}
+    while total:
+        following = []
+        for shape, coefficient in total.items():
+            for monomial, weight in coefficient.items():
+                simpler = _contraction_step(shape, monomial)
+                if simpler is None:
+                    sums.include(done, shape, [(monomial, weight)])
+                else:
+                    budget.spend(_COST_OF_A_STEP)
+                    following.append(sums.multiply(simpler, sums.number(weight)))
+        total = sums.add(*following)
+    return done
+
+
+def _contraction_step(shape: Shape, monomial: Monomial) -> DiagramSum | None:
+    for site in range(shape.size):
+        factors = frozenset(factor for factor in monomial if site in factor[0][1])
+        ends = [end for (_, sites), _ in factors for end in sites if end != site]
+        conditions = [condition for condition in shape.conditions if site in condition[1:]]
+        if (
+            {(head, len(sites), power) for (head, sites), power in factors} != {("C", 2, 1), ("Cinv", 2, 1)}
+            or not len(factors) == len(ends) == 2
+            or any(site in edge for edge in shape.edges)
+            or any(kind != "!=" for kind, _, _ in conditions)
+        ):
+            continue
+        if not conditions:
+            return _with_delta(shape, monomial - factors, ends[0], ends[1], without=site)
+        # The sum over k != a is the free sum, less its term at k = a.
+        _, a, b = conditions[0]
+        free = shape._replace(conditions=shape.conditions - {conditions[0]})
+        return sums.subtract({free: {monomial: sympy.QQ.one}}, _with_delta(free, monomial, a, b))
+    return None
+
+
+def _with_delta(shape: Shape, monomial: Monomial, a: int, b: int, without: int | None = None) -> DiagramSum:
+    """The sum with delta[a,b] in its summand, and no longer over the site ``without``."""
+    opened = {site: _FIRST_OPENED - site for site in range(shape.size)}
+    summand = sums.multiply({shape._replace(size=0): {monomial: sympy.QQ.one}}, sums.unit((), [("==", a, b)]))
+    kept = (name for site, name in opened.items() if site != without)
+    return reduce(sums.summed, kept, sums.renamed(summand, opened))

@@ -180,32 +180,18 @@ def mentions(total: DiagramSum, name: str) -> bool:
 def evaluate(total: DiagramSum, size: int, fixed: Mapping[int, int], lookup: Lookup) -> sympy.Expr:
     """The exact value on ``size`` sites, by running through the sums. ``fixed`` places the other sites."""
     known = cache(lookup)
-    return sympy.Add(
-        *(
-            _placed(shape, coefficient, at, known)
-            for shape, coefficient in total.items()
-            for at in _placements(shape, size, dict(fixed), known)
-        )
-    )
 
+    def terms(shape: Shape, at: Mapping[int, int], placed: int) -> Iterator[sympy.Expr]:
+        def local(name: str, sites: tuple[int, ...]) -> sympy.Expr:
+            return known(name, tuple([at[site] for site in sites]))
 
-def _placed(shape: Shape, coefficient: Coefficient, at: Mapping[int, int], lookup: Lookup) -> sympy.Expr:
-    def local(name: str, sites: tuple[int, ...]) -> sympy.Expr:
-        return lookup(name, tuple([at[site] for site in sites]))
+        conditions = (RELATIONS[kind](at[a], at[b]) for kind, a, b in shape.conditions if max(a, b) < placed)
+        if not (all(conditions) and all(local("J", edge) for edge in shape.edges if edge[-1] < placed)):
+            return
+        if placed == shape.size:
+            yield sympy.Mul(coefficients.to_sympy(total[shape], local), *(local("J", e) for e in shape.edges))
+        else:
+            for site in range(size):
+                yield from terms(shape, {**at, placed: site}, placed + 1)
 
-    return sympy.Mul(coefficients.to_sympy(coefficient, local), *(local("J", edge) for edge in shape.edges))
-
-
-def _placements(
-    shape: Shape, size: int, at: dict[int, int], lookup: Lookup, placed: int = 0
-) -> Iterator[dict[int, int]]:
-    """The ways to place the summed sites so that no coupling is zero and the conditions hold."""
-    edges = (tuple(map(at.__getitem__, edge)) for edge in shape.edges if edge[-1] < placed)
-    conditions = (RELATIONS[kind](at[a], at[b]) for kind, a, b in shape.conditions if max(a, b) < placed)
-    if not (all(conditions) and all(lookup("J", edge) for edge in edges)):
-        return
-    if placed == shape.size:
-        yield at
-        return
-    for site in range(size):
-        yield from _placements(shape, size, {**at, placed: site}, lookup, placed + 1)
+    return sympy.Add(*(term for shape in total for term in terms(shape, fixed, 0)))

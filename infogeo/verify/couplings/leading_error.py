@@ -3,31 +3,28 @@
 At fixed means, linear response gives Cinv = 1/L − ∂²(A_1 + A_2 + ...), and C follows as a geometric series.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
+from typing import NamedTuple
 
 import sympy
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import reduced
-from infogeo.verify.algebra.differences import Comparer, Difference
+from infogeo.verify.algebra.basis import Comparer, Difference, reduced
 from infogeo.verify.algebra.expander import Budget, Expander, coupling
 from infogeo.verify.algebra.sums import DiagramSum, root
 from infogeo.verify.codings import Coding
 from infogeo.verify.convention import Convention
-from infogeo.verify.couplings.formula import Estimator
 from infogeo.verify.couplings.taylor import NoSeries, Taylor
-from infogeo.verify.couplings.trials import WEAK, Measurement
-from infogeo.verify.evaluation.inert import substituted
+from infogeo.verify.couplings.trials import WEAK, Estimator, Measurement
 from infogeo.verify.evaluation.numeric import Precision
-from infogeo.verify.evaluation.to_sympy import symbol
+from infogeo.verify.evaluation.to_sympy import substituted, symbol
 from infogeo.verify.explain.wording import Wording
 from infogeo.verify.free_energy.target import diagrams
 from infogeo.verify.judge.contraction import Contraction
 from infogeo.verify.language.interpreter import Scope
 from infogeo.verify.language.syntax import MINUS_ONE, Node, Raise, SiteSum, contains
-from infogeo.verify.pointwise.domain import Domain
 
 MAX_ORDER = 5
 _FIRST, _SECOND, _BETWEEN = root(0), root(1), root(2)
@@ -35,18 +32,12 @@ _EXTRA_TERMS = (0, 2, 4)  # A formula that is 0/0 loses terms as it divides.
 _DIGITS = 150
 
 
-@dataclass(frozen=True)
-class LeadingError:
-    """The lowest order at which the formula differs from J[i,j], and the difference there."""
+class LeadingError(NamedTuple):
+    """The lowest order at which the formula differs from J[i,j], and the signed terms of the difference."""
 
     order: int
-    terms: list[str]
+    lines: list[str]
     exact: bool
-
-    @property
-    def lines(self) -> list[str]:
-        """The terms with their signs."""
-        return [self.terms[0], *(f"+ {term}".replace("+ -", "- ", 1) for term in self.terms[1:])]
 
 
 def leading_error(estimator: Estimator, measured: Measurement) -> LeadingError | None:
@@ -54,13 +45,13 @@ def leading_error(estimator: Estimator, measured: Measurement) -> LeadingError |
     order, convention = measured.order, estimator.convention
     if not isinstance(order, int) or not 0 <= order <= MAX_ORDER:
         return None
-    comparer, budget = Comparer(_domain(convention)), Budget(estimator.formula)
+    domain = replace(convention.domain, stated={"rho": (sympy.S.Zero, sympy.S.One)})
+    comparer, budget = Comparer(domain), Budget(estimator.formula)
     try:
         expander = _SeriesExpander(budget, convention.coding, order)
         series = expander.value(estimator.formula, {"i": _FIRST, "j": _SECOND})
         per_coupling = Expander(budget, {}).value(Raise(estimator.unit, MINUS_ONE), {})
-        true = sums.multiply(coupling(_FIRST, _SECOND), per_coupling)
-        error = sums.subtract(series, true)
+        error = sums.subtract(series, sums.multiply(coupling(_FIRST, _SECOND), per_coupling))
         if convention.zero_means:
             error = _at_zero_means(error)
         found = list(comparer.differences(reduced(error, 2, budget), {}))
@@ -69,12 +60,9 @@ def leading_error(estimator: Estimator, measured: Measurement) -> LeadingError |
             return None
     except (NoSeries, InputError, TooLargeError, ArithmeticError):
         return None
-    terms = [_text(each, convention) for each in found if len(each.graph.edges) == lowest]
-    return LeadingError(lowest, terms, comparer.exact)
-
-
-def _domain(convention: Convention) -> Domain:
-    return replace(convention.domain, stated={"rho": (sympy.S.Zero, sympy.S.One)})
+    first, *rest = (_text(each, convention) for each in found if len(each.graph.edges) == lowest)
+    lines = [first, *(f"+ {term}".replace("+ -", "- ", 1) for term in rest)]
+    return LeadingError(lowest, lines, comparer.exact)
 
 
 def _at_zero_means(total: DiagramSum) -> DiagramSum:
@@ -134,9 +122,8 @@ class _SeriesExpander(Expander):
         for extra in _EXTRA_TERMS:
             series = Taylor(self.terms_of, self.order + 2 + extra).value(node, scope)
             if series.precision > self.order and series.valuation >= 0:
-                return self.add(
-                    [self.in_couplings(term) for n, term in series.terms.items() if n <= self.order]
-                )
+                kept = (term for n, term in series.terms.items() if n <= self.order)
+                return self.add([self.in_couplings(term) for term in kept])
         raise NoSeries
 
     def terms_of(self, name: str, sites: tuple[int, ...]) -> dict[int, sympy.Expr]:
@@ -147,10 +134,8 @@ class _SeriesExpander(Expander):
         mean = self.terms_of("m", sites[:1])[0]
         if name == "C" and sites[0] == sites[1]:
             return {0: self.coding.variance(mean)}
-        small = symbol(name, sites)
-        self.small[small] = {
-            shape: each for shape, each in self.supplied[name](*sites).items() if shape.edges
-        }
+        small, entry = symbol(name, sites), self.supplied[name](*sites)
+        self.small[small] = {shape: each for shape, each in entry.items() if shape.edges}
         return {0: 1 / self.coding.variance(mean) if sites[0] == sites[1] else 0, 1: small}
 
     def in_couplings(self, term: sympy.Expr) -> DiagramSum:
@@ -160,18 +145,13 @@ class _SeriesExpander(Expander):
             raise NoSeries
         parts = []
         for powers, weight in sympy.Poly(term, *small, domain=sympy.EX).terms():
-            factor = coefficients.of_function(
-                partial(_in_quantities, weight, list(self.quantities)), *self.quantities.values()
-            )
-            entries = [
-                self.small[entry] for entry, power in zip(small, powers, strict=True) for _ in range(power)
-            ]
+            factor = coefficients.of_function(partial(self.at, weight), *self.quantities.values())
+            entries = [self.small[x] for x, power in zip(small, powers, strict=True) for _ in range(power)]
             parts.append(self.multiply([sums.plain(factor), *entries]))
         return self.add(parts)
 
-
-def _in_quantities(expression: sympy.Expr, symbols: list[sympy.Symbol], *values: sympy.Expr) -> sympy.Expr:
-    return substituted(expression, dict(zip(symbols, values, strict=True)))
+    def at(self, expression: sympy.Expr, *values: sympy.Expr) -> sympy.Expr:
+        return substituted(expression, dict(zip(self.quantities, values, strict=True)))
 
 
 def _entry(matrix: DiagramSum, row: int, column: int) -> DiagramSum:

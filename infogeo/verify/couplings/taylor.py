@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
+from typing import NamedTuple
 
 import sympy
 from sympy import Expr
 
 from infogeo.symbolic.zero import lowest_terms
-from infogeo.verify.evaluation.inert import applied, substituted
+from infogeo.verify.evaluation.to_sympy import applied, substituted
 from infogeo.verify.language import functions
 from infogeo.verify.language.interpreter import Interpreter, Scope
 from infogeo.verify.language.syntax import Call, Name, Node, Number, Raise, SiteSum
@@ -24,8 +24,7 @@ class NoSeries(Exception):
     """The formula has no Taylor series, or none that is quick to find."""
 
 
-@dataclass(frozen=True)
-class Laurent:
+class Laurent(NamedTuple):
     """Σ terms[n] ε^n + O(ε^precision), where n may be negative."""
 
     terms: dict[int, Expr]
@@ -47,9 +46,7 @@ class Taylor(Interpreter[Laurent, int]):
         if any(n >= self.limit for n in terms):
             precision = min(precision, self.limit)
         kept = {n: sympy.S(term) for n, term in terms.items() if n < precision}
-        if any(
-            term.has(sympy.zoo, sympy.nan) or term.count_ops() > _MAX_OPERATIONS for term in kept.values()
-        ):
+        if any(x.has(sympy.zoo, sympy.nan) or x.count_ops() > _MAX_OPERATIONS for x in kept.values()):
             raise NoSeries
         return Laurent({n: term for n, raw in kept.items() if (term := _normal(raw)) != 0}, precision)
 

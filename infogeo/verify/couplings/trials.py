@@ -1,7 +1,7 @@
-"""Trying an inverse formula on the exact moments of small models."""
+"""Trying a formula for the couplings or the fields on the exact moments of small models."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import combinations, permutations, product
@@ -11,13 +11,19 @@ import mpmath
 
 from infogeo.errors import InputError
 from infogeo.exact.precise import context, solve_spins
+from infogeo.verify.algebra.coefficients import of_number
 from infogeo.verify.codings import ISING
-from infogeo.verify.couplings.formula import LARGEST_SIZE, Estimator
+from infogeo.verify.convention import Request, Setting, at_temperature, parameters_of
 from infogeo.verify.evaluation.numeric import Numeric, Rounded, Scalar, is_real, shown
-from infogeo.verify.language.syntax import spelled
+from infogeo.verify.language.reading import Definitions
+from infogeo.verify.language.size_limits import measure
+from infogeo.verify.language.syntax import Multiply, Node, Number, spelled
 from infogeo.verify.verdict import Counterexample
 
+LARGEST_SIZE = 6  # The sites of the largest model on which a formula is tried.
+_VOCABULARY = {"m": 1, "C": 2, "Cinv": 2, "rho": 2, "beta": 0, "T": 0}
 Sites = tuple[int, ...]
+Couplings = Mapping[Sites, Fraction]
 TREE_DIGITS = 50
 TREES = 8
 STRENGTHS = (Fraction(1, 8), Fraction(1, 4), Fraction(1, 2), Fraction(1), Fraction(2), Fraction(3))
@@ -25,6 +31,35 @@ WEAK = Fraction(1, 10**40)
 _WEAK_DIGITS = 700  # At WEAK couplings these show errors of up to order 14.
 # Pairs in both orders, whose fields have each combination of signs.
 _PAIRS_TRIED = ((0, 1), (1, 0), (2, 4), (5, 3), (1, 3))
+
+
+class Estimator:
+    """``formula`` gives J[i,j], or with one index h[i]. In that, J stands for ``couplings`` if given."""
+
+    def __init__(
+        self,
+        formula: Node,
+        indices: tuple[str, ...],
+        definitions: Definitions,
+        request: Request,
+        couplings: Node | None = None,
+    ) -> None:
+        setting = Setting([formula, couplings or formula], definitions, request)
+        convention, beta = setting.convention, setting.beta
+        if convention.graphs:
+            raise InputError("an inverse formula is checked on all graphs; state graphs = any for it")
+        if convention.scale != of_number(1):
+            raise InputError("scale multiplies a free energy; state scale = 1 for an inverse formula")
+        self.parameters = sorted(parameters_of(beta))
+        vocabulary = _VOCABULARY | dict.fromkeys(self.parameters, 0)
+        measure(formula, vocabulary | ({"J": 2} if len(indices) == 1 else {}), indices, LARGEST_SIZE)
+        if convention.bodies != (2,):
+            raise InputError("an inverse formula is for pair couplings")
+        self.formula, self.indices = at_temperature(formula, beta), indices
+        self.couplings = couplings and at_temperature(couplings, beta)
+        self.convention, self.beta = convention, beta
+        # What multiplies J s s in the logarithm of the weight.
+        self.unit = Multiply((Number(Fraction(convention.coupling_sign)), beta))
 
 
 class Prediction(NamedTuple):
@@ -38,16 +73,13 @@ class Prediction(NamedTuple):
 class SmallModel:
     """A formula in a model of ±1 spins at unit temperature. The formula sees it in its own convention."""
 
-    def __init__(
-        self, estimator: Estimator, couplings: dict[Sites, Fraction], fields: Sequence[Fraction]
-    ) -> None:
+    def __init__(self, estimator: Estimator, couplings: Couplings, fields: Sequence[Fraction]) -> None:
         self.estimator, self.coding, self.couplings = estimator, estimator.convention.coding, couplings
         self.fields = (Fraction(0),) * len(fields) if estimator.convention.zero_means else fields
 
     def scaled(self, factor: Fraction) -> "SmallModel":
-        return SmallModel(
-            self.estimator, {pair: factor * J for pair, J in self.couplings.items()}, self.fields
-        )
+        couplings = {pair: factor * J for pair, J in self.couplings.items()}
+        return SmallModel(self.estimator, couplings, self.fields)
 
     def coupling(self, sites: Sequence[int]) -> Fraction:
         """What multiplies the product of two units in the logarithm of the weight."""
@@ -137,13 +169,11 @@ class Measurement(NamedTuple):
 def weak_coupling(estimator: Estimator) -> Measurement:
     """The order of the error, from how it grows when very weak couplings double."""
     generator = random.Random(0)
-    pairs = combinations(range(LARGEST_SIZE), 2)
+    pairs: Iterator[Sites] = combinations(range(LARGEST_SIZE), 2)
     couplings = {pair: _tenths(generator, 9) + Fraction(generator.randrange(100), 1000) for pair in pairs}
-    model = SmallModel(
-        estimator, dict(couplings.items()), tuple(Fraction(n, 10) for n in (3, -2, 5, -7, 4, 9))
-    )
+    model = SmallModel(estimator, couplings, [Fraction(n, 10) for n in (3, -2, 5, -7, 4, 9)])
     # Another size, and means near the ends of their range, for formulas that have no series.
-    triangle: dict[Sites, Fraction] = {pair: couplings[pair] for pair in combinations(range(3), 2)}
+    triangle: Couplings = {pair: couplings[pair] for pair in combinations(range(3), 2)}
     polarised = SmallModel(estimator, triangle, tuple(Fraction(n, 10) for n in (-31, 29, 1)))
     rank = len(estimator.indices)
     tried: Sequence[Sites] = _PAIRS_TRIED if rank == 2 else [(site,) for site in range(LARGEST_SIZE)]
@@ -176,9 +206,7 @@ def on_trees(estimator: Estimator) -> tuple[Counterexample | None, Counterexampl
     faint = Fraction(1, 10 ** (TREE_DIGITS + 20))
     for size in [*range(2, LARGEST_SIZE + 1), *[LARGEST_SIZE - 1] * TREES][:TREES]:
         edges = {(generator.randrange(new), new): _tenths(generator, 3 * size) for new in range(1, size)}
-        couplings: dict[Sites, Fraction] = {
-            pair: edges.get(pair, faint) for pair in combinations(range(size), 2)
-        }
+        couplings: Couplings = {pair: edges.get(pair, faint) for pair in combinations(range(size), 2)}
         tree = SmallModel(estimator, couplings, tuple(_tenths(generator, 9) for _ in range(size)))
         for outcome in tree.outcomes(list(permutations(range(size), rank)), 5 * TREE_DIGITS):
             if outcome.value is None or abs(outcome.value - outcome.right) * 10**TREE_DIGITS > 1:
@@ -191,10 +219,8 @@ def on_trees(estimator: Estimator) -> tuple[Counterexample | None, Counterexampl
 
 def directions(estimator: Estimator) -> list[SmallModel]:
     """Complete graphs of up to four sites: attractive, repulsive or mixed, in weak and strong fields."""
-    models = []
-    for size, field, kind in product(
-        (2, 3, 4), (Fraction(1), Fraction(1, 5)), ("repulsive", "attractive", "mixed")
-    ):
+    models, kinds = [], ("repulsive", "attractive", "mixed")
+    for size, field, kind in product((2, 3, 4), (Fraction(1), Fraction(1, 5)), kinds):
         pairs = list(combinations(range(size), 2))
         signs = [1 if kind == "attractive" or (kind == "mixed" and sum(pair) % 3) else -1 for pair in pairs]
         fields = tuple(field * (-1 if kind == "mixed" and i == 0 else 1) for i in range(size))

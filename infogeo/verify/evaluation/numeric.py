@@ -1,17 +1,21 @@
-"""The value of a formula at one point: exactly while it is rational, and otherwise to many digits."""
+"""The values of formulas at one point: exact while they are rational, and otherwise to many digits."""
 
 import math
+import random
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from typing import TypeAlias
 
 import mpmath
+import sympy
 
 from infogeo.exact.precise import context
 from infogeo.verify.language import functions
+from infogeo.verify.language.from_sympy import as_fraction
 from infogeo.verify.language.interpreter import RELATIONS, Index, Interpreter, Scope
-from infogeo.verify.language.syntax import Call, Name, Raise, SiteSum
+from infogeo.verify.language.syntax import Call, Multiply, Name, Node, Raise, SiteSum
 
 # Beyond these, one operation can take seconds.
 _MAX_EXPONENT = 10**9
@@ -21,6 +25,9 @@ _MAX_EXACT_BITS = 60_000
 # mpmath's real and complex numbers. Each precision has its own classes of them.
 Rounded: TypeAlias = mpmath.mpf | mpmath.mpc
 Scalar: TypeAlias = Fraction | Rounded
+# The values of two sides that differ, and their difference.
+Gap: TypeAlias = tuple[Scalar, Scalar, Rounded]
+DIGITS = 60
 
 
 class Precision:
@@ -85,13 +92,10 @@ class Numeric(Precision, Interpreter[Scalar, Index]):
     def sum(self, node: SiteSum, scope: Scope) -> Scalar:
         bound = node.binds(scope)
         choices = product(range(self.size), repeat=len(bound))
-        return self.add(
-            [
-                self.value(node.body, inner)
-                for inner in ({**scope, **dict(zip(bound, sites, strict=True))} for sites in choices)
-                if all(RELATIONS[test.kind](*map(inner.get, test.indices)) for test in node.conditions)
-            ]
-        )
+        scopes = ({**scope, **dict(zip(bound, sites, strict=True))} for sites in choices)
+        tests = [(RELATIONS[test.kind], *test.indices) for test in node.conditions]
+        kept = (at for at in scopes if all(holds(at.get(a), at.get(b)) for holds, a, b in tests))
+        return self.add([self.value(node.body, at) for at in kept])
 
     def finite(self, value: Rounded) -> Rounded:
         if not self.mp.isfinite(value):
@@ -120,10 +124,82 @@ def is_real(value: Rounded) -> bool:
     return not value.imag or abs(value.imag) * 10 ** (value.context.dps * 3 // 4) < abs(value)
 
 
-def shown(value: Rounded, digits: int = 6) -> str:
+def shown(value: Rounded) -> str:
     """A real or complex number, briefly."""
     if is_real(value):
-        return mpmath.nstr(value.real, digits)
+        return mpmath.nstr(value.real, 6)
     parts = value.real if abs(value.real) * 10**30 > abs(value) else 0, abs(value.imag)
-    real, imaginary = (mpmath.nstr(part, digits) for part in parts)
+    real, imaginary = (mpmath.nstr(part, 6) for part in parts)
     return f"{real} {'-' if value.imag < 0 else '+'} {imaginary}i"
+
+
+class Noisy(Numeric[Index]):
+    """Keeps every value that it finds, with a little noise, so that two precisions show what is rounding.
+
+    Without the noise, 1 − tanh(9999) would be 0 at every precision, and so would look reliable.
+    """
+
+    def __init__(self, lookup: Callable[[str, tuple[Index, ...]], Scalar], size: int, digits: int) -> None:
+        super().__init__(lookup, size, digits)
+        self.trace: list[Rounded] = []
+        generator = random.Random(0)
+        self.noise = [1 + self.mp.mpf(generator.uniform(1, 99)) / 10 ** (digits - 3) for _ in range(31)]
+
+    def rounded(self, value: Scalar | float) -> Rounded:
+        if isinstance(value, Fraction) and value.denominator > 1:
+            return super().rounded(value) * self.noise[0]
+        return super().rounded(value)
+
+    def value(self, node: Node, scope: Scope) -> Scalar:
+        try:
+            value = super().value(node, scope)
+        except ZeroDivisionError:
+            # In a sum, J[i,i] or 1 - delta[i,i] takes a term out, whatever stands beside it.
+            if not (self.size and isinstance(node, Multiply) and self.has_zero_factor(node, scope)):
+                raise
+            return Fraction(0)
+        if not isinstance(value, Fraction):
+            value *= self.noise[len(self.trace) % len(self.noise)]
+            self.trace.append(value)
+        return value
+
+    def has_zero_factor(self, node: Multiply, scope: Scope) -> bool:
+        for factor in node.factors:
+            with suppress(ZeroDivisionError):
+                if self.value(factor, scope) == 0:
+                    return True
+        return False
+
+
+def compare_values(
+    sides: Sequence[Node],
+    scope: Scope,
+    lookup: Callable[[str, tuple[Index, ...]], sympy.Rational],
+    size: int = 0,
+    fine: bool = True,
+) -> Gap | bool:
+    """True if the sides agree, False if the point tells nothing, and otherwise their values and gap.
+
+    Unless it is ``fine``, a gap as small as rounding is not looked into, even if both sides are as small.
+    """
+    traces = []
+    for digits in (2 * DIGITS, 20 * DIGITS):
+        numeric = Noisy[Index](lambda name, sites: as_fraction(lookup(name, sites)), size, digits)
+        try:
+            left, right = (numeric.value(side, scope) for side in sides)
+        except ArithmeticError:
+            return False
+        if isinstance(left, Fraction) and isinstance(right, Fraction):
+            return left == right or (left, right, left - right)
+        left, right = numeric.rounded(left), numeric.rounded(right)
+        if abs(left - right) * 10 ** (digits - 20) <= abs(left) + abs(right) + (0 if fine else 1):
+            return True
+        if not (is_real(left) or is_real(right)):
+            return False
+        traces.append([*numeric.trace, left - right])
+    # Rounding shrinks with the precision, and a true value does not.
+    stable = [abs(fine - rough) <= abs(fine) / 1000 for rough, fine in zip(*traces, strict=False)]
+    if not stable[-1]:
+        return bool(abs(left - right) * 10 ** (10 * DIGITS) < 1)
+    tiny = [abs(rough) * 10 ** (DIGITS // 2) < 1 for rough in traces[0]]
+    return all(map(bool.__or__, stable, tiny)) and (left, right, left - right)

@@ -2,23 +2,19 @@
 
 import math
 import random
-from collections.abc import Sequence
 
 import sympy
 from sympy import Expr
 
 from infogeo.errors import InfogeoError
 from infogeo.verify.algebra import coefficients, sums
-from infogeo.verify.algebra.basis import as_free_sum, reduced
-from infogeo.verify.algebra.differences import Comparer, Difference
+from infogeo.verify.algebra.basis import Comparer, Difference, as_free_sum, reduced
 from infogeo.verify.algebra.expander import Budget
 from infogeo.verify.algebra.sums import SINGULAR, DiagramSum
-from infogeo.verify.evaluation.noisy import compare_values, value_of_number
-from infogeo.verify.evaluation.numeric import on_axis
-from infogeo.verify.evaluation.to_sympy import as_text, is_singular, parts_of, symbol
-from infogeo.verify.judge.agreement import Valuation
+from infogeo.verify.evaluation.numeric import compare_values, on_axis
+from infogeo.verify.evaluation.to_sympy import as_text, is_singular, parts_of, symbol, value_of_number
+from infogeo.verify.judge.agreement import RandomModel, TwoSides, Valuation
 from infogeo.verify.judge.coverage import Layout
-from infogeo.verify.judge.random_models import RandomModel
 from infogeo.verify.language.from_sympy import from_sympy
 from infogeo.verify.language.syntax import NoValue
 from infogeo.verify.pointwise.domain import Domain
@@ -29,38 +25,24 @@ _DIGITS = 150
 _MAX_FRACTION_LENGTH = 24
 
 
-def value_of(total: DiagramSum) -> Valuation:
-    """The formula as it was written, evaluated by running through its sums."""
-    return lambda size, places, lookup: sums.evaluate(total, size, sums.at_roots(places), lookup)
-
-
-def smallest(found: list[Difference], comparer: Comparer, free: bool) -> Difference:
-    """The difference with the fewest sites, once the sites of free sums are let coincide."""
-    if not free:
-        return found[0]
-    gaps = (as_free_sum(each.graph, coefficients.subtract(each.claimed, each.right)) for each in found)
-    merged = reduced(sums.add(*gaps), found[0].graph.roots, Budget(allowance=math.inf))
-    return next(comparer.differences(merged, {}))
-
-
 def counterexample(
-    found: Difference,
-    sides: tuple[Valuation, Valuation],
-    labels: tuple[str, str],
-    roots: Sequence[str],
-    domain: Domain,
-    sparse: bool = True,
+    differences: list[Difference], claim: TwoSides, free: bool, sparse: bool = True
 ) -> Counterexample:
-    """Numbers on the sites of the difference at which the two sides disagree.
+    """Numbers at which the two sides disagree, on the sites of the smallest difference.
 
-    If the model is ``sparse``, it has only the couplings of the difference.
+    The sites of ``free`` sums may coincide. A ``sparse`` model has only the couplings of that difference.
     """
+    found = differences[0]
+    if free:
+        gaps = (as_free_sum(d.graph, coefficients.subtract(d.claimed, d.right)) for d in differences)
+        merged = reduced(sums.add(*gaps), found.graph.roots, Budget(allowance=math.inf))
+        found = next(Comparer(claim.domain).differences(merged, {}))
     generator, finite = random.Random(0), False
     for attempt in range(_ATTEMPTS):
-        model = _SmallestModel(found, domain, generator, sparse, attempt)
+        model = _SmallestModel(found, claim.domain, generator, sparse, attempt)
         size, places, _ = model.layout
         try:
-            claimed, right = (side(size, places, model.lookup) for side in sides)
+            claimed, right = (_value(side, model) for side in (claim.left, claim.right))
         except ZeroDivisionError:
             continue
         gap = claimed - right
@@ -69,9 +51,9 @@ def counterexample(
         finite = True
         values = compare_values([from_sympy(side) for side in (gap, sympy.S.Zero)], {}, model.lookup)
         if isinstance(values, tuple):
-            rows = [*zip(labels, map(_shown, (claimed, right)), strict=True)]
+            rows = [*zip(claim.labels, map(_shown, (claimed, right)), strict=True)]
             rows.append(("difference", str(sympy.S(on_axis(values[2])).n(3))))
-            point = {**dict(zip(roots, places, strict=True)), **model.point()}
+            point = {**dict(zip(claim.roots, places, strict=True)), **model.point()}
             heading = f"Smallest counterexample: {counted(size, 'site')}"
             others = "; any other coupling is 0" if size > 2 else ""
             return Counterexample(point, claimed, right, size, heading + others, tuple(rows))
@@ -114,6 +96,13 @@ class _SmallestModel(RandomModel):
     def point(self) -> dict[str, sympy.Rational]:
         """With the means first."""
         return dict(sorted(super().point().items(), key=lambda item: item[0][0] != "m"))
+
+
+def _value(side: DiagramSum | Valuation, model: RandomModel) -> Expr:
+    size, places, _ = model.layout
+    if callable(side):
+        return side(size, places, model.lookup)
+    return sums.evaluate(side, size, sums.at_roots(places), model.lookup)
 
 
 def _shown(value: Expr) -> str:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import starmap
 
 import sympy
 from sympy import Expr
@@ -12,9 +12,8 @@ from sympy import Expr
 from infogeo.symbolic.diagrams import Diagram
 from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify.algebra import coefficients
-from infogeo.verify.algebra.basis import RootedGraph, symmetry_factor
+from infogeo.verify.algebra.basis import Difference, RootedGraph, symmetry_factor
 from infogeo.verify.algebra.coefficients import Coefficient
-from infogeo.verify.algebra.differences import Difference
 from infogeo.verify.codings import Coding, starting_with
 from infogeo.verify.evaluation.to_sympy import as_text, is_rational, symbol
 from infogeo.verify.language.syntax import spelled
@@ -26,33 +25,19 @@ _MAX_SWAP_OPERATIONS = 12
 _MAX_FACTORED_TERMS = 16
 
 
-@dataclass(frozen=True)
 class Wording:
     """``roots`` are the user's free indices, and ``free`` tells whether the sums are free."""
 
-    coding: Coding
-    roots: Sequence[str] = ()
-    free: bool = False
-
-    @property
-    def letters(self) -> list[str]:
-        return [*self.roots, *(letter for letter in _LETTERS if letter not in self.roots)]
-
-    def expression(self, coefficient: Coefficient) -> Expr:
-        return coefficients.to_sympy(
-            coefficient, lambda name, on: symbol(name, [self.letters[v] for v in on])
-        )
-
-    def couplings(self, graph: RootedGraph) -> list[str]:
-        return [
-            _power(spelled("J", [self.letters[site] for site in edge]), count)
-            for edge, count in Counter(graph.edges).items()
-        ]
+    def __init__(self, coding: Coding, roots: Sequence[str], free: bool = False) -> None:
+        self.coding, self.free = coding, free
+        self.letters = [*roots, *(letter for letter in _LETTERS if letter not in roots)]
 
     def term(self, graph: RootedGraph, factor: str = "c") -> str:
         """The sum over a graph, in which ``factor`` is the coefficient that ``summand`` gives."""
-        body = "*".join(filter(None, [factor, *self.couplings(graph)])).replace("-1*J", "-J") or "1"
         letters = self.letters[: graph.size]
+        names = (spelled("J", [letters[site] for site in edge]) for edge in graph.edges)
+        couplings = starmap(_power, Counter(names).items())
+        body = "*".join(filter(None, [factor, *couplings])).replace("-1*J", "-J") or "1"
         if graph.size == graph.roots:
             return body
         if self.free or graph.size == 1:
@@ -66,7 +51,8 @@ class Wording:
 
     def summand(self, graph: RootedGraph, coefficient: Coefficient) -> Expr:
         """The factor in ``term`` that gives each copy of the graph this coefficient."""
-        return self.expression(coefficient) / (1 if self._increasing(graph) else symmetry_factor(graph))
+        value = coefficients.to_sympy(coefficient, lambda x, on: symbol(x, [self.letters[v] for v in on]))
+        return value / (1 if self._increasing(graph) else symmetry_factor(graph))
 
     def text(self, expression: Expr, enclosed: bool = False) -> str:
         """A coefficient, with the variances and means of its sites taken out. Sums may be ``enclosed``."""
@@ -141,9 +127,8 @@ def ratio_in_words(ratio: Expr) -> str:
     if ratio == -1:
         return "the opposite sign"
     if ratio.is_Rational and abs(ratio - 1) < sympy.Rational(1, 90):
-        return (
-            f"off by {abs(ratio - 1).n(2)} of its value (decimals are read exactly; write 2/3 as a fraction)"
-        )
+        error = abs(ratio - 1).n(2)
+        return f"off by {error} of its value (decimals are read exactly; write 2/3 as a fraction)"
     return f"{as_text(ratio)} times the right value"
 
 

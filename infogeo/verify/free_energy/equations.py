@@ -10,16 +10,16 @@ from infogeo.symbolic.zero import lowest_terms
 from infogeo.verify.algebra import coefficients
 from infogeo.verify.algebra.coefficients import Coefficient
 from infogeo.verify.codings import Coding, starting_with
-from infogeo.verify.evaluation.inert import substituted
-from infogeo.verify.evaluation.to_sympy import Symbolic, is_rational, symbol
-from infogeo.verify.identities.cases import identity_verdict
+from infogeo.verify.evaluation.to_sympy import Symbolic, is_rational, substituted, symbol
 from infogeo.verify.language.interpreter import Scope
 from infogeo.verify.language.size_limits import measure
 from infogeo.verify.language.syntax import Call, Multiply, Node, Number, Place, Use, children, names_in
 from infogeo.verify.pointwise.domain import Domain
 from infogeo.verify.pointwise.equality import compare_with_zero
 from infogeo.verify.verdict import Verdict, weakest
+from infogeo.verify.with_indices import identity_verdict
 
+_FIELD = symbol("field")
 _RATES = [Fraction(sign * rate) for rate in (1, 2, Fraction(1, 2)) for sign in (1, -1)]
 
 
@@ -36,9 +36,7 @@ def effective_field(residual: Node, index: str, coding: Coding, place: Place) ->
     measure(residual, None, [index])
     fields, mean, domain = list(_fields(residual)), symbol("m", [index]), Domain(coding)
     same = {node: identity_verdict(node, fields[0], domain) for node in fields if node is not fields[0]}
-    symbols = {
-        node: _FIELD if same.get(node, True) else symbol("other", [n]) for n, node in enumerate(fields)
-    }
+    symbols = {x: _FIELD if same.get(x, True) else symbol("other", [n]) for n, x in enumerate(fields)}
     outline = _Outline(symbols).value(residual, {index: index})
     slope = outline.diff(mean)
     is_linear = not slope.has(mean) and not compare_with_zero(slope, domain)
@@ -60,10 +58,8 @@ def entropy_factor(local: Coefficient, coding: Coding) -> Coefficient:
     sited = (monomial for monomial in local if coefficients.has_sites({monomial: 1}))
     parameters = {frozenset(factor for factor in next(sited, ()) if not factor[0][1]): sympy.QQ.one}
     mean = symbol("m")
-    function = coefficients.to_sympy(
-        coefficients.multiply(local, coefficients.reciprocal(parameters)),
-        lambda name, sites: mean if name == "m" else symbol(name, sites),
-    )
+    scaled = coefficients.multiply(local, coefficients.reciprocal(parameters))
+    function = coefficients.to_sympy(scaled, lambda name, on: mean if name == "m" else symbol(name, on))
     slope = function.diff(mean) * coding.variance(mean)
     fraction = lowest_terms(slope) if is_rational(slope) else None
     if not fraction or not (ratio := fraction[0] / fraction[1]).is_Rational:
@@ -77,9 +73,6 @@ def _fields(node: Node) -> Iterator[Node]:
     else:
         for child in children(node):
             yield from _fields(child)
-
-
-_FIELD = symbol("field")
 
 
 class _Outline(Symbolic):

@@ -20,7 +20,7 @@ from infogeo.verify.algebra.coefficients import Coefficient, Lookup
 from infogeo.verify.algebra.expander import Budget
 from infogeo.verify.algebra.sums import DiagramSum, root
 from infogeo.verify.convention import Convention
-from infogeo.verify.evaluation.inert import substituted
+from infogeo.verify.evaluation.to_sympy import substituted
 from infogeo.verify.judge.coverage import occurs_in
 from infogeo.verify.language.syntax import spelled
 
@@ -55,13 +55,10 @@ class Target:
     def reduced(self, free: bool) -> Reduced:
         """Its diagrams, in the basis of free or of distinct sums."""
         total: Reduced = {}
-        site, bodies, at_zero = (
-            self.convention.coding.name,
-            self.convention.bodies,
-            self.convention.zero_means,
-        )
+        convention = self.convention
+        site, bodies, at_zero = convention.coding.name, convention.bodies, convention.zero_means
         for order in self.orders:
-            factor = self.convention.factor(order)
+            factor = convention.factor(order)
             for graph, ((sites, each),) in _reduced_order(site, order, free, bodies, self.by).items():
                 kept = {monomial: weight for monomial, weight in each.items() if not (at_zero and monomial)}
                 total[graph] = [(sites, coefficients.multiply(kept, factor))]
@@ -86,10 +83,8 @@ class Target:
             return sum(factor * sympy.S(series[k - 1]) for k, factor in factors.items())
 
         site_term = self._site_term(self.convention.coding.entropy(MEAN))
-        local = sum(
-            coefficients.to_sympy(dict(coefficients.moved(site_term, [i])), lookup)
-            for i in places or range(size)
-        )
+        site_terms = (dict(coefficients.moved(site_term, [i])) for i in places or range(size))
+        local = sum(coefficients.to_sympy(term, lookup) for term in site_terms)
         times = [(place, self.by.count(number)) for number, place in enumerate(places)]
         means = [lookup("m", (i,)) for i in range(size)]
         return local + _derivative(interaction, means, times, max(self.orders))
@@ -118,10 +113,8 @@ def _derivative(
     (site, count), rest = times[0], times[1:]
     points = [sympy.Rational(n, degree + count + 1) for n in range(1, max(degree, count) + 2)]
     weights = sympy.finite_diff_weights(count, points, means[site])[count][-1]
-    return sum(
-        weight * _derivative(function, [*means[:site], point, *means[site + 1 :]], rest, degree)
-        for weight, point in zip(weights, points, strict=True)
-    )
+    values = (_derivative(function, [*means[:site], x, *means[site + 1 :]], rest, degree) for x in points)
+    return sum(weight * value for weight, value in zip(weights, values, strict=True))
 
 
 @cache

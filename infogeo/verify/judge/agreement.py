@@ -7,71 +7,117 @@ in the library's diagrams, or in their reduction, cannot make a wrong claim pass
 import random
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
 
 import sympy
+from sympy import Expr
 
 from infogeo.progress import track
 from infogeo.verify.algebra import sums
 from infogeo.verify.algebra.coefficients import Lookup
 from infogeo.verify.algebra.sums import SINGULAR, DiagramSum
-from infogeo.verify.evaluation.noisy import Gap, value_of_number
-from infogeo.verify.evaluation.numeric import Precision, Scalar
+from infogeo.verify.evaluation.numeric import Gap, Precision, Scalar
+from infogeo.verify.evaluation.to_sympy import value_of_number
 from infogeo.verify.judge.contraction import Contraction
 from infogeo.verify.judge.coverage import Layout
-from infogeo.verify.judge.random_models import RandomModel
 from infogeo.verify.language.syntax import NoValue
 from infogeo.verify.pointwise.domain import Domain
+from infogeo.verify.pointwise.trial_points import between
 from infogeo.verify.verdict import Counterexample, Verdict
 
-# The summands of a formula in a model. Those that are not rational come to so many digits.
-Side = Callable[[Layout, Lookup, int], Sequence[Scalar]]
-# Its exact value, from the number of sites, the places of its roots and the model's numbers.
+_STEPS = 10_007  # A prime, so that no value is a simple fraction.
+# A formula's exact value, from the number of sites, the places of its roots and the model's numbers.
 Valuation = Callable[[int, Sequence[int], Lookup], sympy.Expr]
 _ATTEMPTS = 4  # A formula with no value in so many random models is taken to have none.
 _DIGITS = (150, 1500)  # The second only to confirm a difference.
 
 
-def summands(total: DiagramSum) -> Side:
-    """The side that a sum of diagrams is."""
-    return lambda layout, lookup, digits: Contraction(layout.size, lookup, digits).terms(
-        total, sums.at_roots(layout.places)
-    )
+class RandomModel:
+    """A model whose numbers are drawn as they are asked for. ``reach`` is the size of unbounded variables."""
+
+    def __init__(self, layout: Layout, domain: Domain, generator: random.Random, reach: int = 1) -> None:
+        self.layout, self.domain, self.generator, self.reach = layout, domain, generator, reach
+        self.values: dict[sympy.Symbol, sympy.Rational] = {}
+
+    def lookup(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
+        if name == "J" and len(sites) > 1 and not self.is_coupled(sites):
+            return sympy.S.Zero
+        quantity = self.domain.quantity(name, sites)
+        if not quantity.is_Symbol:
+            return quantity.xreplace({mean: self.lookup("m", sites[:1]) for mean in quantity.free_symbols})
+        if quantity not in self.values:
+            self.values[quantity] = self.draw(name, sites, *self.domain.range_of(quantity.name))
+        return self.values[quantity]
+
+    def is_coupled(self, sites: tuple[int, ...]) -> bool:
+        return tuple(sorted(sites)) in self.layout.couplings
+
+    def draw(self, name: str, sites: tuple[int, ...], low: Expr, high: Expr) -> sympy.Rational:
+        return between(low, high, self.reach, self.generator.randrange(1, _STEPS), _STEPS)
+
+    def point(self) -> dict[str, sympy.Rational]:
+        return {str(name): self.values[name] for name in sorted(self.values, key=str)}
 
 
-def exactly(value: Valuation) -> Side:
-    """The side that has this exact value."""
-    return lambda layout, lookup, digits: [value_of_number(value(layout.size, layout.places, lookup), digits)]
+class CovarianceModel(RandomModel):
+    """A random model in which C is positive definite, and Cinv is its inverse."""
+
+    def lookup(self, name: str, sites: tuple[int, ...]) -> sympy.Rational:
+        if name not in ("C", "Cinv") or len(sites) != 2:
+            return super().lookup(name, sites)
+        return self.covariance[sites] if name == "C" else self.inverse[sites]
+
+    @cached_property
+    def covariance(self) -> sympy.Matrix:
+        size, drawn = self.layout.size, super().lookup
+        matrix = sympy.diag(*(drawn("C", (i, i)) for i in range(size)))
+        for i in range(size):
+            for j in range(i):
+                matrix[i, j] = matrix[j, i] = drawn("C", (i, j)) * matrix[i, i] * matrix[j, j] / (4 * size)
+                self.values[self.domain.quantity("C", (i, j))] = matrix[i, j]
+        return matrix
+
+    @cached_property
+    def inverse(self) -> sympy.Matrix:
+        return self.covariance.inv()
 
 
-def disagreement(
-    sides: tuple[Side, Side],
-    labels: tuple[str, str],
-    layouts: Iterable[Layout],
-    roots: Sequence[str],
-    domain: Domain,
-) -> Counterexample | None:
+class TwoSides(NamedTuple):
+    """A claim with the free indices ``roots``. Its right side is a sum of diagrams or an enumeration."""
+
+    left: DiagramSum
+    right: DiagramSum | Valuation
+    roots: Sequence[str]
+    domain: Domain
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        return ("claimed", "enumeration") if callable(self.right) else ("left", "right")
+
+
+def disagreement(claim: TwoSides, layouts: Iterable[Layout]) -> Counterexample | None:
     """A model in which the sides differ, if one of those drawn on these graphs is such."""
     generator = random.Random(0)
     for layout in track(list(layouts), "Judging"):
         for _ in range(_ATTEMPTS):
-            model = RandomModel(layout, domain, generator)
-            if values := _compared(sides, model):
+            model = RandomModel(layout, claim.domain, generator)
+            if values := _compared(claim, model):
                 break
         else:
             raise NoValue(SINGULAR)
         if isinstance(values, tuple):
-            point = {**dict(zip(roots, layout.places, strict=True)), **model.point()}
-            return Counterexample.of(point, values, labels, layout.size)
+            point = {**dict(zip(claim.roots, layout.places, strict=True)), **model.point()}
+            return Counterexample.of(point, values, claim.labels, layout.size)
     return None
 
 
-def _compared(sides: tuple[Side, Side], model: RandomModel) -> Gap | bool:
+def _compared(claim: TwoSides, model: RandomModel) -> Gap | bool:
     """True if the sides agree, False if the model tells nothing, and otherwise their values and gap."""
     gaps = []
-    for digits in _DIGITS:
-        arithmetic = Precision(digits)
+    for arithmetic in map(Precision, _DIGITS):
         try:
-            left, right = (arithmetic.add(side(model.layout, model.lookup, digits)) for side in sides)
+            left, right = (_value(side, model, arithmetic) for side in (claim.left, claim.right))
         except ArithmeticError:
             return False
         gaps.append(arithmetic.add([left, -right]))
@@ -81,6 +127,13 @@ def _compared(sides: tuple[Side, Side], model: RandomModel) -> Gap | bool:
             return True
     # Rounding shrinks with the precision, and a true difference does not.
     return bool(abs(gaps[1] - gaps[0]) < abs(gaps[1]) / 1000) and (left, right, gaps[1])
+
+
+def _value(side: DiagramSum | Valuation, model: RandomModel, arithmetic: Precision) -> Scalar:
+    (size, places, _), digits = model.layout, arithmetic.mp.dps
+    if callable(side):
+        return value_of_number(side(size, places, model.lookup), digits)
+    return arithmetic.add(Contraction(size, model.lookup, digits).terms(side, sums.at_roots(places)))
 
 
 def overruled(claim: str, witness: Counterexample) -> Verdict:

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from infogeo.verify.algebra import coefficients
 from infogeo.verify.algebra.coefficients import CONSTANT, Coefficient, Lookup, Monomial, Opaque
 from infogeo.verify.algebra.sums import DiagramSum, Shape
-from infogeo.verify.evaluation.noisy import value_of_number
 from infogeo.verify.evaluation.numeric import Precision, Scalar
+from infogeo.verify.evaluation.to_sympy import value_of_number
 from infogeo.verify.language.interpreter import RELATIONS
 
 # Whole numbers of any size, or mpmath's numbers.
@@ -41,9 +41,8 @@ class Contraction:
     def _couplings(self, bodies: int) -> tuple[Exact, NDArray[np.bool_], int]:
         """The numerators of J, where they are not zero, and their denominator."""
         scopes = list(permutations(range(self.size), bodies))
-        numerators, denominator = self._whole(
-            value_of_number(self.lookup("J", scope), self.digits) for scope in scopes
-        )
+        values = (value_of_number(self.lookup("J", scope), self.digits) for scope in scopes)
+        numerators, denominator = self._whole(values)
         tensor = np.zeros((self.size,) * bodies, dtype=object)
         for scope, numerator in zip(scopes, numerators, strict=True):
             tensor[scope] = numerator
@@ -100,7 +99,9 @@ class Contraction:
             needed = {end for link in links if not placed.issuperset(link) for end in link} & placed
             if len(needed | set(fixed)) < len(at):
                 table, at = self._summed(table, {other: at[other] for other in needed | set(fixed)})
-        return self.arithmetic.multiply([Fraction(1, denominator), _scalar(table.sum())])
+        if isinstance(total := table.sum(), int):
+            total = Fraction(total)
+        return self.arithmetic.multiply([Fraction(1, denominator), total])
 
     def _absorbed(
         self, table: Exact, columns: list[Monomial], due: Monomial, at: Placements
@@ -112,13 +113,12 @@ class Contraction:
         _, first, kinds = np.unique(self._codes([at[s] for s in sites], len(table)), True, True)
         points = [{site: int(at[site][row]) for site in sites} for row in first]
         parts = _numbered(column & due for column in columns)
-        values, denominator = self._whole(
-            self.arithmetic.multiply(
-                [self.factor(head, tuple(point[site] for site in on), power) for (head, on), power in part]
-            )
-            for point in points
-            for part in parts
-        )
+
+        def product(part: Monomial, point: dict[int, int]) -> Scalar:
+            factors = [self.factor(head, tuple(map(point.get, on)), power) for (head, on), power in part]
+            return self.arithmetic.multiply(factors)
+
+        values, denominator = self._whole(product(part, point) for point in points for part in parts)
         values = values.reshape(len(points), len(parts))[:, [parts[column & due] for column in columns]]
         rests = _numbered(column - due for column in columns)
         groups = np.array([rests[column - due] for column in columns])
@@ -131,10 +131,6 @@ class Contraction:
 
     def _codes(self, places: list[NDArray[np.intp]], rows: int) -> NDArray[np.intp]:
         return sum((each * self.size**n for n, each in enumerate(places)), np.zeros(rows, dtype=np.intp))
-
-
-def _scalar(value: Scalar) -> Scalar:
-    return Fraction(value) if isinstance(value, int) else value
 
 
 def _numbered(monomials: Iterable[Monomial]) -> dict[Monomial, int]:

@@ -86,10 +86,8 @@ def _most_sites(formulas: Sequence[DiagramSum], bodies: Collection[int]) -> int:
     """A coupling or function of many sites has a value for each tuple of them, which limits the sites."""
     quantities = (quantities_of(coefficient) for formula in formulas for coefficient in formula.values())
     arity = max((len(sites) for each in quantities for _, sites in each), default=1)
-    most = min(
-        _MAX_FUNCTION_VALUES ** (1 / max(arity, 1)), _MAX_COUPLING_VALUES ** (1 / max(bodies, default=1))
-    )
-    return min(int(most), MAX_SITES)
+    by_functions = int(_MAX_FUNCTION_VALUES ** (1 / max(arity, 1)))
+    return min(by_functions, int(_MAX_COUPLING_VALUES ** (1 / max(bodies, default=1))), MAX_SITES)
 
 
 def _placements(shapes: Sequence[Shape], size: int) -> int:

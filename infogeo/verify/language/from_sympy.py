@@ -10,31 +10,15 @@ from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from infogeo.errors import InputError, TooLargeError
-from infogeo.verify.language import functions
+from infogeo.verify.language import functions, syntax
 from infogeo.verify.language.interpreter import MAX_DEPTH
 from infogeo.verify.language.parser import named, relation
-from infogeo.verify.language.syntax import (
-    EULER,
-    MINUS_ONE,
-    NOWHERE,
-    ONE,
-    PI,
-    Add,
-    Call,
-    Definition,
-    Multiply,
-    Node,
-    Number,
-    Raise,
-    Relation,
-    SiteSum,
-    difference,
-)
+from infogeo.verify.language.syntax import NOWHERE, ONE, Multiply, Node, Number, difference
 
-_CONSTANTS = {sympy.E: EULER, sympy.pi: PI, sympy.I: Call("sqrt", MINUS_ONE)}
+_CONSTANTS = {sympy.E: syntax.EULER, sympy.pi: syntax.PI, sympy.I: syntax.Call("sqrt", syntax.MINUS_ONE)}
 
 
-def from_sympy(expression: Expr, definitions: Mapping[str, Definition] | None = None) -> Node:
+def from_sympy(expression: Expr, definitions: Mapping[str, syntax.Definition] | None = None) -> Node:
     """The tree of an expression whose sums run over all sites: from 0 to N − 1, or from 1 to N."""
     return _Reader(expression, definitions or {}).read(expression, 0)
 
@@ -59,10 +43,9 @@ def _index(index: Expr) -> str:
 
 
 class _Reader:
-    def __init__(self, expression: Expr, definitions: Mapping[str, Definition]) -> None:
-        self.definitions = definitions
+    def __init__(self, expression: Expr, definitions: Mapping[str, syntax.Definition]) -> None:
+        self.expression, self.definitions = expression, definitions
         self.known: dict[Expr, Node] = {}
-        self.expression = expression
 
     @cached_property
     def ends(self) -> "_Ends":
@@ -109,10 +92,10 @@ class _Reader:
             raise InputError(f"a formula cannot hold {function}; it may hold Sum, Piecewise and {known}")
         parts = tuple(self.read(part, depth) for part in branch.args)
         if branch.is_Pow:
-            return Raise(parts[0], parts[1])
+            return syntax.Raise(parts[0], parts[1])
         if branch.is_Add or branch.is_Mul:
-            return Add(parts) if branch.is_Add else Multiply(parts)
-        return Call(functions.SPELLINGS[function], parts[0])
+            return syntax.Add(parts) if branch.is_Add else Multiply(parts)
+        return syntax.Call(functions.SPELLINGS[function], parts[0])
 
     def piecewise(self, pieces: Sequence[sympy.Tuple], depth: int) -> Node:
         value, condition = self.read(pieces[0].expr, depth), pieces[0].cond
@@ -122,12 +105,12 @@ class _Reader:
             raise InputError("a Piecewise must end with a piece whose condition is True")
         chosen = self.indicator(condition)
         rest = self.piecewise(pieces[1:], depth)
-        return Add((Multiply((chosen, value)), Multiply((difference(ONE, chosen), rest))))
+        return syntax.Add((Multiply((chosen, value)), Multiply((difference(ONE, chosen), rest))))
 
     def sum(self, total: sympy.Sum, depth: int) -> Node:
         node = self.read(total.function, depth)
         for limit in total.limits:
-            node = SiteSum((_index(limit[0]),), self.ends.conditions(limit, total), node)
+            node = syntax.SiteSum((_index(limit[0]),), self.ends.conditions(limit, total), node)
         return node
 
     def indicator(self, condition: sympy.Basic) -> Node:
@@ -148,10 +131,8 @@ class _Ends:
 
     def __init__(self, expression: Expr) -> None:
         limits = [limit for total in expression.atoms(sympy.Sum) for limit in total.limits]
-        self.indices = {_index(limit[0]) for limit in limits}
-        self.indices |= {
-            name_of(index) for entry in expression.atoms(sympy.Indexed) for index in entry.indices
-        }
+        entries = (index for entry in expression.atoms(sympy.Indexed) for index in entry.indices)
+        self.indices = {_index(limit[0]) for limit in limits} | set(map(name_of, entries))
         lows = [int(limit[1]) for limit in limits if limit[1].is_Integer]
         highs = [_split(limit[2]) for limit in limits if not self.is_index(limit[2])]
         if len({size for size, _ in highs}) > 1 or any(size is None for size, _ in highs):
@@ -176,7 +157,7 @@ class _Ends:
             return ONE
         raise InputError(f"the condition {condition} singles out sites; compare two indices, as in i < j")
 
-    def conditions(self, limit: sympy.Tuple, total: sympy.Sum) -> tuple[Relation, ...]:
+    def conditions(self, limit: sympy.Tuple, total: sympy.Sum) -> tuple[syntax.Relation, ...]:
         index, found = _index(limit[0]), []
         for end, inward in ((limit[1], 1), (limit[2], -1)):
             symbol, offset = _split(end)
@@ -223,15 +204,11 @@ def _sites_beyond(index: Expr, expression: Expr, inward: int) -> int:
     So many sites may be left out of its range, as in the sum over i up to N − 1 of that over j from i + 1.
     """
     if expression.is_Add or expression.is_Mul:
-        return (min if expression.is_Add else max)(
-            _sites_beyond(index, part, inward) for part in expression.args
-        )
+        counts = [_sites_beyond(index, part, inward) for part in expression.args]
+        return min(counts) if expression.is_Add else max(counts)
     if isinstance(expression, sympy.Piecewise):
         pieces = (piece for piece in expression.args if piece.expr != 0)
-        return min(
-            max(_sites_beyond(index, value, inward), _is_passed(index, when, inward))
-            for value, when in pieces
-        )
+        return min(max(_sites_beyond(index, x, inward), _is_passed(index, at, inward)) for x, at in pieces)
     if not isinstance(expression, sympy.Sum):
         return 0
     beyond = [limit[0] for limit in expression.limits if limit[2 if inward > 0 else 1] == index - inward]

@@ -69,9 +69,7 @@ class Interpreter(ABC, Generic[Value, Index]):
     def _use(self, node: Use, scope: Scope) -> Value:
         definition = node.definition
         sites: tuple[Index, ...] = _sites(node, node.indices + definition.captured, scope)
-        inner: dict[str, Index | Value] = dict(
-            zip(definition.indices + definition.captured, sites, strict=True)
-        )
+        inner: dict[str, object] = dict(zip(definition.indices + definition.captured, sites, strict=True))
         for name, argument in zip(definition.arguments, node.arguments, strict=True):
             inner[f"{name}()"] = self.value(argument, scope)
         if node.arguments:

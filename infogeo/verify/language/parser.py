@@ -7,27 +7,8 @@ from itertools import combinations, pairwise
 from typing import TypeVar
 
 from infogeo.errors import TooLargeError
-from infogeo.verify.language import functions
-from infogeo.verify.language.syntax import (
-    CONSTANTS,
-    EULER,
-    MINUS_ONE,
-    Add,
-    Call,
-    Definition,
-    Multiply,
-    Name,
-    Node,
-    Number,
-    Place,
-    Raise,
-    Relation,
-    SiteSum,
-    Use,
-    free_indices,
-    negative,
-    spelled,
-)
+from infogeo.verify.language import functions, syntax
+from infogeo.verify.language.syntax import Call, Definition, Name, Node, Place, Raise, Relation, Use
 from infogeo.verify.language.tokens import Token, statements
 
 Item = TypeVar("Item")
@@ -64,7 +45,6 @@ def parse(text: str, definitions: dict[str, Definition]) -> Iterator[Sentence]:
 
 
 def named(name: str, indices: tuple[str, ...], place: Place, definitions: Mapping[str, Definition]) -> Node:
-    """The node for ``name[indices]``."""
     if name in definitions:
         return _use(definitions[name], indices, (), place)
     if name == "delta" and len(indices) == 2:
@@ -82,7 +62,7 @@ def relation(kind: str, left: str, right: str, place: Place) -> Relation:
 def _use(definition: Definition, indices: tuple[str, ...], arguments: tuple[Node, ...], place: Place) -> Use:
     if (len(indices), len(arguments)) != (len(definition.indices), len(definition.arguments)):
         parentheses = f"({', '.join(definition.arguments)})" if definition.arguments else ""
-        form = spelled(definition.name, definition.indices) + parentheses
+        form = syntax.spelled(definition.name, definition.indices) + parentheses
         raise place.error(f"{definition.name} was defined as {form}")
     if len(set(zip(definition.indices, indices, strict=True))) > len(set(definition.indices)):
         raise place.error(f"{definition.name} was last defined only for equal indices")
@@ -96,9 +76,8 @@ class _Parser:
         # A constant such as e is a variable if it has a range, or is the argument of a function.
         texts = [token.text for token in tokens]
         options = texts[texts.index("where") :] if "where" in texts else []
-        self.variables = {
-            b for a, b, c in zip(options, options[1:], options[2:], strict=False) if a == c == "<"
-        }
+        triples = zip(options, options[1:], options[2:], strict=False)
+        self.variables = {name for before, name, after in triples if before == after == "<"}
 
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
@@ -158,9 +137,8 @@ class _Parser:
             self.definitions = {name: known for name, known in outer.items() if name not in arguments}
         body = self.expression()
         self.definitions = outer
-        return Definition(
-            texts[0], indices, arguments, body, tuple(free_indices(body, bound=frozenset(indices)))
-        )
+        captured = tuple(syntax.free_indices(body, bound=frozenset(indices)))
+        return Definition(texts[0], indices, arguments, body, captured)
 
     def option(self, options: dict[str, Node], ranges: dict[str, tuple[Node, Node]]) -> None:
         if self.peek().kind == "name" and self.peek(1).text == "=":
@@ -175,7 +153,7 @@ class _Parser:
         variable = self.peek()
         indices = self.indices() if self.take().kind == "name" else ()
         self.expect("<", "a range such as 0 < x < 1")
-        name = spelled(variable.text, indices)
+        name = syntax.spelled(variable.text, indices)
         if name in ranges:
             raise variable.place.error(f"the range of {name} is stated twice")
         ranges[name] = low, self.expression()
@@ -184,14 +162,14 @@ class _Parser:
         terms = [self.term()]
         while self.peek().text in ("+", "-"):
             terms.append(self.term())
-        return Add(tuple(terms)) if len(terms) > 1 else terms[0]
+        return syntax.Add(tuple(terms)) if len(terms) > 1 else terms[0]
 
     def term(self) -> Node:
         factors = [self.factor()]
         while operator := self.accept("*", "/"):
-            factor = self.factor()
-            factors.append(factor if operator.text == "*" else Raise(factor, MINUS_ONE, operator.place))
-        return Multiply(tuple(factors)) if len(factors) > 1 else factors[0]
+            factor, place = self.factor(), operator.place
+            factors.append(factor if operator.text == "*" else Raise(factor, syntax.MINUS_ONE, place))
+        return syntax.Multiply(tuple(factors)) if len(factors) > 1 else factors[0]
 
     def factor(self) -> Node:
         self.depth += 1
@@ -203,10 +181,10 @@ class _Parser:
             negated ^= sign.text == "-"
         node = self.primary()
         if caret := self.accept("^"):
-            exponent = self.factor()
-            node = Call("exp", exponent, caret.place) if node is EULER else Raise(node, exponent, caret.place)
+            exponent, place = self.factor(), caret.place
+            node = Call("exp", exponent, place) if node is syntax.EULER else Raise(node, exponent, place)
         self.depth -= 1
-        return negative(node) if negated else node
+        return syntax.negative(node) if negated else node
 
     def primary(self) -> Node:
         token = self.take()
@@ -224,7 +202,7 @@ class _Parser:
             raise token.place.error(f"{token.text} needs parentheses, as in sum(i<j, tanh(m[i]))")
         node = named(token.text, self.indices(), token.place, self.definitions)
         if isinstance(node, Name) and not node.indices and node.name not in self.variables:
-            return CONSTANTS.get(node.name, node)
+            return syntax.CONSTANTS.get(node.name, node)
         return node
 
     def call(self, token: Token) -> Node:
@@ -257,7 +235,7 @@ class _Parser:
             raise token.place.error(f"expected an index such as i, found {token}")
         return token.text
 
-    def sum(self, place: Place) -> SiteSum:
+    def sum(self, place: Place) -> syntax.SiteSum:
         listed: list[str] = []
         conditions: list[Relation] = []
         while self.peek().kind == "name":
@@ -282,7 +260,7 @@ class _Parser:
             raise self.peek().place.error("a sum begins with its indices, as in sum(i<j, J[i,j])")
         body = self.expression()
         self.expect(")")
-        return SiteSum(tuple(listed), tuple(conditions), body, place)
+        return syntax.SiteSum(tuple(listed), tuple(conditions), body, place)
 
     def chain(self) -> list[Relation]:
         place = self.peek().place
@@ -305,8 +283,8 @@ def _all_different(indices: list[str], place: Place) -> list[Relation]:
     return [Relation("!=", pair, place) for pair in combinations(indices, 2)]
 
 
-def _number(token: Token) -> Number:
+def _number(token: Token) -> syntax.Number:
     digits, _, exponent = token.text.lower().partition("e")
     if len(digits) > MAX_DIGITS or len(exponent) > 6 or abs(int(exponent or 0)) > MAX_DIGITS:
         raise TooLargeError(token.place.point(f"a number may have at most {MAX_DIGITS} digits"))
-    return Number(Fraction(token.text))
+    return syntax.Number(Fraction(token.text))

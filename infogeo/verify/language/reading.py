@@ -48,7 +48,6 @@ def read_expression(formula: object, definitions: Definitions) -> Node:
 
 
 def expression_of(statement: Sentence) -> Node:
-    """The formula in a statement that is not an equation."""
     if statement.relation and not statement.definition:
         raise statement.place.error("expected a formula here, not an equation; give one side only")
     return statement.right

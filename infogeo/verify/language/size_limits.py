@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from infogeo.errors import TooLargeError
+from infogeo.errors import InputError, TooLargeError
 from infogeo.verify.language import functions, syntax
 from infogeo.verify.language.interpreter import Interpreter, Scope
 from infogeo.verify.language.parser import MAX_INDICES
@@ -42,11 +42,11 @@ def measure(
     return _Measurer(node, vocabulary, size).value(node, {index: index for index in indices})
 
 
-def constant(node: Node, what: str, place: Place = NOWHERE) -> Fraction:
+def constant(node: Node, what: str) -> Fraction:
     """The value of a formula that must be a rational number."""
     value = measure(node, None).constant
     if value is None:
-        raise place.error(f"{what} must be a rational number")
+        raise InputError(f"{what} must be a rational number")
     return value
 
 
@@ -95,19 +95,13 @@ class _Measurer(Interpreter[Extent, str]):
         if node.name in self.vocabulary:
             usual = syntax.spelled(node.name, "ij"[: self.vocabulary[node.name]])
             raise node.place.error(f"{syntax.spelled(node.name, node.indices)} should have the form {usual}")
-        used = {
-            use.definition.name: use.definition.indices
-            for use in syntax.walk(self.root)
-            if isinstance(use, Use)
-        }
+        definitions = (use.definition for use in syntax.walk(self.root) if isinstance(use, Use))
+        used = {definition.name: definition.indices for definition in definitions}
         known = [syntax.spelled(name, "ij"[:count]) for name, count in self.vocabulary.items()]
         known += [syntax.spelled(name, indices) for name, indices in used.items()]
-        subscripted = re.fullmatch(r"([a-zA-Z]+)_([i-l]{1,2})", node.name)
-        remedy = (
-            f"write {syntax.spelled(subscripted[1], subscripted[2])}"
-            if subscripted
-            else "define it on an earlier line, as in L[i] = 1 - m[i]^2"
-        )
+        remedy = "define it on an earlier line, as in L[i] = 1 - m[i]^2"
+        if subscripted := re.fullmatch(r"([a-zA-Z]+)_([i-l]{1,2})", node.name):
+            remedy = f"write {syntax.spelled(subscripted[1], subscripted[2])}"
         raise node.place.error(
             f"unknown name {node.name[:30]!r}; {remedy}. The known names are {', '.join(known)}, "
             f"delta[i,j] and the functions sum, {', '.join(functions.NAMES)}"
@@ -156,7 +150,5 @@ class _Measurer(Interpreter[Extent, str]):
         body = self.value(node.body, {**scope, **{index: index for index in bound}})
         tuples = self.size ** len(bound)
         kept = math.ceil(tuples / math.factorial(len(bound))) if node.conditions else tuples
-        extent = Extent(
-            None, body.bits, body.degree, body.indices + len(bound), tuples + kept * body.operations
-        )
-        return _within_limits(extent, node.place)
+        indices, operations = body.indices + len(bound), tuples + kept * body.operations
+        return _within_limits(Extent(None, body.bits, body.degree, indices, operations), node.place)

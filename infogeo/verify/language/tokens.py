@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from infogeo.errors import TooLargeError
 from infogeo.verify.language.syntax import Place
@@ -27,8 +27,7 @@ _BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 _UNFINISHED = {"+", "-", "*", "/", "^", "=", "==", ",", "where"}
 
 
-@dataclass(frozen=True)
-class Token:
+class Token(NamedTuple):
     """``kind`` is name, number, symbol, comment, newline or end."""
 
     kind: str
@@ -57,9 +56,8 @@ def statements(text: str) -> Iterator[tuple[list[Token], str]]:
             if current and not new_line:
                 comments.append(token.text[1:].strip())
         else:
-            if current and (
-                token.text == ";" or (new_line and depth <= 0 and not _continues(current, token))
-            ):
+            breaks = new_line and depth <= 0
+            if current and (token.text == ";" or (breaks and not _continues(current, token))):
                 yield _closed(current, comments)
                 current, comments, depth = [], [], 0
             if token.text != ";":

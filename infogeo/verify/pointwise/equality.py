@@ -8,8 +8,7 @@ from typing import NamedTuple
 import sympy
 
 from infogeo.symbolic.zero import proves_zero
-from infogeo.verify.evaluation.noisy import DIGITS, compare_values
-from infogeo.verify.evaluation.numeric import is_real
+from infogeo.verify.evaluation.numeric import DIGITS, compare_values, is_real
 from infogeo.verify.evaluation.to_sympy import Symbolic, as_text, is_rational, parts_of
 from infogeo.verify.language import functions
 from infogeo.verify.language.from_sympy import from_sympy
@@ -107,11 +106,8 @@ def _compare(identity: _Identity, variables: Iterable[sympy.Symbol]) -> Verdict:
 
 def _is_partial(sides: Sequence[sympy.Expr]) -> bool:
     """Whether a variable stands in a root, a logarithm or the like."""
-    return any(
-        (type(part).__name__ in functions.PARTIAL or (part.is_Pow and not part.exp.is_Integer))
-        and not part.is_number
-        for part in parts_of(*sides)
-    )
+    parts = (part for part in parts_of(*sides) if not part.is_number)
+    return any(type(x).__name__ in functions.PARTIAL or (x.is_Pow and not x.exp.is_Integer) for x in parts)
 
 
 def _brief(end: sympy.Expr) -> str:
@@ -120,15 +116,11 @@ def _brief(end: sympy.Expr) -> str:
 
 def _statement(sides: Sequence[sympy.Expr], domain: Domain) -> str:
     """An identity in brief, with the ranges of its variables."""
-    texts = [
-        text if len(text) <= _MAX_QUOTED_LENGTH else text[: _MAX_QUOTED_LENGTH - 3] + "..."
-        for text in map(as_text, sides)
-    ]
-    names = sorted(part.name for part in parts_of(*sides) if part.is_Symbol)
-    limits = [
-        f"{_brief(low)} < {name} < {_brief(high)}"
-        for name in names
-        for low, high in [domain.range_of(name)]
-        if low.is_finite or high.is_finite
-    ]
+    most = _MAX_QUOTED_LENGTH
+    texts = [text if len(text) <= most else text[: most - 3] + "..." for text in map(as_text, sides)]
+    limits = []
+    for name in sorted(part.name for part in parts_of(*sides) if part.is_Symbol):
+        low, high = domain.range_of(name)
+        if low.is_finite or high.is_finite:
+            limits.append(f"{_brief(low)} < {name} < {_brief(high)}")
     return " = ".join(texts) + (f" for {', '.join(limits)}" if limits else "")

@@ -52,7 +52,8 @@ def branch_points(sides: Sequence[sympy.Expr], ends: Ends) -> Iterator[Point]:
         yield from _far_points(ends)
         yield from _new_regions(borders, ends)
         curved = (border for border in borders if len(border.free_symbols) > 1 or not is_rational(border))
-        for border in islice(filter(_is_short, curved), _MAX_DESCENTS):
+        short = (border for border in curved if len([*parts_of(border)]) <= _MAX_DESCENT_PARTS)
+        for border in islice(short, _MAX_DESCENTS):
             with suppress(ArithmeticError):
                 yield from _beyond(border, ends)
 
@@ -129,10 +130,6 @@ def _heights(formulas: list[Node], at: Mapping[str, float]) -> list[float]:
     return [float(numeric.value(formula, {}).real) for formula in formulas]
 
 
-def _is_short(border: sympy.Expr) -> bool:
-    return sum(1 for _ in parts_of(border)) <= _MAX_DESCENT_PARTS
-
-
 def _beyond(border: sympy.Expr, ends: Ends) -> Iterator[Point]:
     """A point on the other side of a border, if Newton steps that overshoot reach one.
 
@@ -148,9 +145,7 @@ def _beyond(border: sympy.Expr, ends: Ends) -> Iterator[Point]:
     first = value = height(at)
     for _ in range(_MAX_DESCENT_STEPS):
         steps = {name: 1e-9 * (1 + abs(x)) for name, x in at.items()}
-        slopes = {
-            name: (height({**at, name: at[name] + step}) - value) / step for name, step in steps.items()
-        }
+        slopes = {x: (height({**at, x: at[x] + step}) - value) / step for x, step in steps.items()}
         length = 1.5 * value / sum(slope**2 for slope in slopes.values())
         at = {name: x - length * slopes[name] for name, x in at.items()}
         if not all(float(ends[each][0]) < at[each.name] < float(ends[each][1]) for each in moving):

@@ -1,1 +1,0 @@
-"""Identities with free indices and sums."""
