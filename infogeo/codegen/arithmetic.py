@@ -38,7 +38,6 @@ class Arithmetic:
 
     @property
     def dtype(self) -> type[float] | type[object]:
-        """That of its arrays."""
         return float if self.is_float else object
 
 

@@ -44,12 +44,10 @@ class Scaled(NamedTuple):
 
     @classmethod
     def of(cls, array: Numbers) -> "Scaled":
-        """From an array of Fractions or integers."""
         numerators, denominator = _common(list(array.flat))
         return cls(np.array(numerators, dtype=object).reshape(array.shape), denominator)
 
     def fractions(self) -> Numbers:
-        """Back to an array of Fractions."""
         return self.numerators * Fraction(1, self.denominator)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property, reduce
+from itertools import count
 from math import prod
 from typing import Any, NamedTuple
 
@@ -74,12 +75,11 @@ class Plan:
         kept = {output.node for output in self.outputs}.union(self.inputs)
         free: dict[str, list[int]] = defaultdict(list)
         slots: list[int] = []
-        count = 0
+        unused = count()
         for node, operands in enumerate(reads):
             # Inputs and constants are filled in before the run, so nothing may use their slots earlier.
             reusable = free[self.axes[node]] if not (node in self.inputs or self.constant[node]) else []
-            slots.append(reusable.pop() if reusable else count)
-            count = max(count, slots[-1] + 1)
+            slots.append(reusable.pop() if reusable else next(unused))
             for operand in set(operands):
                 if last[operand] == node and operand not in kept and not self.constant[operand]:
                     free[self.axes[operand]].append(slots[operand])
@@ -106,10 +106,6 @@ class Plan:
             sum(n * prod(map(length, axes)) for axes, n in tally.items()) for tally in self._tally
         )
         return 2e-6 * len(self.steps) + 5e-10 * touched + 6e-11 * multiplied, 8 * held
-
-    def __repr__(self) -> str:
-        rank = max(map(len, self._tally[2]), default=0)
-        return f"Plan({len(self.steps) - len(self.inputs)} steps, the costliest over {rank} indices)"
 
 
 def make_plan(networks: Iterable[tuple[Hashable, Network]]) -> Plan:

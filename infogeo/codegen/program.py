@@ -118,19 +118,14 @@ class SparseProgram(Program):
 
 
 def bind_plan(
-    plan: Plan,
-    tensors: Tensors,
-    sites: int,
-    states: int = 1,
-    arithmetic: Arithmetic = FLOATS,
-    seconds: float = MAX_SECONDS,
+    plan: Plan, tensors: Tensors, sites: int, states: int = 1, arithmetic: Arithmetic = FLOATS
 ) -> Program:
-    """The cheaper program for a plan, unless a run on floats would take over ``seconds``.
+    """The cheaper program for a plan.
 
     ``tensors`` has the constant inputs, by name, and an example of each varying one that may be sparse.
     ``sites`` and ``states`` are the lengths of the two kinds of axes.
     """
-    lengths, floats = {SITE: sites, STATE: states}, arithmetic.is_float
+    lengths, floats, seconds = {SITE: sites, STATE: states}, arithmetic.is_float, MAX_SECONDS
     for given in plan.inputs.values():
         if given.name == ("ones", given.axes):
             tensors = {**tensors, given.name: np.ones(lengths[given.axes], arithmetic.dtype)}
@@ -168,13 +163,11 @@ _cost = lru_cache(maxsize=256)(Plan.cost)
 @lru_cache(maxsize=32)
 def _dense_instructions(plan: Plan, arithmetic: Arithmetic) -> tuple[list[Instruction], list[Instruction]]:
     """The instructions that depend on the couplings alone, and the others."""
-    once: list[Instruction] = []
-    each_time: list[Instruction] = []
+    made: dict[bool, list[Instruction]] = {True: [], False: []}
     for node, step in enumerate(plan.steps):
         if not isinstance(step, Input):
-            operation = arithmetic.operation(plan, step)
-            (once if plan.constant[node] else each_time).append(_instruction(plan, node, step, operation))
-    return once, each_time
+            made[plan.constant[node]].append(_instruction(plan, node, step, arithmetic.operation(plan, step)))
+    return made[True], made[False]
 
 
 def _instruction(plan: Plan, node: int, step: Contract | Combine, operation: Operation) -> Instruction:

@@ -33,7 +33,6 @@ class Entries:
     shape: tuple[int, ...]
 
     def dense(self) -> Numbers:
-        """The full array."""
         if not self.shape:
             return self.values.sum()
         array = np.zeros(self.shape, dtype=self.values.dtype)

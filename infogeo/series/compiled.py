@@ -10,7 +10,7 @@ import numpy as np
 from infogeo.cache.store import cached
 from infogeo.codegen.dense import Numbers
 from infogeo.codegen.plan import Plan, PlanOutput, make_plan
-from infogeo.codegen.program import MAX_BYTES, MAX_SECONDS, Program, bind_plan
+from infogeo.codegen.program import MAX_BYTES, Program, bind_plan
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
@@ -64,18 +64,14 @@ class Series:
         self.shape, self.dtype = sites.shape, sites.arithmetic.dtype
         self._programs: dict[tuple[int, ...], Program] = {}
 
-    def program(self, *ranks: int, seconds: float = MAX_SECONDS) -> Program:
-        """The bound plan for derivatives of these ranks, unless one run would take over ``seconds``."""
+    def program(self, *ranks: int) -> Program:
+        """The bound plan for derivatives of these ranks."""
         if ranks not in self._programs:
             require_room(self.shape, max(ranks))
             plan, (tensors, _, originals) = series_plan(self.diagrams, ranks), self.couplings
             lengths = self.shape[0] if originals is None else len(originals), prod(self.shape[1:])
-            self._programs[ranks] = bind_plan(plan, tensors, *lengths, self.sites.arithmetic, seconds)
+            self._programs[ranks] = bind_plan(plan, tensors, *lengths, self.sites.arithmetic)
         return self._programs[ranks]
-
-    def seconds(self, *ranks: int, limit: float = MAX_SECONDS) -> float:
-        """The estimated time for one evaluation of these ranks. Past the limit, it is refused."""
-        return self.program(*ranks, seconds=limit).seconds
 
     def values(self, means: Numbers) -> Numbers:
         """A_1 … A_n."""

@@ -143,13 +143,11 @@ def _tilted(site: Site, count: int, context: mpmath.MPContext) -> Kernel:
 
 def _field(site: Site, mean: mpmath.mpf, context: mpmath.MPContext) -> mpmath.mpf:
     """Minimise the convex ψ(h) − m·h by Newton's method, halving any step that does not descend."""
-    local = _tilted(site, 2, context)
+    local, values = _tilted(site, 2, context), site.values
     field, share = context.zero, 1
     value, slope, curvature = local(field, mean)
     # The field that moves the mean appreciably, or less.
-    unit = (
-        context.convert(1 / (max(site.values) - min(site.values))) if site.values else min(1, curvature**-0.5)
-    )
+    unit = context.convert(1 / (max(values) - min(values))) if values else min(1, curvature**-0.5)
     tolerance = context.mpf(10) ** (GUARD_DIGITS // 2 - context.dps)
     for _ in range(NEWTON_STEPS):
         step = -slope / curvature

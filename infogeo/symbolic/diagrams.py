@@ -19,6 +19,7 @@ from infogeo.symbolic import labelling
 from infogeo.symbolic.labelling import Edge, Permutation, Skeleton, canonical_labelling, relabelled
 
 Legs = tuple[int, ...]
+EdgeMove = Callable[[Sequence[int]], tuple[int, ...]]
 Name = TypeVar("Name", bound=Hashable)
 REMEMBERED = 1 << 14  # Skeletons in each cache: more would spare time at the highest orders, and cost memory.
 
@@ -70,11 +71,8 @@ class Diagram:
     def automorphisms(self) -> list[Permutation]:
         """The ``symmetry`` permutations of the vertices."""
         bonds = dict(self.bonds())
-        return [
-            image
-            for image in vertex_permutations(self.skeleton)
-            if all(bonds[relabelled(edge, image)] == count for edge, count in bonds.items())
-        ]
+        moves = _vertex_permutations(self.skeleton)
+        return [move for move in moves if all(bonds[relabelled(e, move)] == n for e, n in bonds.items())]
 
     @property
     def legs(self) -> tuple[Legs, ...]:
@@ -160,7 +158,7 @@ class Symmetries(NamedTuple):
     """A skeleton's automorphisms, one for each way of permuting its edges, and how many move no edge."""
 
     vertex_moves: list[Permutation]
-    edge_moves: list[Callable[[Sequence[int]], tuple[int, ...]]]
+    edge_moves: list[EdgeMove]
     idle: int
 
 
@@ -171,22 +169,19 @@ def symmetries(skeleton: Skeleton) -> Symmetries:
     idle = [group for group in inseparable(skeleton) if len(group) > 1]
     moves = list(labelling.automorphisms(found, [group for group in found.twins if group not in idle]))
     place = {edge: index for index, edge in enumerate(skeleton)}
-    edge_moves: list[Callable[[Sequence[int]], tuple[int, ...]]] = [
-        itemgetter(*[place[relabelled(edge, move)] for edge in skeleton]) if len(skeleton) > 1 else tuple
-        for move in moves
-    ]
+    images = [[place[relabelled(edge, move)] for edge in skeleton] for move in moves]
+    edge_moves: list[EdgeMove] = [itemgetter(*image) if len(image) > 1 else tuple for image in images]
     return Symmetries(moves, edge_moves, prod(factorial(len(group)) for group in idle))
 
 
 @lru_cache(maxsize=REMEMBERED)
-def vertex_permutations(skeleton: Skeleton) -> list[Permutation]:
+def _vertex_permutations(skeleton: Skeleton) -> list[Permutation]:
     """All of a skeleton's automorphisms."""
     found = canonical_labelling(vertex_count(skeleton), skeleton)
     return list(labelling.automorphisms(found, found.twins))
 
 
 def vertex_count(skeleton: Skeleton) -> int:
-    """The number of vertices."""
     return 1 + max([edge[-1] for edge in skeleton], default=-1)
 
 

@@ -1,6 +1,5 @@
 """Where a diagram's vertices and lines go, and tables of terms as HTML with inline SVG."""
 
-from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -29,7 +28,11 @@ def drawing(diagram: Diagram) -> Drawing:
     many = [edge for edge in diagram.edges if len(edge) != 2]
     links += [((diagram.size + hub, vertex), 1) for hub, edge in enumerate(many) for vertex in edge]
     points = _layout(diagram.size + len(many), [edge for edge, _ in links])
-    arcs = [arc for (a, b), count in links for arc in _parallel_arcs(points[a], points[b], count)]
+    arcs = []
+    for (a, b), count in links:
+        start, end = points[a], points[b]
+        normal, gap = np.array([start[1] - end[1], end[0] - start[0]]), min(0.3, 1.3 / count)
+        arcs += [(start, (start + end) / 2 + normal * (n - (count - 1) / 2) * gap, end) for n in range(count)]
     return Drawing(points[: diagram.size], points[diagram.size :], arcs)
 
 
@@ -77,12 +80,6 @@ def _svg(term: Term) -> str:
         "<svg width='104' height='104' viewBox='-52 -52 104 104' fill='currentColor' style='max-width:none'>"
         f"<path d='{path}' fill='none' stroke='currentColor' stroke-width='1.3'/>{hubs}{vertices}</svg>"
     )
-
-
-def _parallel_arcs(start: Array, end: Array, count: int) -> Iterator[tuple[Array, Array, Array]]:
-    normal = np.array([start[1] - end[1], end[0] - start[0]])
-    for place in range(count):
-        yield start, (start + end) / 2 + normal * (place - (count - 1) / 2) * min(0.3, 1.3 / count), end
 
 
 def _layout(size: int, pairs: list[tuple[int, ...]]) -> Array:

@@ -37,7 +37,7 @@ def explicit_term(rule: Rule, order: int, edges: Sequence[Edge]) -> sympy.Expr:
 def coefficients(rule: Rule, order: int, edges: Sequence[Edge]) -> dict[Index, sympy.Expr]:
     """The coefficient of each product of couplings in A_order, where it is not zero."""
     gathered: dict[Index, Weights] = defaultdict(lambda: defaultdict(Fraction))
-    for diagram in track(placeable(rule, order, edges), f"Order {order}: placing diagrams"):
+    for diagram in track(_placeable(rule, order, edges), f"Order {order}: placing diagrams"):
         legs, own = diagram.legs, diagram.edges
         counts = Counter(
             (
@@ -55,7 +55,7 @@ def coefficients(rule: Rule, order: int, edges: Sequence[Edge]) -> dict[Index, s
     return {index: product_of(*parts, rule.site.variance) for index, parts in factored.items() if parts[0]}
 
 
-def placeable(rule: Rule, order: int, edges: Sequence[Edge]) -> list[Diagram]:
+def _placeable(rule: Rule, order: int, edges: Sequence[Edge]) -> list[Diagram]:
     """The diagrams of an order, unless there are too many ways to place them on this graph."""
     diagrams = [d for d in free_diagrams(order, rule.sizes) if d.occurs_in(rule.graphs)]
     neighbours = _neighbours(edges)

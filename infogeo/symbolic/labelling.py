@@ -40,7 +40,6 @@ def canonical_labelling(size: int, edges: Sequence[Edge]) -> Labelling:
 
 
 def relabelled(edge: Edge, labels: Sequence[int]) -> Edge:
-    """The image of an edge."""
     return tuple(sorted([labels[vertex] for vertex in edge]))
 
 

@@ -99,9 +99,7 @@ def _bridges(skeleton: Skeleton) -> set[int]:
 
 
 def _hypergraphs(order: int, sizes: Sizes) -> Iterator[Diagram]:
-    for diagram in _connected(order, sizes):
-        if all(legs[0] > 1 or len(legs) == 1 for legs in diagram.legs):
-            yield diagram
+    return (d for d in _connected(order, sizes) if all(legs[0] > 1 or len(legs) == 1 for legs in d.legs))
 
 
 @cache

@@ -1,7 +1,7 @@
 """The expansion per site of a uniform lattice: each free sum becomes a count of walks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 from math import prod
@@ -78,7 +78,7 @@ def walks(skeleton: Skeleton, lattice: Lattice) -> int | sympy.Expr:
     36
     """
     distance = distances(skeleton)
-    length: Callable[[int], int] = _triangular_length if lattice.triangular else _cubic_length
+    length = _triangular_length if lattice.triangular else _cubic_length
     # The state holds the axes used and the places of the vertices that still have a neighbour to place.
     states: dict[tuple[int, ...], int] = {(0, 0): 1}
     for vertex, active, kept in _placing_order(distance):

@@ -53,7 +53,10 @@ class Rule:
             if site.statistics.states:
                 yield from tensor_terms(diagram, distinct, derivatives)
                 continue
-            weights = merged[diagram] if distinct else _free_weights(diagram)
+            if distinct:
+                weights = merged[diagram]
+            else:  # Every vertex is on a site of its own.
+                weights = {tuple([(legs,) for legs in diagram.legs]): Fraction(1, diagram.symmetry_factor)}
             for roots, count in _rootings(diagram, len(derivatives)):
                 taken = dict(zip(roots, derivatives, strict=True))
                 weight, factors = self.coefficient(weights, range(diagram.size), taken)
@@ -82,13 +85,7 @@ class Rule:
 
 @lru_cache(maxsize=64)
 def derived_terms(rule: Rule, order: int, distinct: bool, derivatives: tuple[int, ...]) -> Terms:
-    """``Rule.terms``, remembered."""
     return Terms(rule.terms(order, distinct, derivatives))
-
-
-def _free_weights(diagram: Diagram) -> Weights:
-    """A diagram's own summand, with every vertex on a site of its own."""
-    return {tuple([(legs,) for legs in diagram.legs]): Fraction(1, diagram.symmetry_factor)}
 
 
 def _rootings(diagram: Diagram, count: int) -> Iterator[tuple[tuple[int, ...], int]]:
