@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from infogeo.checks import require_count
-from infogeo.codegen.arithmetic import FLOATS, Arithmetic
-from infogeo.codegen.dense import Numbers
+from infogeo.codegen.arithmetic import FLOATS, Arithmetic, Numbers
 from infogeo.errors import DomainError, InputError
 from infogeo.graphs.reading import edge_list
 from infogeo.models.validation import Array

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from infogeo.codegen.arithmetic import FLOATS, Arithmetic
-from infogeo.codegen.dense import Numbers, Operation, Value
+from infogeo.codegen.arithmetic import FLOATS, Arithmetic, Numbers, Operation, Value
 from infogeo.codegen.plan import Combine, Contract, Plan, PlanOutput
 from infogeo.codegen.sparse import Entries, Joiner, Tensor
 from infogeo.errors import TooLargeError

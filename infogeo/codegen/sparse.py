@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from infogeo.codegen.dense import Numbers, Operation
+from infogeo.codegen.arithmetic import Numbers, Operation
 from infogeo.codegen.plan import Combine, Contract
 from infogeo.errors import TooLargeError
 from infogeo.memory import require_memory

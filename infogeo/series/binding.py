@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from infogeo.codegen.arithmetic import FLOATS, Arithmetic, arithmetic_of
-from infogeo.codegen.dense import Numbers
+from infogeo.codegen.arithmetic import FLOATS, Arithmetic, Numbers, arithmetic_of
 from infogeo.codegen.sparse import Tensor
 from infogeo.errors import InputError
 from infogeo.models.base import Model, SpinModel

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from infogeo.cache.store import cached
-from infogeo.codegen.dense import Numbers
+from infogeo.codegen.arithmetic import Numbers
 from infogeo.codegen.plan import Plan, PlanOutput, make_plan
 from infogeo.codegen.program import MAX_BYTES, Program, bind_plan
 from infogeo.errors import TooLargeError
@@ -106,12 +106,11 @@ class Series:
         first, *others = (half.transpose(axes) for axes in permutations(range(rank)))
         return sum(others, first)
 
-    def correlations(self, means: Array, rank: int, weights: Array | None = None) -> Array:
+    def correlations(self, means: Array, rank: int) -> Array:
         """The connected two- or three-point correlations that the series predicts, by response."""
 
         def respond() -> Array:
-            derivatives = [self.derivative(means, k, weights) for k in range(2, rank + 1)]
-            return self.sites.correlations(means, *derivatives)
+            return self.sites.correlations(means, *(self.derivative(means, k) for k in range(2, rank + 1)))
 
         return interruptible("Linear response", respond, 1e-10 * prod(self.shape) ** (rank + 1))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from infogeo.codegen.dense import Numbers
+from infogeo.codegen.arithmetic import Numbers
 from infogeo.codegen.kernels import kernel
 from infogeo.codegen.sparse import Entries, Tensor
 from infogeo.memory import require_memory

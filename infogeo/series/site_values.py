@@ -12,8 +12,7 @@ import numpy as np
 import sympy
 from numpy.typing import ArrayLike
 
-from infogeo.codegen.arithmetic import Arithmetic
-from infogeo.codegen.dense import Numbers
+from infogeo.codegen.arithmetic import Arithmetic, Numbers
 from infogeo.codegen.kernels import Kernel, load
 from infogeo.codegen.printing import function_source
 from infogeo.errors import InputError

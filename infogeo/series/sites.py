@@ -8,8 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from infogeo.codegen.arithmetic import FLOATS, Arithmetic
-from infogeo.codegen.dense import Numbers
+from infogeo.codegen.arithmetic import FLOATS, Arithmetic, Numbers
 from infogeo.codegen.kernels import kernel
 from infogeo.memory import require_memory
 from infogeo.models.validation import Array, Indices
