@@ -18,13 +18,11 @@ MATLAB_BYTES = {"logical": 1, "int8": 1, "uint8": 1, "int16": 2, "uint16": 2, "s
 
 
 def read_npy(path: Path) -> NDArray[Any]:
-    """The array in a ``.npy`` file."""
     with path.open("rb") as stream, _parsing(".npy"):
         return _read(stream, path.stat().st_size, "The array")
 
 
 def read_npz(path: Path) -> dict[str, NDArray[Any]]:
-    """The arrays in a ``.npz`` file, by name."""
     with path.open("rb") as stream, _parsing(".npz"), zipfile.ZipFile(stream) as archive:
         require_bytes(sum(member.file_size for member in archive.infolist()), "Unpacked, the file")
         arrays = {}

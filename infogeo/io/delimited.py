@@ -1,18 +1,13 @@
 """Rows of cells from a text, whichever separator it uses."""
 
-from __future__ import annotations
-
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from infogeo.errors import InputError
 from infogeo.progress import track
-
-if TYPE_CHECKING:
-    from _csv import Reader
 
 SAMPLED_LINES = 100  # The separator is told from the last lines, where there are no titles.
 LINES_PER_STEP = 100
@@ -41,29 +36,26 @@ class Delimited:
 
     def rows(self) -> Iterator[TextRow]:
         """Each row that is not a blank line or a comment."""
-        reader = self._reader("" if _COMMENT.match(line) else line for line in self._tracked())
-        try:
-            for cells in reader:
-                if len(cells) > 1 or (cells and cells[0].strip()):
-                    yield TextRow(reader.line_num, cells)
-        except csv.Error as error:
-            raise InputError(f"Line {reader.line_num}: {error}. Is a quotation mark left open?") from None
+        starts = track(range(0, len(self._lines), LINES_PER_STEP), "Reading")
+        lines = (line for start in starts for line in self._lines[start : start + LINES_PER_STEP])
+        rows = self._split("" if _COMMENT.match(line) else line for line in lines)
+        return (row for row in rows if len(row.cells) > 1 or (row.cells and row.cells[0].strip()))
 
     def comment_above(self, row: TextRow) -> list[str]:
         """The cells of a comment on the line before a row, which is where NumPy writes a header."""
         line = self._lines[row.line - 2] if row.line > 1 else ""
         if not _COMMENT.match(line) or len(line) > csv.field_size_limit():
             return []
-        return next(self._reader(iter([line.lstrip("# \t")])))
+        return next(self._split([line.lstrip("# \t")])).cells
 
-    def _tracked(self) -> Iterator[str]:
-        for start in track(range(0, len(self._lines), LINES_PER_STEP), "Reading"):
-            yield from self._lines[start : start + LINES_PER_STEP]
-
-    def _reader(self, lines: Iterator[str]) -> Reader:
+    def _split(self, lines: Iterable[str]) -> Iterator[TextRow]:
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
-        return csv.reader((line + "\n" for line in lines), delimiter=self.separator, skipinitialspace=True)
+        reader = csv.reader((line + "\n" for line in lines), delimiter=self.separator, skipinitialspace=True)
+        try:
+            yield from (TextRow(reader.line_num, cells) for cells in reader)
+        except csv.Error as error:
+            raise InputError(f"Line {reader.line_num}: {error}. Is a quotation mark left open?") from None
 
     def _commonest_separator(self) -> str:
         """The first that most lines hold. Commas come late, because they may be decimal commas."""

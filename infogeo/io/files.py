@@ -13,7 +13,7 @@ from infogeo.errors import InfogeoError, InputError, TooLargeError
 from infogeo.memory import ALWAYS_AVAILABLE, require_memory
 
 FilePath = str | os.PathLike[str]
-MAX_BYTES = 2 * 10**9
+MB, MAX_BYTES = 10**6, 2 * 10**9
 
 
 class OversizedFileError(InputError, TooLargeError):
@@ -72,17 +72,14 @@ def _require_memory(size: int) -> None:
 def require_bytes(size: int, what: str) -> None:
     """Refuse to load more than the limit, or than fits in memory beside one copy."""
     if size > MAX_BYTES:
-        raise OversizedFileError(
-            f"{what} takes {size // 10**6:,} MB; the limit is {MAX_BYTES // 10**6:,} MB."
-        )
+        raise OversizedFileError(f"{what} takes {size // MB:,} MB; the limit is {MAX_BYTES // MB:,} MB.")
     _require_memory(2 * size)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of ``path`` only once it is complete."""
-    target = Path(os.path.realpath(path))
-    _require_replaceable(target)
+    target = _replaceable(path)
     with atomic_write(target) as stream:
         if target.exists():
             shutil.copymode(target, stream.name)
@@ -106,10 +103,9 @@ def require_output(
     of the ``inputs``. ``kind`` says in words what is accepted, such as "a picture that infogeo made".
     """
     with naming(path) as file:
-        target = Path(os.path.realpath(file))
+        target = _replaceable(file)
         if not target.parent.is_dir():
             raise InputError(f"There is no folder {target.parent}.")
-        _require_replaceable(target)
         if not os.access(target.parent, os.W_OK):
             raise InputError("Its folder is read-only. Choose another.")
         if not target.exists():
@@ -127,9 +123,11 @@ def holds(path: Path, mark: bytes) -> bool:
         return content.find(mark) >= 0
 
 
-def _require_replaceable(target: Path) -> None:
-    """Renaming would take the place of a device or a read-only file without complaint."""
+def _replaceable(path: Path) -> Path:
+    """The file behind any links. Renaming would replace a device or a read-only file without complaint."""
+    target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise InputError("This is a folder or a device, not a file. Choose another name.")
     if target.exists() and not os.access(target, os.W_OK):
         raise InputError("The file is read-only. Choose another name.")
+    return target

@@ -5,11 +5,8 @@ from pathlib import Path
 
 from infogeo.errors import InputError
 
-
-def _through(call: str) -> str:
-    return f"Save the table as CSV, or in Python use `as_samples({call})`."
-
-
+_REFUSAL = "This is {}; that format is not read. {}"
+_through = "Save the table as CSV, or in Python use `as_samples({})`.".format
 _ARFF = "an ARFF file", _through("scipy.io.arff.loadarff(path)[0]")
 _MATRIX_MARKET = "a Matrix Market file", "In Python, pass `scipy.io.mmread(path)` to Ising or as_samples."
 _ALIGNMENT = "Save the alignment as FASTA."
@@ -60,15 +57,11 @@ def refuse_suffix(path: Path, model: bool) -> None:
     """Refuse a file of samples, or a model, whose name shows a format that is not read."""
     for suffixes, found in ((_MODELS if model else _SAMPLES) | _PACKED).items():
         if path.suffix.lower() in suffixes.split():
-            raise _refusal(*found)
+            raise InputError(_REFUSAL.format(*found))
 
 
 def refuse_opening(text: str) -> None:
     """Refuse a text whose first lines show a format that is not read."""
     for opening, found in _OPENINGS.items():
         if opening.match(text):
-            raise _refusal(*found)
-
-
-def _refusal(name: str, remedy: str) -> InputError:
-    return InputError(f"This is {name}; that format is not read. {remedy}")
+            raise InputError(_REFUSAL.format(*found))

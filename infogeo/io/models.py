@@ -123,7 +123,6 @@ def _is_saved_model(path: Path) -> bool:
 
 def _suffix(path: Path, known: Collection[str]) -> str:
     if path.suffix.lower() not in known:
-        raise InputError(
-            f"The name must end in one of {', '.join(filter(None, known))}, which chooses the format."
-        )
+        endings = ", ".join(filter(None, known))
+        raise InputError(f"The name must end in one of {endings}, which chooses the format.")
     return path.suffix.lower()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Set
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -10,20 +9,20 @@ from infogeo.checks import listed
 from infogeo.errors import InputError
 from infogeo.io import foreign
 from infogeo.io.arrays import read_mat, read_npy, read_npz
-from infogeo.io.files import FilePath, naming, read_text
-from infogeo.io.sample_tables import sample_text, sequences
-from infogeo.io.sample_tables.sample_text import TextTable
+from infogeo.io.files import FilePath, naming
+from infogeo.io.sample_tables import sample_text
 from infogeo.models import labels
 from infogeo.models.data import tables, transposed
-from infogeo.models.data.entries import Column, blanked, meaning
+from infogeo.models.data.entries import Column, Columns, blanked, meaning
 from infogeo.models.data.samples import Samples, as_samples, missing_codes
 from infogeo.models.data.tables import DataTable
-from infogeo.models.validation import Indices, checked_names
+from infogeo.models.validation import checked_names
 
 NOT_SAMPLES = "This is a model, not samples. Use read_model, or `infogeo solve`."
 MODEL_SUFFIXES = (".uai", ".fg")
 ARCHIVE_READERS = {".npz": read_npz, ".mat": read_mat}
 NOT_SMALL = -128  # Stands for a cell that one byte cannot hold.
+Chosen = Iterable[int | str] | None
 
 
 def read_samples(
@@ -66,9 +65,9 @@ def read_samples(
         elif suffix == ".npy":
             data = read_npy(file)
         else:
-            absent = missing_codes(missing_values)
-            text = _parsed(file, header, site == "potts", absent)
-            data, exclude, notes = _from_text(text, transpose, exclude, site == "potts", absent)
+            absent, categories = missing_codes(missing_values), site == "potts"
+            text = sample_text.read(file, header, categories, absent)
+            data, exclude, notes = _from_text(text, transpose, exclude, categories, absent)
             transpose = False
         samples = as_samples(
             data,
@@ -105,37 +104,17 @@ def _from_archive(arrays: dict[str, Column], key: str | None, transpose: bool) -
     return table._replace(index=given) if transpose else table._replace(headers=given)
 
 
-def _parsed(path: Path, header: bool | None, categories: bool, absent: Set[float | str]) -> TextTable:
-    text = read_text(path)
-    foreign.refuse_opening(text)
-    if sequences.is_fasta(text):
-        insertions = path.suffix.lower() in sequences.INSERTION_SUFFIXES
-        return sample_text.from_sequences(sequences.fasta(text, insertions))
-    return sample_text.parse(text, header, categories, absent)
-
-
 def _from_text(
-    text: TextTable,
-    transpose: bool,
-    exclude: Iterable[int | str] | None,
-    categories: bool,
-    absent: Set[float | str],
-) -> tuple[DataTable, Iterable[int | str] | None, tuple[str, ...]]:
+    text: sample_text.TextTable, transpose: bool, exclude: Chosen, categories: bool, absent: Set[float | str]
+) -> tuple[DataTable, Chosen, tuple[str, ...]]:
     """The cells with samples as rows, the variables to exclude, and notes.
 
     The table is transposed while it is still codes, since a long recording has too many columns for a list.
     """
     texts = np.array(text.vocabulary, dtype=object)
     values = np.array([_small(meaning(cell)) for cell in text.vocabulary], dtype=np.int8)
-
-    def decoded(codes: Indices) -> Column:
-        numbers = values[codes]
-        return numbers if numbers.min(initial=0) > NOT_SMALL else texts[codes]
-
-    codes, notes, index = text.codes.T, text.notes, None
-    headers = text.header and [
-        name or (str(place) if place else "") for place, name in enumerate(text.header)
-    ]
+    codes, headers, notes, index = text.codes.T, text.header, text.notes, None
+    headers = headers and [name or (str(place) if place else "") for place, name in enumerate(headers)]
     if transpose:
         shown = headers or labels.numbered(len(codes))
         layout = transposed.layout(
@@ -144,8 +123,9 @@ def _from_text(
         index = headers and [headers[place] for place in layout.samples]
         codes, headers, exclude = codes[layout.samples].T, layout.names, layout.exclude
         notes += layout.notes
-    numbers = values[codes]
-    columns = numbers if numbers.min(initial=0) > NOT_SMALL else list(map(decoded, codes))
+    columns: Columns = values[codes]
+    if np.min(columns, initial=0) == NOT_SMALL:
+        columns = [texts[codes[k]] if NOT_SMALL in small else small for k, small in enumerate(columns)]
     return DataTable(columns, headers, index), exclude, notes
 
 

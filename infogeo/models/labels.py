@@ -16,6 +16,7 @@ from infogeo.errors import InputError
 from infogeo.models.validation import checked_names, positions_of
 
 Names = tuple[str, ...]
+NamesLike = Iterable[object] | None
 
 
 def labels_of(values: object) -> list[Hashable] | None:
@@ -35,7 +36,6 @@ def matrix_labels(values: object) -> list[Hashable] | None:
 
 
 def are_whole(labels: Iterable[Hashable]) -> bool:
-    """Whether every label is a whole number."""
     return all(issubclass(kind, Integral) for kind in set(map(type, labels)))
 
 
@@ -139,7 +139,7 @@ def rows_by_label(values: Any) -> Any:
     return dict(values.iterrows())
 
 
-def arranged(labels: Sequence[Hashable], names: Iterable[object] | None) -> tuple[Names, Names | None]:
+def arranged(labels: Sequence[Hashable], names: NamesLike) -> tuple[Names, Names | None]:
     """The labels in the order of the variables, and the variables' names.
 
     ``names`` that are the labels put them in order. Others take their places.
@@ -172,12 +172,7 @@ def known_as(values: object, order: Names, names: Names | None) -> Names:
 
 
 def matrix_and_vector(
-    square: object,
-    entries: object,
-    names: Iterable[object] | None,
-    what: tuple[str, str],
-    *,
-    absent: object = ...,
+    square: object, entries: object, names: NamesLike, what: tuple[str, str], *, absent: object = ...
 ) -> tuple[Any, Any, Names | None]:
     """A matrix and a vector in one order, and the names that they or ``names`` give the variables."""
     labels: Sequence[Hashable] | None = matrix_labels(square)
@@ -219,12 +214,9 @@ def by_name(
                     f"In {what}, {number} could be the variable named '{number}', or the one at that index, "
                     f"which is named {names[number]!r}. Write the names as strings."
                 )
-    return {
-        variable: str(variable)
-        if str(variable) in known and (named or not isinstance(variable, Integral))
-        else variable
-        for variable in distinct
-    }
+    candidates = (variable for variable in distinct if named or not isinstance(variable, Integral))
+    as_names = {variable: str(variable) for variable in candidates if str(variable) in known}
+    return {variable: as_names.get(variable, variable) for variable in distinct}
 
 
 def unwrapped(values: Any) -> Any:

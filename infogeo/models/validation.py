@@ -48,7 +48,6 @@ def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Arr
 
 
 def real_number(value: object, what: str) -> float:
-    """One finite float."""
     array = real_array(value, what)
     if array.ndim:
         raise InputError(f"{what} must be one number, but has shape {array.shape}.")
@@ -105,7 +104,6 @@ def _is_permutation(items: list[Any]) -> bool:
 
 
 def positions_of(items: Iterable[Key]) -> dict[Key, int]:
-    """The index of each item."""
     return {item: index for index, item in enumerate(items)}
 
 

@@ -77,10 +77,6 @@ def _potts_rows(model: Model, labels: Sequence[str]) -> Iterator[list[str | floa
             yield [*(labels[site] for site in scope), *blanks, *states, *blanks, float(weight)]
 
 
-# The sites of an entry in a Potts table, each with its state.
-_Cell = tuple[tuple[int, int], ...]
-
-
 class _Columns(NamedTuple):
     variables: list[int]
     states: list[int]
@@ -103,8 +99,10 @@ def read(path: Path) -> Model:
         return matrix.from_square(square)
     counts = count_line.find(rows)
     listed = rows if counts is None else rows[1:]
-    columns, start = _find_columns(listed)
-    terms = [_term(row, columns) for row in track(listed[start:], "Reading terms")]
+    columns = _Columns([0, 1], [], 2, 3)
+    if (place := _header_place(listed)) is not None:
+        columns, listed = _named_columns(listed[place]), listed[place + 1 :]
+    terms = [_term(row, columns) for row in track(listed, "Reading terms")]
     if not terms:
         raise InputError(f"The file lists no couplings or fields. {_LAYOUT}")
     if len(terms[-1].labels) == 1 and terms[-1].labels[0].lower() in TOTALS:
@@ -127,9 +125,13 @@ def read(path: Path) -> Model:
         key = tuple(sorted(zip(sites, term.states, strict=True) if columns.states else sites))
         if (first := weights.setdefault(key, term)).weight != term.weight:
             raise InputError(f"Lines {first.line} and {term.line} give one term two weights. Keep one.")
-    build = _potts_model if columns.states else _spin_model
-    offset = weights.pop(()).weight if () in weights else 0.0
-    return build({key: term.weight for key, term in weights.items()}, len(set(index.values())), offset, names)
+    values = {key: term.weight for key, term in weights.items()}
+    size, offset = len(set(index.values())), values.pop((), 0.0)
+    if columns.states:
+        return _potts_model(values, size, offset, names)
+    fields = [values.pop((site,), 0.0) for site in range(size)]
+    kind = BoltzmannMachine if any(len(scope) > 2 for scope in values) else Ising
+    return kind(values, fields, offset, names)
 
 
 def read_rows(path: Path) -> list[TextRow]:
@@ -142,11 +144,8 @@ def read_rows(path: Path) -> list[TextRow]:
             f"This is dimod's COO format. It holds an energy, whose sign is opposite to ours. "
             f"{_FROM_DIMOD[energy[1].upper()]}"
         )
-    return [
-        TextRow(line, stripped)
-        for line, cells in Delimited(text).rows()
-        if any(stripped := [cell.strip() for cell in cells])
-    ]
+    rows = (TextRow(line, [cell.strip() for cell in cells]) for line, cells in Delimited(text).rows())
+    return [row for row in rows if any(row.cells)]
 
 
 def _is_matrix(square: matrix.Square, rows: list[TextRow]) -> bool:
@@ -159,14 +158,6 @@ def _is_matrix(square: matrix.Square, rows: list[TextRow]) -> bool:
         return True
     ends = square.values[:, :2]
     return square.side is None and len(ends) == 3 and bool((ends % 1 > 0).any() or (ends < 0).any())
-
-
-def _find_columns(rows: list[TextRow]) -> tuple[_Columns, int]:
-    """The columns, and how many rows come before the terms."""
-    place = _header_place(rows)
-    if place is None:
-        return _Columns([0, 1], [], 2, 3), 0
-    return _named_columns(_headers(rows[place]), rows[place].line), place + 1
 
 
 def _header_place(rows: list[TextRow]) -> int | None:
@@ -182,14 +173,15 @@ def _headers(row: TextRow) -> list[str]:
     return [cell.lower() for cell in (*row.cells[:-1], "weight" if row.cells[-1] == "J" else row.cells[-1])]
 
 
-def _named_columns(headers: list[str], line: int) -> _Columns:
+def _named_columns(row: TextRow) -> _Columns:
+    headers = _headers(row)
     weight = next(headers.index(name) for name in WEIGHT_HEADERS if name in headers)
     states = [headers.index(name) for name in STATE_HEADERS if name in headers]
     used = [k for k, name in enumerate(headers) if name not in IGNORED_HEADERS and k not in (weight, *states)]
     extra = [k for k in used if _EXTRA_VARIABLE.fullmatch(headers[k])]
     ends = sorted((k for k in used if k not in extra), key=lambda k: headers[k] == "target")
     if (len(ends) != 2 and (ends or len(extra) < 2)) or (states and (len(states) != 2 or extra)):
-        raise InputError(f"Line {line}: the columns {headers[:10]} are not understood. {_LAYOUT}")
+        raise InputError(f"Line {row.line}: the columns {headers[:10]} are not understood. {_LAYOUT}")
     return _Columns(ends + extra, states, weight, len(headers))
 
 
@@ -206,9 +198,8 @@ def _term(row: TextRow, columns: _Columns) -> _Listed:
     given = [cells[k] for k, end in zip(columns.states, columns.variables, strict=False) if cells[end]]
     states = [whole_number(cell) for cell in given]
     if -1 in states:
-        raise InputError(
-            f"Line {line}: states are whole numbers from 0, not {given[states.index(-1)][:30]!r}."
-        )
+        wrong = given[states.index(-1)]
+        raise InputError(f"Line {line}: states are whole numbers from 0, not {wrong[:30]!r}.")
     return _Listed(line, labels, states, weight)
 
 
@@ -248,15 +239,10 @@ def _refuse_misspellings(names: dict[str, str], lines: dict[str, int], with_fiel
             )
 
 
-def _spin_model(
-    weights: dict[tuple[int, ...], float], size: int, offset: float, names: list[str] | None
+def _potts_model(
+    weights: dict[tuple[tuple[int, int], ...], float], size: int, offset: float, names: list[str] | None
 ) -> Model:
-    fields = [weights.pop((site,), 0.0) for site in range(size)]
-    kind = BoltzmannMachine if any(len(scope) > 2 for scope in weights) else Ising
-    return kind(weights, fields, offset, names)
-
-
-def _potts_model(weights: dict[_Cell, float], size: int, offset: float, names: list[str] | None) -> Model:
+    """A key lists the sites of an entry in a table, each with its state."""
     states = [0] * size
     for site, state in chain.from_iterable(weights):
         states[site] = max(states[site], state + 1)

@@ -44,9 +44,8 @@ def _variables(tokens: Tokens, states: dict[int, int]) -> tuple[list[int], tuple
     """A factor's labels and shape. ``states`` gathers each label's number of states."""
     scope = tokens.integers(tokens.integer("a factor's number of variables"), "each variable's label")
     if len(scope) > MAX_SCOPE or len(set(scope)) < len(scope):
-        raise tokens.error(
-            f"a factor needs at most {MAX_SCOPE} different labels, not {scope[: MAX_SCOPE + 1]}."
-        )
+        shown = scope[: MAX_SCOPE + 1]
+        raise tokens.error(f"a factor needs at most {MAX_SCOPE} different labels, not {shown}.")
     shape = tokens.integers(len(scope), "each variable's number of states")
     for label, size in zip(scope, shape, strict=True):
         if not size:

@@ -20,10 +20,7 @@ COUPLING_KEYS, FIELD_KEYS = ("J", "couplings"), ("h", "fields")
 
 
 class Square(NamedTuple):
-    """A square block of numbers, and the labels above and beside it.
-
-    A cell that is blank is NaN, as are the few that hold ``texts``.
-    """
+    """A square of numbers, and the labels above and beside it. Blanks and the few ``texts`` are NaN."""
 
     values: Array
     header: list[str] | None
@@ -52,8 +49,7 @@ def find(rows: list[TextRow]) -> Square | None:
         return None
     rows = [TextRow(line, cells if any(cells[width:]) else cells[:width]) for line, cells in rows]
     found = [_square(rows, width - beside, beside) for beside in (1, 0) if width - beside > 1]
-    squares = [square for square in found if square is not None]
-    return max(squares, key=lambda square: (square.is_labelled, square.is_plausible), default=None)
+    return max(filter(None, found), key=lambda one: (one.is_labelled, one.is_plausible), default=None)
 
 
 def _square(rows: list[TextRow], size: int, beside: int) -> Square | None:
@@ -73,8 +69,10 @@ def _square(rows: list[TextRow], size: int, beside: int) -> Square | None:
     if beside and size == 2 and (header is None or (header[0] and any(map(_is_number, header)))):
         return None
     top, side = None if header is None else header[-size:], [cells[0] for cells in body] if beside else None
-    if not all(map(_are_labels, filter(None, (top, side)))):
-        return None
+    # Labels are names or distinct whole numbers, and so no row or column of fields.
+    for cells in filter(None, (top, side)):
+        if len(set(cells)) < len(cells) or any(_is_number(cell) and not cell.isdecimal() for cell in cells):
+            return None
     values, texts = np.empty((size, size)), []
     for place, (line, cells) in enumerate(rows[-size:]):
         numbers = list(map(meaning, cells[beside:]))
@@ -84,11 +82,6 @@ def _square(rows: list[TextRow], size: int, beside: int) -> Square | None:
         values[place] = [np.nan if isinstance(cell, str) else cell for cell in numbers]
     square = Square(values, top and list(map(from_cell, top)), side and list(map(from_cell, side)), texts)
     return square if not texts or square.is_labelled or size > 3 else None
-
-
-def _are_labels(cells: list[str]) -> bool:
-    """Whether cells are names or distinct whole numbers, and so no row or column of fields."""
-    return len(set(cells)) == len(cells) and all(cell.isdecimal() or not _is_number(cell) for cell in cells)
 
 
 def from_square(square: Square) -> Ising:

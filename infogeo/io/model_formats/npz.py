@@ -19,11 +19,10 @@ from infogeo.models.potts import Potts
 from infogeo.models.validation import Array, Indices
 
 VERSION = 1
-KINDS = {"whole numbers": "i", "numbers": "fi", "text": "U"}
+KINDS = {int: ("i", "whole numbers"), float: ("fi", "numbers"), str: ("U", "text")}
 
 
 def write(model: Model, stream: BinaryIO) -> None:
-    """Write the archive."""
     arrays: dict[str, Any] = {"infogeo_version": VERSION, "offset": model.offset, "fields": model.fields}
     if isinstance(model, Ising) and not model.is_sparse:
         arrays |= {"kind": "Ising", "couplings": model.couplings}
@@ -51,30 +50,27 @@ def write(model: Model, stream: BinaryIO) -> None:
 def read(path: Path) -> Model:
     """The model in an archive, of the class that was written, or else from someone's own arrays."""
     archive = _Archive(read_npz(path))
-    if "infogeo_version" not in archive.arrays:
-        return matrix.from_arrays(archive.arrays)
-    if (version := archive.get("infogeo_version", 0, "whole numbers")) != VERSION:
+    if "infogeo_version" not in archive:
+        return matrix.from_arrays(archive)
+    if (version := archive.array("infogeo_version", 0, int)) != VERSION:
         raise InputError(f"The format has version {version}, but only {VERSION} is known. Upgrade infogeo.")
-    kind = str(archive.get("kind", 0, "text"))
+    kind = str(archive.array("kind", 0, str))
     readers = {"Ising": _ising, "Potts": _potts, "BoltzmannMachine": _boltzmann}
     if kind not in readers:
         raise InputError(f"The kind of model, {kind[:40]!r}, is not one of {list(readers)}.")
-    names = names_from_json(str(archive.get("names", 0, "text")))
-    return readers[kind](archive, archive.get("fields", 1), float(archive.get("offset", 0)), names)
+    names = names_from_json(str(archive.array("names", 0, str)))
+    return readers[kind](archive, archive.array("fields", 1), float(archive.array("offset", 0)), names)
 
 
-class _Archive:
-    def __init__(self, arrays: dict[str, NDArray[Any]]) -> None:
-        self.arrays = arrays
-
-    def get(self, name: str, dimensions: int, kind: str = "numbers") -> NDArray[Any]:
-        array = self.arrays.get(name)
-        if array is None or array.ndim != dimensions or array.dtype.kind not in KINDS[kind]:
-            raise InputError(f"The archive needs {name!r}, a {dimensions}-dimensional array of {kind}.")
+class _Archive(dict[str, NDArray[Any]]):
+    def array(self, name: str, dimensions: int, kind: type = float) -> NDArray[Any]:
+        array, (codes, words) = self.get(name), KINDS[kind]
+        if array is None or array.ndim != dimensions or array.dtype.kind not in codes:
+            raise InputError(f"The archive needs {name!r}, a {dimensions}-dimensional array of {words}.")
         return array
 
     def pairs(self, size: int) -> Indices:
-        pairs = self.get("pairs", 2, "whole numbers").astype(np.int64)
+        pairs = self.array("pairs", 2, int).astype(np.int64)
         if pairs.shape[1] != 2 or (pairs < 0).any() or (pairs >= size).any():
             raise InputError(f"'pairs' must have two columns of variables below {size}.")
         if (np.diff(np.sort(pairs.min(axis=1) * size + pairs.max(axis=1))) == 0).any():
@@ -83,29 +79,25 @@ class _Archive:
 
 
 def _ising(archive: _Archive, fields: Array, offset: float, names: list[str] | None) -> Model:
-    if "couplings" in archive.arrays:
-        return Ising(archive.get("couplings", 2), fields, offset, names)
-    pairs, weights = archive.pairs(len(fields)), archive.get("weights", 1)
+    if "couplings" in archive:
+        return Ising(archive.array("couplings", 2), fields, offset, names)
+    pairs, weights = archive.pairs(len(fields)), archive.array("weights", 1)
     if len(pairs) != len(weights):
         raise InputError(f"There are {len(weights):,} weights for {len(pairs):,} pairs.")
     return Ising(from_edges(len(fields), pairs[:, 0], pairs[:, 1], weights), fields, offset, names)
 
 
 def _potts(archive: _Archive, fields: Array, offset: float, names: list[str] | None) -> Model:
-    states = archive.get("states", 1, "whole numbers").astype(np.int64)
+    states = archive.array("states", 1, int).astype(np.int64)
     vectors, pairs = _split(fields, states, "fields"), archive.pairs(len(states))
-    flat = _split(archive.get("weights", 1), states[pairs].prod(axis=1), "weights")
-    tables = {
-        (i, j): table.reshape(states[i], -1) for (i, j), table in zip(pairs.tolist(), flat, strict=True)
-    }
+    flat = _split(archive.array("weights", 1), states[pairs].prod(axis=1), "weights")
+    tables = {(i, j): part.reshape(states[i], -1) for (i, j), part in zip(pairs.tolist(), flat, strict=True)}
     return Potts(tables, vectors, offset, names)
 
 
 def _boltzmann(archive: _Archive, fields: Array, offset: float, names: list[str] | None) -> Model:
-    spins = _split(
-        archive.get("spins", 1, "whole numbers"), archive.get("bodies", 1, "whole numbers"), "spins"
-    )
-    weights = archive.get("weights", 1).tolist()
+    spins = _split(archive.array("spins", 1, int), archive.array("bodies", 1, int), "spins")
+    weights = archive.array("weights", 1).tolist()
     couplings = {tuple(scope.tolist()): weight for scope, weight in zip(spins, weights, strict=False)}
     if not len(couplings) == len(spins) == len(weights):
         raise InputError("The archive must hold one weight for each interaction, and list none twice.")

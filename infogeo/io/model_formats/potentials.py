@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -82,10 +83,8 @@ def given(network: FactorTables, evidence: Mapping[int, int]) -> FactorTables:
 
 
 def _spin_model(network: FactorTables, offset: float) -> Model:
-    size = len(network.states)
-    fields = np.zeros(size)
-    pairs = [np.zeros((0, 2), dtype=int)]
-    strengths = [np.zeros(0)]
+    fields = np.zeros(len(network.states))
+    pairs, strengths = [np.zeros((0, 2), dtype=int)], [np.zeros(0)]
     higher: dict[tuple[int, ...], float] = defaultdict(float)
     for scopes, tables in network.batches:
         # Each table as a polynomial in its spins: index 1 on an axis means that spin is a factor.
@@ -105,8 +104,8 @@ def _spin_model(network: FactorTables, offset: float) -> Model:
                 real = abs(weights) > 1e-15 * (1 + abs(tables).reshape(len(tables), -1).max(axis=1))
                 for scope, weight in zip(spins[real].tolist(), weights[real].tolist(), strict=True):
                     higher[tuple(scope)] += weight
-    ends = np.concatenate(pairs)
-    couplings = from_edges(size, ends[:, 0], ends[:, 1], np.concatenate(strengths))
+    first, second = np.concatenate(pairs).T
+    couplings = from_edges(len(fields), first, second, np.concatenate(strengths))
     pairwise = Ising(couplings, fields, offset, network.names)
     if not higher:
         return pairwise
@@ -152,7 +151,8 @@ def weight_tables(
     The offset is a constant factor. A factor whose weights would overflow is written as several equal ones.
     """
     require_small_tables(model)
-    for place, (scope, table) in enumerate(_factors(model)):
+    constant = [(range(min(model.size, 1)), np.full(model.states[:1], model.offset))] if model.offset else []
+    for place, (scope, table) in enumerate(chain(model.factors(), constant)):
         logs = table.ravel(order).tolist()
         copies = math.ceil(max(abs(log) for log in logs if log > -math.inf) / MAX_LOG_WEIGHT) or 1
         # Further copies of a constant field would be read back as part of the offset.
@@ -160,12 +160,6 @@ def weight_tables(
             yield scope, table.shape, list(map(_huge_weight, logs))
         else:
             yield from [(scope, table.shape, [_decimal(math.exp(log / copies)) for log in logs])] * copies
-
-
-def _factors(model: Model) -> Iterator[tuple[Sequence[int], Array]]:
-    yield from model.factors()
-    if model.offset:
-        yield range(min(model.size, 1)), np.full(model.states[:1], model.offset)
 
 
 def _decimal(weight: float) -> str:

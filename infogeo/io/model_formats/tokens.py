@@ -41,20 +41,17 @@ class Tokens:
         return [self.integer(what) for _ in range(count)]
 
     def integer(self, what: str) -> int:
-        """The next whole number."""
         word = self.words[self.skip(1, what)]
         if not word.isdecimal() or len(word) > 18:
             raise self.error(f"{what} must be a whole number below 10^18, not {word[:30]!r}.")
         return int(word)
 
     def line_lengths(self) -> list[int]:
-        """The number of words on each line that has any."""
-        return [length for line in self._text.split("\n") if (length := len(line.split()))]
+        return [len(line.split()) for line in self._text.split("\n")]
 
-    def require_end(self) -> None:
-        """Refuse anything after the last table."""
+    def require_end(self, last: str = "the last table. A count in the file may be too small.") -> None:
         if self.place < len(self.words):
-            raise self.error("more follows the last table. A count in the file may be too small.", self.place)
+            raise self.error(f"more follows {last}", self.place)
 
     def log_weights(self, places: Indices) -> Array:
         """The logarithms of the weights at some places, even of those beyond the range of floats."""
@@ -81,5 +78,5 @@ class Tokens:
     def error(self, message: str, place: int | None = None) -> InputError:
         """An error that gives the line of a word, by default the last one read."""
         place = self.place - 1 if place is None else place
-        ends = np.cumsum([len(line.split()) for line in self._text.split("\n")])
-        return InputError(f"Line {np.searchsorted(ends, place, side='right') + 1}: {message}")
+        line = np.cumsum(self.line_lengths()).searchsorted(place, side="right") + 1
+        return InputError(f"Line {line}: {message}")

@@ -46,10 +46,8 @@ def read(path: Path) -> FactorTables:
 def _scope(tokens: Tokens, size: int) -> list[int]:
     scope = tokens.integers(tokens.integer("a scope's size"), "each variable of a scope")
     if len(scope) > MAX_SCOPE or len(set(scope)) < len(scope) or max(scope, default=-1) >= size:
-        raise tokens.error(
-            f"a scope needs at most {MAX_SCOPE} different variables from 0 to {size - 1}, "
-            f"not {scope[: MAX_SCOPE + 1]}."
-        )
+        allowed = f"at most {MAX_SCOPE} different variables from 0 to {size - 1}"
+        raise tokens.error(f"a scope needs {allowed}, not {scope[: MAX_SCOPE + 1]}.")
     return scope
 
 
@@ -66,7 +64,7 @@ def write(model: Model, stream: BinaryIO) -> None:
 def read_evidence(path: Path) -> dict[int, int]:
     """The state of each observed variable."""
     tokens = Tokens(read_text(path))
-    first, *later = tokens.line_lengths() or [0]
+    first, *later = [length for length in tokens.line_lengths() if length] or [0]
     # The format of 2010 starts with the number of cases, which makes the count of numbers even.
     if len(tokens.words) % 2 == 0:
         several = tokens.integer("the number of cases") != 1 or (first > 1 and bool(later))
@@ -77,8 +75,7 @@ def read_evidence(path: Path) -> dict[int, int]:
             "Give one case in each file of evidence: a count, and then that many pairs of variable and state."
         )
     numbers = tokens.integers(2 * tokens.integer("the number of observed variables"), "each observation")
-    if tokens.place < len(tokens.words):
-        raise tokens.error("more follows the evidence. Give one case in each file.", tokens.place)
+    tokens.require_end("the evidence. Give one case in each file.")
     evidence: dict[int, int] = {}
     for variable, state in zip(numbers[::2], numbers[1::2], strict=True):
         if evidence.setdefault(variable, state) != state:

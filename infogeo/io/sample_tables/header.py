@@ -29,15 +29,14 @@ class Top:
         numbers = self._numbers(rows)
         self.spins = {-1, 0, 1} | (numbers if len(numbers) == 2 else set())
 
-    def split(self, header: bool | None) -> tuple[int, list[str] | None, list[int]]:
-        """How many rows come before the data, the names in the header if any, and the lines of the titles."""
+    def split(self, header: bool | None) -> tuple[int, list[str] | None]:
+        """How many rows are titles, and the names in the header below them, if there is one."""
         start = 0
         while start < min(len(self.rows), MAX_HEADINGS) and self._is_heading(start):
             start += 1
         found = [place for place in range(start) if self._names(place)]
         if header is False:
-            start = found[0] if found else start
-            return start, None, self._lines(start)
+            return found[0] if found else start, None
         if header:
             place = found[0] if found else min(start, len(self.rows) - 1)
         elif len(found) > 1 and self._touches_next(found[-2]):
@@ -50,14 +49,14 @@ class Top:
         elif found or (start and self._is_misfit(start - 1)):
             place = start - 1
         else:
-            return start, None, self._lines(start)
+            return start, None
         if not (names := self._names(place)):
             line, cells = self.rows[place]
             raise InputError(
                 f"The text on line {line} is neither a sample nor a header for {self.width:,} columns: "
                 f"{listed(repr(cell[:20]) for cell in cells)}. Mend or remove it."
             )
-        return place + 1, names, self._lines(place)
+        return place, names
 
     def _numbers(self, rows: list[TextRow]) -> set[float]:
         """The distinct numbers in some rows, beside any row names."""
@@ -66,21 +65,16 @@ class Top:
         values = set(map(meaning, set().union(*full))).difference(self.absent)
         return {value for value in values if isinstance(value, float) and not math.isnan(value)}
 
-    def _lines(self, count: int) -> list[int]:
-        return [row.line for row in self.rows[:count]]
-
     def _touches_next(self, place: int) -> bool:
         return place + 1 < len(self.rows) and self.rows[place].line + 1 == self.rows[place + 1].line
 
     def _kind(self, cell: str) -> str:
         """What sets a cell apart from others. A missing value has no kind."""
         value = meaning(cell)
-        if value in self.absent:
+        if value in self.absent or (isinstance(value, float) and math.isnan(value)):
             return ""
         if isinstance(value, str):
             return "word" if value.lower() in WORDS else "text"
-        if math.isnan(value):
-            return ""
         return "binary" if value in self.spins and not self.categories else "number"
 
     def _is_heading(self, place: int) -> bool:

@@ -3,17 +3,18 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence, Set
 from itertools import chain, count, islice
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
+from infogeo.io import foreign
 from infogeo.io.delimited import Delimited, TextRow
-from infogeo.io.files import require_parsing_memory
+from infogeo.io.files import read_text, require_parsing_memory
 from infogeo.io.sample_tables import sequences
 from infogeo.io.sample_tables.header import Top
 from infogeo.models.validation import Indices
@@ -22,21 +23,21 @@ LEADING_ROWS = 60  # Titles and the header must come within the first half of th
 _DIGITS = re.compile(r"[0-9][0-9?]+|\?[0-9?]+")
 
 
-@dataclass(frozen=True)
-class TextTable:
+class TextTable(NamedTuple):
     """Cells as places in a ``vocabulary`` of their distinct texts, which keeps a large file small."""
 
     codes: Indices
-    vocabulary: list[str]
-    header: list[str] | None
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    vocabulary: Sequence[str] = tuple(map(chr, range(128)))  # Sequences are coded in ASCII.
+    header: list[str] | None = None
 
 
-def parse(text: str, header: bool | None, categories: bool, absent: Set[float | str]) -> TextTable:
-    """Split a text into any header and its data.
-
-    ``categories`` says that cells need not be binary, and ``absent`` holds the codes for a missing value.
-    """
+def read(path: Path, header: bool | None, categories: bool, absent: Set[float | str]) -> TextTable:
+    """``categories`` says that cells need not be binary, and ``absent`` holds the codes for no value."""
+    text = read_text(path)
+    foreign.refuse_opening(text)
+    if sequences.FASTA_START.match(text):
+        return TextTable(sequences.fasta(text, path.suffix.lower() in sequences.INSERTION_SUFFIXES))
     require_parsing_memory(text, per_word=14, per_line=70)
     source = Delimited(text)
     empty: list[int] = []
@@ -45,13 +46,14 @@ def parse(text: str, header: bool | None, categories: bool, absent: Set[float | 
     if not leading:
         raise InputError("The file holds no samples.")
     if sequences.are_sequences(leading):
-        return from_sequences(*sequences.plain(list(chain(leading, rows)), header))
+        return TextTable(*sequences.plain(list(chain(leading, rows)), header))
     if source.separator == " " and 2 * sum(map(_is_digits, leading)) >= len(leading):
         require_parsing_memory(text, per_word=0, per_character=8)
         leading, rows = list(map(_split_digits, leading)), map(_split_digits, rows)
     top = Top(leading, categories, spaced=source.separator == " ", absent=absent)
-    (start, names, titles), width = top.split(header), top.width
-    notes = [f"Skipped the text above the table, on lines {listed(titles)}."] if titles else []
+    (titles, names), width = top.split(header), top.width
+    start, skipped = titles + 1 if names else titles, listed(row.line for row in leading[:titles])
+    notes = [f"Skipped the text above the table, on lines {skipped}."] if titles else []
     if start == len(leading):
         raise InputError("The file holds a header but no samples.")
     codes, vocabulary = _encode(chain(leading[start:], rows), width)
@@ -59,12 +61,14 @@ def parse(text: str, header: bool | None, categories: bool, absent: Set[float | 
         names = [name.strip() for name in above] if len(set(above)) == width else None
     if empty:
         notes.append(f"Skipped rows with no values, on lines {listed(empty)}.")
-    return _without_blank_columns(TextTable(codes, vocabulary, names, tuple(notes)))
-
-
-def from_sequences(letters: NDArray[np.uint8], notes: tuple[str, ...] = ()) -> TextTable:
-    """A table of ASCII characters."""
-    return TextTable(letters, list(map(chr, range(128))), None, notes)
+    # Spreadsheets pad a table with columns that have neither a name nor values.
+    filled = np.array([bool(cell) for cell in vocabulary])
+    unnamed = (k for k in np.flatnonzero(~filled[codes[0]]).tolist() if not (names and names[k]))
+    if blank := [k for k in unnamed if not filled[codes[:, k]].any()]:
+        codes = np.delete(codes, blank, axis=1)
+        names = names and np.delete(np.array(names, dtype=object), blank).tolist()
+        notes.append(f"Skipped columns with no name and no values: {listed(blank)}.")
+    return TextTable(codes, tuple(notes), vocabulary, names)
 
 
 def _filled(rows: Iterator[TextRow], empty: list[int]) -> Iterator[TextRow]:
@@ -98,18 +102,3 @@ def _encode(rows: Iterator[TextRow], width: int) -> tuple[Indices, list[str]]:
             )
         codes.fromlist(list(map(places.__getitem__, cells[:width])))
     return np.frombuffer(codes, dtype=np.uintc).reshape(-1, width), [cell.strip() for cell in places]
-
-
-def _without_blank_columns(table: TextTable) -> TextTable:
-    """Spreadsheets pad a table with columns that have neither a name nor values."""
-    filled = np.array([bool(cell) for cell in table.vocabulary])
-    blank = [
-        column
-        for column in np.flatnonzero(~filled[table.codes[0]]).tolist()
-        if not (table.header and table.header[column]) and not filled[table.codes[:, column]].any()
-    ]
-    if not blank:
-        return table
-    header = table.header and np.delete(np.array(table.header, dtype=object), blank).tolist()
-    notes = (*table.notes, f"Skipped columns with no name and no values: {listed(blank)}.")
-    return TextTable(np.delete(table.codes, blank, axis=1), table.vocabulary, header, notes)

@@ -13,18 +13,14 @@ from infogeo.models.data.entries import is_binary_cell
 
 # In these dialects lower case and dots are insertions, which belong to no column of the alignment.
 INSERTION_SUFFIXES = (".a2m", ".a3m")
-_FASTA_START = re.compile(r"(?:\s*+[;#].*+)*+(?:\s*+>.*+)++\s*+[\w\-+.*? ]++$", re.MULTILINE)
+# Any comments, a line that starts with >, and a sequence.
+FASTA_START = re.compile(r"(?:\s*+[;#].*+)*+(?:\s*+>.*+)++\s*+[\w\-+.*? ]++$", re.MULTILINE)
 _INSERTION = re.compile(r"[a-z.]")
 _ANY_LETTERS = re.compile(r"[A-Za-z\-+.*?]{2,}")
 _HEADING = re.compile(r"(?i:seq(uences?)?)|[A-Za-z]\d+")
 _STRAY = re.compile(r"[^A-Za-z0-9\-+.*?]")
 # Short words in lower case are more likely categories, unless they spell DNA.
 _SEQUENCE = re.compile(r"[A-Z\-.*?]{2,}|[ACGTUNacgtun\-.]{3,}|[A-Za-z\-.*?]{12,}")
-
-
-def is_fasta(text: str) -> bool:
-    """Whether a text starts with a ``>`` line and a sequence."""
-    return bool(_FASTA_START.match(text))
 
 
 def fasta(text: str, insertions: bool) -> NDArray[np.uint8]:

@@ -55,7 +55,6 @@ def is_binary_cell(cell: object) -> bool:
 
 
 def is_numeric(column: Column) -> bool:
-    """Whether an array holds booleans or real numbers."""
     return column.dtype.kind in "biuf"
 
 
@@ -69,7 +68,6 @@ def numbers(column: Column) -> Column:
 
 
 def with_missing(column: Column, absent: NDArray[np.bool_]) -> Column:
-    """The column with a missing value in these places."""
     return np.where(absent, np.nan if is_numeric(column) else np.array(None), column)
 
 
@@ -183,10 +181,8 @@ def _require_one_coding(matrix: Column, table: Columns, names: Sequence[str]) ->
 
 def _stray_message(stray: Column, table: Columns, names: Sequence[str]) -> str:
     indices = np.flatnonzero(stray.any(axis=0)).tolist()
-    found = []
-    for index in indices[:4]:
-        row = int(stray[:, index].argmax())
-        found.append(f"{names[index]!r} holds {str(table[index][row])[:30]!r} in sample {row + 1}")
+    firsts = [(index, int(stray[:, index].argmax())) for index in indices[:4]]
+    found = (f"{names[k]!r} holds {str(table[k][row])[:30]!r} in sample {row + 1}" for k, row in firsts)
     more = f", and {len(indices) - 4:,} more columns are like them" if len(indices) > 4 else ""
     remedies = "; or ".join(_remedies(stray, table, names))
     return (

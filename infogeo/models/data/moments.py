@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -15,7 +15,7 @@ from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
 from infogeo.models import labels
 from infogeo.models.data.samples import Samples, as_samples
-from infogeo.models.labels import Names
+from infogeo.models.labels import Names, NamesLike
 from infogeo.models.validation import Array, Indices, checked_names, real_array, real_number
 
 MAX_SIZE = 10_000
@@ -115,11 +115,7 @@ class Moments(SiteMoments):
     """
 
     def __init__(
-        self,
-        means: ArrayLike,
-        covariance: ArrayLike,
-        count: float | None = None,
-        names: Iterable[object] | None = None,
+        self, means: ArrayLike, covariance: ArrayLike, count: float | None = None, names: NamesLike = None
     ) -> None:
         vector, matrix, given = _shaped(means, covariance, names, ("covariance", "means"))
         count = None if count is None else _checked_count(count)
@@ -140,11 +136,7 @@ class Moments(SiteMoments):
 
     @classmethod
     def from_binary(
-        cls,
-        rates: ArrayLike,
-        pair_rates: ArrayLike,
-        count: float | None = None,
-        names: Iterable[object] | None = None,
+        cls, rates: ArrayLike, pair_rates: ArrayLike, count: float | None = None, names: NamesLike = None
     ) -> Moments:
         """The moments of s = 2x − 1, from P(x_i = 1) and the matrix P(x_i = x_j = 1), less its diagonal."""
         single, pairs, names = _shaped(rates, pair_rates, names, ("pair_rates", "rates"))
@@ -199,7 +191,7 @@ def raw_moments(samples: Samples, width: int, statistics: Encoder) -> tuple[Arra
 
 
 def _shaped(
-    means: object, second: object, names: Iterable[object] | None, what: tuple[str, str]
+    means: object, second: object, names: NamesLike, what: tuple[str, str]
 ) -> tuple[Array, Array, Names | None]:
     second, means, given = labels.matrix_and_vector(second, means, names, what)
     vector, matrix = real_array(means, what[1]), real_array(second, what[0])

@@ -159,8 +159,12 @@ def as_samples(
         table = tables.table_of(table.columns[0])
     samples = Samples(np.empty(0, np.int8), checked_names(table.headers), weights, notes=notes)
     values = [entries.blanked(column, codes) for column in table.columns] if codes else table.columns
-    coded = _potts if site == "potts" else _spins
-    return coded(samples, values, samples.given_names or labels.numbered(len(values)), missing)
+    shown = samples.given_names or labels.numbered(len(values))
+    if site == "potts":
+        return _potts(samples, values, shown, missing)
+    spins, coding = entries.spins(values, shown)
+    samples = replace(samples, values=spins, notes=notes + coding)
+    return samples if spins.all() else _complete(samples, spins == 0, missing)
 
 
 def missing_codes(missing_values: object) -> Set[float | str]:
@@ -171,9 +175,7 @@ def missing_codes(missing_values: object) -> Set[float | str]:
 def _decoded(samples: Samples) -> DataTable:
     if samples.levels is None:
         return DataTable(samples.values.T, samples.given_names)
-    columns = [
-        np.array(levels, dtype=object)[samples.values[:, i]] for i, levels in enumerate(samples.levels)
-    ]
+    columns = [np.array(known, dtype=object)[samples.values[:, i]] for i, known in enumerate(samples.levels)]
     return DataTable(columns, samples.given_names)
 
 
@@ -206,12 +208,6 @@ def _renamed(table: DataTable, names: Iterable[object] | None, numbered: bool) -
     if numbered and places[0] != 0:
         raise InputError(f"The column {table.headers[0]!r} counts the rows. Leave it out of names=.")
     return table.select(places)._replace(headers=given)
-
-
-def _spins(samples: Samples, table: Columns, names: Sequence[str], missing: str) -> Samples:
-    values, notes = entries.spins(table, names)
-    samples = replace(samples, values=values, notes=samples.notes + notes)
-    return samples if values.all() else _complete(samples, values == 0, missing)
 
 
 def _potts(samples: Samples, table: Columns, names: Sequence[str], missing: str) -> Samples:

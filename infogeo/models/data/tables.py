@@ -99,9 +99,8 @@ def by_row(values: Any, index: Any, what: str) -> Any:
 
 def _array(data: Any, dimensions: int) -> Column:
     if isinstance(data, str) or hasattr(data, "__fspath__"):
-        raise InputError(
-            f"The data must be a table, not the text {str(data)[:60]!r}. Files go to read_samples."
-        )
+        shown = str(data)[:60]
+        raise InputError(f"The data must be a table, not the text {shown!r}. Files go to read_samples.")
     if np.ma.is_masked(data):
         data = entries.with_missing(data.data, data.mask)
     try:
@@ -111,7 +110,10 @@ def _array(data: Any, dimensions: int) -> Column:
             "The rows of the data differ in length. Each needs one value per variable."
         ) from None
     if array.ndim == 1 < dimensions and len(array) and all(isinstance(row, str) for row in array.tolist()):
-        array = _letters(array.tolist())
+        sequences = array.tolist()
+        if len(set(map(len, sequences))) > 1 or not sequences[0]:
+            raise InputError("A list of strings is read as aligned sequences, but these differ in length.")
+        array = np.array(sequences).view("U1").reshape(len(sequences), -1)
     if array.ndim != dimensions or array.dtype.kind not in "biufOUST":
         raise InputError(
             "The data must be a table of real numbers or words, with samples as rows, but it has shape "
@@ -128,13 +130,6 @@ def _dense(sparse: sparray) -> Column:
     size = rows * columns * (compact.dtype.itemsize + 2)
     require_memory(size, f"A dense table of {rows:,} × {columns:,}", "Take fewer samples or variables.")
     return compact.toarray()
-
-
-def _letters(sequences: list[str]) -> Column:
-    """Strings of one length as a table of their characters."""
-    if len({len(sequence) for sequence in sequences}) > 1 or not sequences[0]:
-        raise InputError("A list of strings is read as aligned sequences, but these differ in length.")
-    return np.array(sequences).view("U1").reshape(len(sequences), -1)
 
 
 def is_column_of_sequences(table: DataTable) -> bool:

@@ -10,6 +10,8 @@ from infogeo.errors import InputError
 from infogeo.models.data import entries, tables
 from infogeo.models.data.entries import Column
 
+ColumnAt = Callable[[int], Column]
+
 
 class Transposition(NamedTuple):
     """How to read a table whose rows are the variables.
@@ -24,11 +26,7 @@ class Transposition(NamedTuple):
 
 
 def layout(
-    column: Callable[[int], Column],
-    headers: Sequence[Hashable],
-    index: Any,
-    exclude: object,
-    categories: bool,
+    column: ColumnAt, headers: Sequence[Hashable], index: Any, exclude: object, categories: bool
 ) -> Transposition:
     """Find the column of names, and the excluded columns of notes, in a table whose rows are the variables.
 
@@ -62,7 +60,7 @@ def layout(
 
 
 def _names_column(
-    column: Callable[[int], Column], headers: Sequence[Hashable], kept: Sequence[int], categories: bool
+    column: ColumnAt, headers: Sequence[Hashable], kept: Sequence[int], categories: bool
 ) -> int | None:
     """The first of some columns, if it names the rows: its cells are distinct, and mostly unlike the rest."""
     if len(kept) < 2:
@@ -89,7 +87,7 @@ def _is_foreign(column: Column) -> bool:
     return len(values) > 2 or not all(value.is_integer() for value in values.tolist())
 
 
-def _refuse_notes(column: Callable[[int], Column], headers: Sequence[Hashable], kept: list[int]) -> None:
+def _refuse_notes(column: ColumnAt, headers: Sequence[Hashable], kept: list[int]) -> None:
     """After transposing, a column of notes would spoil every variable, and could no longer be named."""
     ends = sorted({*kept[: tables.COMPARED_COLUMNS], *kept[-tables.COMPARED_COLUMNS :]})
     foreign = [place for place in ends if _is_foreign(column(place))]
