@@ -4,8 +4,8 @@ import io
 import os
 import pkgutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Annotated, Any, TextIO
 
@@ -51,18 +51,15 @@ class _Output:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        with self._until_closed():
-            self._stream.write(text)
+        self._until_closed(lambda: self._stream.write(text))
         return len(text)
 
     def flush(self) -> None:
-        with self._until_closed():
-            self._stream.flush()
+        self._until_closed(self._stream.flush)
 
-    @contextmanager
-    def _until_closed(self) -> Iterator[None]:
+    def _until_closed(self, send: Callable[[], object]) -> None:
         try:
-            yield
+            send()
         except BrokenPipeError:
             with open(os.devnull, "wb") as nowhere:
                 os.dup2(nowhere.fileno(), self._stream.fileno())

@@ -90,7 +90,7 @@ class Agreement:
 
     def plot(self) -> Figure:
         """A matplotlib figure: see ``infogeo.plot.agreement``."""
-        return resolve_name("infogeo.plot.agreements:agreement")(self)
+        return resolve_name("infogeo.plot.fits:agreement")(self)
 
     def __str__(self) -> str:
         if self.mean_z is None:

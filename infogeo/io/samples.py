@@ -11,11 +11,10 @@ from infogeo.io import foreign
 from infogeo.io.arrays import read_mat, read_npy, read_npz
 from infogeo.io.files import FilePath, naming
 from infogeo.io.sample_tables import sample_text
-from infogeo.models import labels
-from infogeo.models.data import tables, transposed
-from infogeo.models.data.entries import Column, Columns, blanked, meaning
+from infogeo.models.data.entries import Column, blanked, meaning
 from infogeo.models.data.samples import Samples, as_samples, missing_codes
-from infogeo.models.data.tables import DataTable
+from infogeo.models.data.tables import DataTable, table_of
+from infogeo.models.data.transposed import transposed
 from infogeo.models.validation import checked_names
 
 NOT_SAMPLES = "This is a model, not samples. Use read_model, or `infogeo solve`."
@@ -96,7 +95,7 @@ def _from_archive(arrays: dict[str, Column], key: str | None, transpose: bool) -
     array = arrays[wide[0] if key is None else key]
     if array.ndim == 2 and (array.dtype.names or array.dtype.hasobject):
         raise InputError("The table is inside a struct or a cell array. Save it as a variable of its own.")
-    table, names = tables.table_of(array), arrays.get("names")
+    table, names = table_of(array), arrays.get("names")
     if names is None or names.ndim != 1 or names.dtype.kind != "U":
         return table
     size = len(table.columns[0] if transpose else table.columns)
@@ -113,20 +112,16 @@ def _from_text(
     """
     texts = np.array(text.vocabulary, dtype=object)
     values = np.array([_small(meaning(cell)) for cell in text.vocabulary], dtype=np.int8)
-    codes, headers, notes, index = text.codes.T, text.header, text.notes, None
-    headers = headers and [name or (str(place) if place else "") for place, name in enumerate(headers)]
+    headers = text.header and [name or (str(k) if k else "") for k, name in enumerate(text.header)]
+    table, notes = DataTable(text.codes.T, headers), text.notes
     if transpose:
-        shown = headers or labels.numbered(len(codes))
-        layout = transposed.layout(
-            lambda k: blanked(texts[codes[k]], absent), shown, None, exclude, categories
-        )
-        index = headers and [headers[place] for place in layout.samples]
-        codes, headers, exclude = codes[layout.samples].T, layout.names, layout.exclude
-        notes += layout.notes
-    columns: Columns = values[codes]
-    if np.min(columns, initial=0) == NOT_SMALL:
-        columns = [texts[codes[k]] if NOT_SMALL in small else small for k, small in enumerate(columns)]
-    return DataTable(columns, headers, index), exclude, notes
+        table, exclude, more = transposed(table, lambda row: blanked(texts[row], absent), exclude, categories)
+        notes += more
+    numbers = values[table.columns]
+    if numbers.min(initial=0) > NOT_SMALL:
+        return table._replace(columns=numbers), exclude, notes
+    columns = [texts[table.columns[k]] if NOT_SMALL in small else small for k, small in enumerate(numbers)]
+    return table._replace(columns=columns), exclude, notes
 
 
 def _small(value: float | str) -> int:

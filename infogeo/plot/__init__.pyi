@@ -1,7 +1,7 @@
-from .agreements import agreement as agreement
 from .comparisons import comparison as comparison
-from .couplings import coupling_matrix as coupling_matrix
 from .explorer.page import explorer_page as explorer_page
+from .fits import agreement as agreement
+from .fits import coupling_matrix as coupling_matrix
 from .leaves import foliations as foliations
 from .leaves import paths as paths
 from .leaves import pythagoras as pythagoras

@@ -30,13 +30,10 @@ def comparison(table: Comparison) -> Figure:
     else:
         _bracket(figure.subplots(), table)
     axes = figure.axes[0]
-    axes.set_yticks(range(len(rows)), [literal(_label(row)) for row in rows])
+    labels = [f"{r.label}, {r.bound} bound" if r.bound in ("lower", "upper") else r.label for r in rows]
+    axes.set_yticks(range(len(rows)), list(map(literal, labels)))
     axes.set_ylim(len(rows) - 0.5, -0.5)
     return figure
-
-
-def _label(row: Row) -> str:
-    return f"{row.label}, {row.bound} bound" if row.bound in ("lower", "upper") else row.label
 
 
 def _errors(axes: Axes, rows: tuple[Row, ...], errors: list[float | None], label: str) -> None:

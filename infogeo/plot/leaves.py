@@ -11,7 +11,7 @@ import numpy as np
 from infogeo import geometry
 from infogeo.errors import InputError
 from infogeo.models.validation import Array
-from infogeo.plot.scene import COLOURS, Element, Scene, TwoSpins, background_means, empty_scenes, pair_theta
+from infogeo.plot.scene import BACKGROUND_MEANS, COLOURS, Element, Scene, TwoSpins, empty_scenes, pair_theta
 from infogeo.plot.scene_drawing import drawn
 from infogeo.plot.style import BLACK, BLUE, GREEN, ORANGE, PURPLE, VERMILION
 
@@ -44,7 +44,7 @@ def foliations(
     scenes = empty_scenes(coordinates, thetas)
     for scene in scenes:
         _add_leaves(scene, thetas[0][2] if thetas else W_SHOWN)
-        for place, means in enumerate(background_means()):
+        for place, means in enumerate(BACKGROUND_MEANS):
             label = "" if place or thetas else "A(m): fixed means"
             scene.add_a(means, 0.6 if thetas else 1.3, label)
         if q is not None:
@@ -97,18 +97,12 @@ def paths(
         raise InputError(
             f"The models share their axes, so they need the same names in one order, not {orders}."
         )
-    lines = {
-        label: np.array([pair_theta(p) for p in models]).reshape(-1, 3) for label, models in curves.items()
-    }
+    lines = {label: np.reshape(list(map(pair_theta, models)), (-1, 3)) for label, models in curves.items()}
     marks = {label: pair_theta(p) for label, p in (points or {}).items()}
-    scenes = empty_scenes(
-        coordinates, [theta for line in lines.values() for theta in line] + [*marks.values()]
-    )
+    scenes = empty_scenes(coordinates, chain(*lines.values(), marks.values()))
     for scene in scenes:
-        colours = cycle([BLUE, VERMILION, PURPLE, GREEN, ORANGE])
-        scene.curves += [
-            Element(scene.at_theta(line), next(colours), 2.2, str(name)) for name, line in lines.items()
-        ]
+        for (label, line), colour in zip(lines.items(), cycle([BLUE, VERMILION, PURPLE, GREEN, ORANGE])):
+            scene.curves.append(Element(scene.at_theta(line), colour, 2.2, str(label)))
         for label, theta in marks.items():
             scene.add_mark(theta, str(label))
     return drawn(scenes, interactive)

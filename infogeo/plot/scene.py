@@ -24,6 +24,7 @@ COLOURS = {"F0": "#666666", "F": BLUE, "A": VERMILION}
 TITLES = {"theta": "natural coordinates θ", "eta": "expectation coordinates η", "mixed": "mixed coordinates"}
 AXES = {"theta": ("h_0", "h_1", "J"), "eta": ("m_0", "m_1", "⟨s_0 s_1⟩"), "mixed": ("m_0", "m_1", "J")}
 CORNERS = {"+ +": (1, 1, 1), "− −": (-1, -1, 1), "+ −": (1, -1, -1), "− +": (-1, 1, -1)}
+BACKGROUND_MEANS = list(product((-0.55, 0.0, 0.55), repeat=2))  # These leaves A(m) stand for them all.
 
 
 class Element(NamedTuple):
@@ -84,9 +85,8 @@ class Scene:
         for sheet, w in zip(self.sheets, self.couplings, strict=True):
             self.marks.append(Element(self.at_mixed(means, w), sheet.colour, 0.5))
 
-    def add_mark(self, theta: Array, label: str, colour: str = BLACK) -> None:
-        """A labelled point."""
-        self.marks.append(Element(self.at_theta(theta), colour, label=label))
+    def add_mark(self, theta: Array, label: str) -> None:
+        self.marks.append(Element(self.at_theta(theta), BLACK, label=label))
 
     def _chosen(self, fields: Pair, means: Pair, coupling: ArrayLike, correlation: ArrayLike) -> Array:
         charts = {"theta": (*fields, coupling), "eta": (*means, correlation), "mixed": (*means, coupling)}
@@ -101,16 +101,10 @@ def empty_scenes(coordinates: str, thetas: Iterable[Array]) -> list[Scene]:
     scenes = [Scene(chart, reach) for chart in TITLES if coordinates in (chart, "all")]
     for scene in scenes:
         if scene.chart == "eta":
-            scene.curves += [
-                Element(np.array(ends), BLACK, 0.8) for ends in combinations(CORNERS.values(), 2)
-            ]
+            edges = combinations(CORNERS.values(), 2)
+            scene.curves += [Element(np.array(ends), BLACK, 0.8) for ends in edges]
             scene.marks += [Element(np.array(place), GREY, 0, name) for name, place in CORNERS.items()]
     return scenes
-
-
-def background_means() -> Iterable[tuple[float, ...]]:
-    """The labels of the leaves A(m) that stand for the whole foliation."""
-    return product((-0.55, 0.0, 0.55), repeat=2)
 
 
 def pair_theta(p: object) -> Array:
@@ -119,9 +113,8 @@ def pair_theta(p: object) -> Array:
     if isinstance(p, Model) and p.size == 2:
         p = family.point(p)
     if not isinstance(p, Point) or not family.same_as(p.family):
-        raise InputError(
-            f"These pictures show two spins, such as Ising({{(0, 1): 0.8}}, [0.3, 0]), not {p!r}."
-        )
+        example = "Ising({(0, 1): 0.8}, [0.3, 0])"
+        raise InputError(f"These pictures show two spins, such as {example}, not {p!r}.")
     if np.abs(p.theta).max() > MAX_PARAMETER:
         raise InputError(f"These pictures reach fields and couplings of ±{MAX_PARAMETER:g}, not {p.theta}.")
     return p.theta

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from html import escape
 from itertools import product
 from typing import TYPE_CHECKING
@@ -26,17 +27,14 @@ RULERS = (((-1, -1, -1), (0, -1)), ((1, -1, -1), (1, -0.2)), ((-1, -1, -1), (-1,
 
 def drawn(scenes: list[Scene], interactive: bool) -> Figure | PlotlyFigure:
     """The scenes side by side, in Plotly if ``interactive`` and otherwise in matplotlib."""
-    return _turning(scenes) if interactive else _static(scenes)
-
-
-def _static(scenes: list[Scene]) -> Figure:
+    if interactive:
+        return _turning(scenes)
     figure = new_figure(6.8, 5.2) if len(scenes) == 1 else new_figure(11.0, 3.9)
     for axes, scene in zip(figure.subplots(1, len(scenes), squeeze=False)[0], scenes, strict=True):
         _draw(axes, scene)
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(
-        handles, labels, loc="outside lower center", ncols=3 if len(scenes) == 1 else 5, frameon=False
-    )
+    columns = 3 if len(scenes) == 1 else 5
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
 
@@ -50,41 +48,30 @@ def _turning(scenes: list[Scene]) -> PlotlyFigure:
     distance = 2.2 if len(scenes) == 1 else 2.8
     eye = {"x": distance * np.sin(turn), "y": -distance * np.cos(turn), "z": distance * np.tan(lift)}
     for column, scene in enumerate(scenes, start=1):
-        figure.add_traces(_traces(scene, legend=column == 1), rows=1, cols=column)
+        figure.add_traces(list(_traces(scene, legend=column == 1)), rows=1, cols=column)
         axes = {
             f"{letter}axis": {"title": re.sub(r"_(\d)", r"<sub>\1</sub>", name), "range": [-limit, limit]}
             for letter, name, limit in zip("xyz", AXES[scene.chart], 1.1 * scene.limits, strict=True)
         }
         figure.update_scenes(axes, aspectmode="cube", camera_eye=eye, row=1, col=column)
-    return figure.update_layout(
-        template="plotly_white", legend_orientation="h", margin={"l": 0, "r": 0, "b": 0}
-    )
+    margin = {"l": 0, "r": 0, "b": 0}
+    return figure.update_layout(template="plotly_white", legend_orientation="h", margin=margin)
 
 
-def _traces(scene: Scene, legend: bool) -> list[dict[str, object]]:
+def _traces(scene: Scene, legend: bool) -> Iterator[dict[str, object]]:
     def trace(shape: Element, kind: str, **style: object) -> dict[str, object]:
         x, y, z = np.moveaxis(np.atleast_2d(shape.places), -1, 0)
         listed = legend and bool(shape.label) and shape.places.ndim > 1
         return dict(type=kind, x=x, y=y, z=z, name=escape(shape.label), showlegend=listed, **style)
 
-    sheets = [
-        trace(shape, "surface", colorscale=[shape.colour] * 2, opacity=0.4, showscale=False)
-        for shape in scene.sheets
-    ]
-    lines = [
-        {"color": shape.colour, "width": 3 * shape.weight, "dash": "dash" if shape.dashed else "solid"}
-        for shape in scene.curves
-    ]
-    curves = [
-        trace(s, "scatter3d", mode="lines", line=line) for s, line in zip(scene.curves, lines, strict=True)
-    ]
-    marks = [
-        trace(
-            s, "scatter3d", mode="markers+text", text=escape(s.label), marker={"color": s.colour, "size": 4}
-        )
-        for s in scene.marks
-    ]
-    return [*sheets, *curves, *marks]
+    for sheet in scene.sheets:
+        yield trace(sheet, "surface", colorscale=[sheet.colour] * 2, opacity=0.4, showscale=False)
+    for curve in scene.curves:
+        line = {"color": curve.colour, "width": 3 * curve.weight, "dash": "dash" if curve.dashed else "solid"}
+        yield trace(curve, "scatter3d", mode="lines", line=line)
+    for mark in scene.marks:
+        marker = {"color": mark.colour, "size": 4}
+        yield trace(mark, "scatter3d", mode="markers+text", text=escape(mark.label), marker=marker)
 
 
 def _flat(places: ArrayLike) -> Array:
@@ -111,15 +98,8 @@ def _draw(axes: Axes, scene: Scene) -> None:
         beside_corner = (-8, 5) if mark.places[2] > 0 else (-26, 7)
         shift = (6, 4) if mark.weight else beside_corner
         halo = [withStroke(linewidth=2.5, foreground="white")]
-        axes.annotate(
-            _text(mark.label),
-            (x, y),
-            shift,
-            textcoords="offset points",
-            size=10 + 2 * mark.weight,
-            path_effects=halo,
-            zorder=6,
-        )
+        label = axes.annotate(_text(mark.label), (x, y), shift, textcoords="offset points")
+        label.set(size=10 + 2 * mark.weight, path_effects=halo, zorder=6)
     axes.set(xlim=(-1.9, 1.7), ylim=(-1.6, 1.45), aspect="equal", title=TITLES[scene.chart])
     axes.axis("off")
 

@@ -72,8 +72,7 @@ def _landscape(axes: Axes, theta: Array) -> None:
     fields = kernel("infogeo.geometry.two_spins.from_mixed")(*np.meshgrid(side, side), 0.0)[:2]
     (heights,) = kernel("infogeo.geometry.two_spins.divergence")(*fields, 0.0, *theta)
     levels = heights.min() + np.ptp(heights) * np.linspace(0.04, 0.95, 11) ** 2
-    axes.clabel(
-        axes.contour(side, side, heights, levels, colors="0.55", linewidths=0.7), fmt="%.2f", fontsize=7
-    )
+    contours = axes.contour(side, side, heights, levels, colors="0.55", linewidths=0.7)
+    axes.clabel(contours, fmt="%.2f", fontsize=7)
     axes.set(xlabel="mean $m_0$", ylabel="mean $m_1$", aspect="equal", xlim=(-1.04, 1.04), ylim=(-1.04, 1.04))
     axes.set_title(rf"$D(p_0\|q)$ on F(0), at $J$ = {theta[2]:.3g}")

@@ -1,7 +1,5 @@
 """One look for every picture: colour-blind-safe colours, and labels that stay text."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -30,7 +28,7 @@ def require(package: str) -> None:
         raise InputError(f"Pictures need {package}. Install it with: pip install matplotlib plotly")
 
 
-def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
+def new_figure(width: float = 6.4, height: float = 4.0) -> "Figure":
     """An empty figure, in inches, that shows once in a notebook and needs no closing."""
     require("matplotlib")
     from matplotlib import pyplot

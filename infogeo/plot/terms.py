@@ -35,11 +35,10 @@ def diagrams(terms: Sequence[Term]) -> Figure:
     for place, (term, rows) in enumerate(zip(terms, formulas, strict=True)):
         _draw(figure.add_subplot(grid[place, 0]), term)
         axes = figure.add_subplot(grid[place, 1])
-        lines = [
-            row.removeprefix(" &= ").lstrip("&").replace(r"\qquad\quad {}", r"\qquad\qquad ") for row in rows
-        ]
+        lines = [row.removeprefix(" &= ").lstrip("&") for row in rows]
         axes.text(0, -0.75, term.diagram.name, va="center", fontsize=9, color="0.35")
         for number, line in enumerate(lines):
+            line = line.replace(r"\qquad\quad {}", r"\qquad\qquad ")
             axes.text(0, number + 0.3, f"${line}$", fontsize=12, math_fontfamily="cm")
         margin = (heights[place] / LINE_INCHES - len(lines) - 1) / 2
         axes.set_ylim(len(lines) - 0.2 + margin, -1.2 - margin)
@@ -56,9 +55,7 @@ def _draw(axes: Axes, term: Term) -> None:
         axes.add_patch(PathPatch(Path(arc, [Path.MOVETO, Path.CURVE3, Path.CURVE3]), fill=False, color=BLACK))
     axes.scatter(picture.hubs[:, 0], picture.hubs[:, 1], s=20, marker="s", color=BLACK)
     axes.scatter(picture.vertices[:, 0], picture.vertices[:, 1], s=130, color=BLUE, zorder=3)
-    for point, letter in zip(picture.vertices, index_letters(term), strict=True):
-        axes.text(
-            point[0], point[1], letter, color="white", ha="center", va="center", style="italic", fontsize=8
-        )
+    for (x, y), letter in zip(picture.vertices, index_letters(term), strict=True):
+        axes.text(x, y, letter, color="white", ha="center", va="center", style="italic", fontsize=8)
     axes.set(xlim=(-1.4, 1.4), ylim=(-1.4, 1.4), aspect="equal")
     axes.axis("off")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from infogeo import TRW, CorrelationSeries, Exact, MonteCarlo, Neighbourhood, Plefka, fit, read_model
-from infogeo.cli.methods import INVERSE
+from infogeo.cli.options import INVERSE
 from tests.inverse.helpers import common_drive
 
 BITS = (np.random.default_rng(0).random((200, 3)) < [0.4, 0.5, 0.6]).astype(int)

@@ -4,15 +4,13 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+from typer import Argument, Option
 
 from infogeo.cli.options import Json
 from infogeo.errors import InputError
-
-if TYPE_CHECKING:
-    from infogeo.verify.verdict import Verdict
 
 # A formula may begin with a minus sign.
 CONTEXT = {"ignore_unknown_options": True}
@@ -22,29 +20,23 @@ _COLOURS = {"proved": "green", "consistent": "yellow", "refuted": "red"}
 
 
 def command(
-    source: Annotated[
-        str, typer.Argument(help="A claims file, - for standard input, a claim, or a formula.")
-    ],
-    order: Annotated[int | None, typer.Option(help="The formula is A_ORDER.")] = None,
-    through: Annotated[
-        int | None, typer.Option(help="The formula is all the terms up to this order.")
-    ] = None,
-    field: Annotated[bool, typer.Option("--field", help="It is dA/dm[i], or a mean-field equation.")] = False,
-    inverse: Annotated[bool, typer.Option("--inverse", help="It gives J[i,j] from m, C and Cinv.")] = False,
-    site: Annotated[str, typer.Option(help="ising (±1) or binary (0/1).")] = "ising",
-    beta: Annotated[str | None, typer.Option(help="The inverse temperature.")] = None,
-    scale: Annotated[str | None, typer.Option(help="A factor in front, such as -1 or -1/beta.")] = None,
-    coupling_sign: Annotated[int | None, typer.Option(help="-1 if the energy is +sum J s s.")] = None,
-    graphs: Annotated[
-        str | None, typer.Option(help="It is only for bipartite or triangle-free graphs.")
-    ] = None,
-    zero_means: Annotated[bool, typer.Option("--zero-means", help="It is only for m = 0.")] = False,
+    source: Annotated[str, Argument(help="A claims file, - for standard input, a claim, or a formula.")],
+    order: Annotated[int | None, Option(help="The formula is A_ORDER.")] = None,
+    through: Annotated[int | None, Option(help="The formula is all the terms up to this order.")] = None,
+    field: Annotated[bool, Option("--field", help="It is dA/dm[i], or a mean-field equation.")] = False,
+    inverse: Annotated[bool, Option("--inverse", help="It gives J[i,j] from m, C and Cinv.")] = False,
+    site: Annotated[str, Option(help="ising (±1) or binary (0/1).")] = "ising",
+    beta: Annotated[str | None, Option(help="The inverse temperature.")] = None,
+    scale: Annotated[str | None, Option(help="A factor in front, such as -1 or -1/beta.")] = None,
+    coupling_sign: Annotated[int | None, Option(help="-1 if the energy is +sum J s s.")] = None,
+    graphs: Annotated[str | None, Option(help="It is only for bipartite or triangle-free graphs.")] = None,
+    zero_means: Annotated[bool, Option("--zero-means", help="It is only for m = 0.")] = False,
     error_order: Annotated[
-        int | None, typer.Option(help="The inverse formula's error is O(J^ERROR_ORDER).  [default: 2]")
+        int | None, Option(help="The inverse formula's error is O(J^ERROR_ORDER).  [default: 2]")
     ] = None,
     exact_on_trees: Annotated[
         bool | None,
-        typer.Option("--exact-on-trees/--not-exact-on-trees", help="What the inverse formula is on trees."),
+        Option("--exact-on-trees/--not-exact-on-trees", help="What the inverse formula is on trees."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -56,12 +48,15 @@ def command(
     infogeo check "sum(i<j, J[i,j]*m[i]*m[j])" --order 1
     infogeo check --inverse "-Cinv[i,j]" --error-order 2
     """
-    from infogeo.verify.claims import Report, check_claims
+    from infogeo.verify.claims import Report, check_claims, decoded
     from infogeo.verify.claims_file import require_every_line_used
     from infogeo.verify.inverse import check_inverse
     from infogeo.verify.terms import check_field, check_term
 
-    text = _text_of(source)
+    if source == "-":
+        text = decoded(sys.stdin.buffer.read(), "standard input")
+    else:
+        text = decoded(Path(source).read_bytes(), source) if os.path.isfile(source) else source
     given = {"order": order, "through": through, "beta": beta, "scale": scale, "coupling_sign": coupling_sign}
     given |= {"graphs": graphs, "zero_means": zero_means or None}
     given |= {"error_order": error_order, "exact_on_trees": exact_on_trees}
@@ -82,20 +77,9 @@ def command(
     if as_json:
         print(json.dumps(report.to_dict(), indent=2))
     else:
-        typer.echo("\n".join(map(_coloured, report)))
+        for verdict in report:
+            status = typer.style(verdict.status, fg=_COLOURS[verdict.status], bold=True)
+            typer.echo(repr(verdict).replace(f": {verdict.summary}", f": {status} {verdict.method}", 1))
         if len(report) > 1:
             typer.echo(report.summary)
     raise typer.Exit(0 if report.holds else 1)
-
-
-def _text_of(source: str) -> str:
-    from infogeo.verify.claims import decoded
-
-    if source == "-":
-        return decoded(sys.stdin.buffer.read(), "standard input")
-    return decoded(Path(source).read_bytes(), source) if os.path.isfile(source) else source
-
-
-def _coloured(verdict: "Verdict") -> str:
-    status = typer.style(verdict.status, fg=_COLOURS[verdict.status], bold=True)
-    return repr(verdict).replace(f": {verdict.summary}", f": {status} {verdict.method}", 1)

@@ -4,26 +4,23 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from infogeo.cli.commands.solve import Evidence
-from infogeo.cli.methods import FORWARD, OWN, Order, Rho, methods_named
-from infogeo.cli.options import Json, Picture
+import infogeo
+from infogeo.cli.options import FORWARD, OWN, Evidence, Json, Order, Rho, methods_named
+from infogeo.cli.pictures import Picture, write_picture
 from infogeo.errors import ConvergenceError, InputError
 
 
 def command(
-    file: Annotated[
-        Path | None, typer.Argument(help="A model file. The default is a random 4×4 grid.")
-    ] = None,
+    file: Annotated[Path | None, Argument(help="A model file. The default is a random 4×4 grid.")] = None,
     method: Annotated[
-        list[str] | None,
-        typer.Option(help=f"Only these; repeat it for several of {', '.join(FORWARD)}, {OWN}."),
+        list[str] | None, Option(help=f"Only these; repeat it for several of {', '.join(FORWARD)}, {OWN}.")
     ] = None,
     order: Order = None,
     rho: Rho = None,
     evidence: Evidence = None,
-    exact_seconds: Annotated[float, typer.Option(help="Leave out an exact answer that takes longer.")] = 30,
+    exact_seconds: Annotated[float, Option(help="Leave out an exact answer that takes longer.")] = 30,
     plot: Picture = None,
     as_json: Json = False,
 ) -> None:
@@ -36,16 +33,11 @@ def command(
     infogeo compare model.uai --plot errors.png
     infogeo compare model.uai --method bethe --method trw --rho optimal
     """
-    from infogeo.forward.compare import compare
-    from infogeo.io.models import read_model
-    from infogeo.io.pictures import write_picture
-    from infogeo.models.ensembles import grid
-
     methods = methods_named(method or [], FORWARD, order=order, rho=rho)
     if file is None and evidence is not None:
         raise InputError("--evidence goes with a model file.")
-    model = grid(4, coupling=0.4, field=0.4) if file is None else read_model(file, evidence)
-    table = compare(model, methods or None, exact_seconds=exact_seconds)
+    model = infogeo.read_model(file, evidence) if file else infogeo.ensembles.grid(4, coupling=0.4, field=0.4)
+    table = infogeo.compare(model, methods or None, exact_seconds=exact_seconds)
     if as_json:
         summary = {"model": repr(model), "exact": table.exact, "bracket": table.bracket}
         print(json.dumps({**summary, "rows": table.records()}, indent=2))

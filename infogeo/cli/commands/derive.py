@@ -1,16 +1,18 @@
 """``infogeo derive``."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Option
 
-from infogeo.cli.methods import INVERSE, methods_named
-from infogeo.cli.options import Json, Picture
+import infogeo
+from infogeo.cli.options import INVERSE, Json, methods_named
+from infogeo.cli.pictures import Picture, write_picture
 from infogeo.errors import InputError
+from infogeo.io.files import require_output, write_text
 
 if TYPE_CHECKING:
     from infogeo.expansion import Expansion
@@ -39,37 +41,32 @@ class Quantity(StrEnum):
 
 
 def command(
-    order: Annotated[int | None, typer.Option(help="The highest order.  [default: 4]")] = None,
-    site: Annotated[
-        str, typer.Option(help="ising, binary (0/1), spin1, gaussian, generic or potts.")
-    ] = "ising",
-    bodies: Annotated[int, typer.Option(help="The most sites in one interaction.")] = 2,
-    sums: Annotated[str | None, typer.Option(help="distinct (the textbook form) or free.")] = None,
-    show: Annotated[Quantity, typer.Option(help="What to derive.")] = Quantity.FREE_ENERGY,
-    graphs: Annotated[str | None, typer.Option(help="Restrict to bipartite or triangle-free graphs.")] = None,
-    zero_means: Annotated[bool, typer.Option("--zero-means", help="Restrict to zero magnetisation.")] = False,
+    order: Annotated[int | None, Option(help="The highest order.  [default: 4]")] = None,
+    site: Annotated[str, Option(help="ising, binary (0/1), spin1, gaussian, generic or potts.")] = "ising",
+    bodies: Annotated[int, Option(help="The most sites in one interaction.")] = 2,
+    sums: Annotated[str | None, Option(help="distinct (the textbook form) or free.")] = None,
+    show: Annotated[Quantity, Option(help="What to derive.")] = Quantity.FREE_ENERGY,
+    graphs: Annotated[str | None, Option(help="Restrict to bipartite or triangle-free graphs.")] = None,
+    zero_means: Annotated[bool, Option("--zero-means", help="Restrict to zero magnetisation.")] = False,
     lattice: Annotated[
-        str | None,
-        typer.Option(help="Sum over a chain or a square, triangular, cubic or hypercubic lattice."),
+        str | None, Option(help="Sum over a chain or a square, triangular, cubic or hypercubic lattice.")
     ] = None,
     inverse: Annotated[
         str | None,
-        typer.Option(
-            help="Instead, an inverse formula: naive, tap, pair, sessak-monasson, bethe, trw or series."
-        ),
+        Option(help="Instead, an inverse formula: naive, tap, pair, sessak-monasson, bethe, trw or series."),
     ] = None,
     form: Annotated[
         Format | None,
-        typer.Option(
+        Option(
             "--format",
             case_sensitive=False,
             help="A formula, or a standalone program.  [default: by the suffix of --output, or else text]",
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write this file, and print nothing.")
+        Path | None, Option("--output", "-o", help="Write this file, and print nothing.")
     ] = None,
-    document: Annotated[bool, typer.Option("--document", help="Make the LaTeX a whole file.")] = False,
+    document: Annotated[bool, Option("--document", help="Make the LaTeX a whole file.")] = False,
     plot: Picture = None,
     as_json: Json = False,
 ) -> None:
@@ -81,8 +78,6 @@ def command(
     infogeo derive --order 6 -o plefka6.py
     infogeo derive --inverse series --order 6
     """
-    from infogeo.expansion import expand
-
     suffix = output.suffix.lower() if output else ""
     form, as_json = form or SUFFIXES.get(suffix, Format.TEXT), as_json or suffix == ".json"
     ending = JSON_ENDING if as_json else f"\n{COMMENTS.get(form, '#')} Written by {WRITER} as {form}.\n"
@@ -99,46 +94,41 @@ def command(
         "--lattice": lattice,
         "--plot": plot,
         f"--format {form}": program,
+        "--json": as_json,
     }
+
+    def refuse(option: str, others: Iterable[str]) -> None:
+        for other in others:
+            if given[other]:
+                raise InputError(f"{option} does not go with {other}.")
+
     if document and form != Format.LATEX:
         raise InputError("--document goes with --format latex.")
     if inverse:
-        from infogeo.inverse.response.formulas import inverse_formula
-
-        _refuse("--inverse", given)
-        formulas = inverse_formula(
-            *methods_named([inverse], INVERSE, order=None if order is None else str(order))
-        )
+        refuse("--inverse", [option for option in given if option != "--json"])
+        (method,) = methods_named([inverse], INVERSE, order=None if order is None else str(order))
+        text = _text(infogeo.inverse_formula(method), form, document, as_json)
     else:
-        expansion = expand(4 if order is None else order, site, bodies).restrict(
-            graphs, zero_means=zero_means
-        )
-        if program or lattice:
-            _refuse(
-                f"--format {form}" if program else "--lattice",
-                {name: given[name] for name in ("--sums", "--show")},
-            )
+        whole = infogeo.expand(4 if order is None else order, site, bodies)
+        expansion = whole.restrict(graphs, zero_means=zero_means)
         if program:
-            _refuse(f"--format {form}", {"--lattice": lattice, "--json": as_json})
+            refuse(f"--format {form}", ["--sums", "--show", "--lattice", "--json"])
+        elif lattice:
+            refuse("--lattice", ["--sums", "--show"])
         if plot:
-            from infogeo.io.pictures import write_picture
-            from infogeo.plot.terms import diagrams
-
-            write_picture(diagrams(expansion.terms(sums=sums)), plot)
+            write_picture(infogeo.plot.diagrams(expansion.terms(sums=sums)), plot)
         if program:
-            _deliver(expansion.export(form), output, ending)
-            return
-        formulas = _on_lattice(expansion, lattice) if lattice else _formulas(expansion, show, sums)
-    if as_json:
-        text = json.dumps(_record(formulas, document))
+            text = expansion.export(form)
+        else:
+            text = _text(_formulas(expansion, show, sums, lattice), form, document, as_json)
+    if output is None:
+        print(text)
     else:
-        text = formulas.latex(document) if form == Format.LATEX else formulas.text()
-    _deliver(text, output, ending)
+        write_text(output, (text.removesuffix("}") if as_json else text) + ending)
 
 
 def _require_own(output: Path, ending: str, plot: Path | None) -> None:
     """Only a file that still ends as this command left it is replaced."""
-    from infogeo.io.files import require_output
 
     def is_own(path: Path) -> bool:
         with path.open("rb") as stream:
@@ -150,22 +140,11 @@ def _require_own(output: Path, ending: str, plot: Path | None) -> None:
     require_output(output, f"a file that {WRITER} -o wrote in this format", is_own)
 
 
-def _deliver(text: str, output: Path | None, ending: str) -> None:
-    if output is None:
-        print(text)
-        return
-    from infogeo.io.files import write_text
+def _formulas(expansion: "Expansion", show: Quantity, sums: str | None, lattice: str | None) -> "Formulas":
+    from infogeo.symbolic.formulas import polynomials
 
-    write_text(output, (text.removesuffix("}") if ending == JSON_ENDING else text) + ending)
-
-
-def _refuse(option: str, given: Mapping[str, object]) -> None:
-    for name, value in given.items():
-        if value:
-            raise InputError(f"{option} does not go with {name}.")
-
-
-def _formulas(expansion: "Expansion", show: Quantity, sums: str | None) -> "Formulas":
+    if lattice:
+        return polynomials(f"Per site of the {lattice.lower()} lattice, at J = 1", expansion.lattice(lattice))
     if show == Quantity.FREE_ENERGY:
         return expansion.formulas(sums)
     if show == Quantity.EQUATIONS:
@@ -173,14 +152,10 @@ def _formulas(expansion: "Expansion", show: Quantity, sums: str | None) -> "Form
     return expansion.response(2 if show == Quantity.RESPONSE else 3, sums)
 
 
-def _on_lattice(expansion: "Expansion", lattice: str) -> "Formulas":
-    from infogeo.symbolic.formulas import polynomials
-
-    return polynomials(f"Per site of the {lattice.lower()} lattice, at J = 1", expansion.lattice(lattice))
-
-
-def _record(formulas: "Formulas", document: bool) -> dict[str, object]:
-    """Each coefficient belongs to the sum over all ordered tuples of sites for the vertices 0, 1, …"""
+def _text(formulas: "Formulas", form: Format, document: bool, as_json: bool) -> str:
+    if not as_json:
+        return formulas.latex(document) if form == Format.LATEX else formulas.text()
+    # Each coefficient belongs to the sum over all ordered tuples of sites for the vertices 0, 1, …
     terms = {
         line.name: [
             {
@@ -194,4 +169,4 @@ def _record(formulas: "Formulas", document: bool) -> dict[str, object]:
         ]
         for line in formulas.lines
     }
-    return {"text": formulas.text(), "latex": formulas.latex(document), "terms": terms}
+    return json.dumps({"text": formulas.text(), "latex": formulas.latex(document), "terms": terms})

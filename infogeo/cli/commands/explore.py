@@ -4,21 +4,21 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from infogeo.errors import InputError
+from infogeo.io.files import holds, require_output, write_text
+
+PAGE = Path("infogeo-explore.html")
 
 
 def command(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path(
-        "infogeo-explore.html"
-    ),
-    show: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
+    output: Annotated[Path, Option("--output", "-o", help="The page to write.")] = PAGE,
+    show: Annotated[bool, Option("--open/--no-open", help="Open the page in a browser.")] = True,
 ) -> None:
     """Write and open an interactive page on the geometry of two spins. It works offline."""
     import webbrowser
 
-    from infogeo.io.files import holds, require_output, write_text
     from infogeo.plot.explorer.page import MARK, explorer_page
 
     if output.suffix.lower() not in (".html", ".htm"):

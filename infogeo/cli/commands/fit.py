@@ -5,64 +5,56 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from infogeo.cli.methods import INVERSE, OWN, Rho, methods_named
-from infogeo.cli.options import Json, Picture, checked_picture
+import infogeo
+from infogeo.cli.options import INVERSE, OWN, Json, Rho, methods_named
+from infogeo.cli.pictures import Picture, checked_picture, write_picture
 from infogeo.errors import DomainError, InputError, TooLargeError
 
 if TYPE_CHECKING:
     from infogeo.inverse.agreement import Agreement
     from infogeo.inverse.result import Fit, StandardErrors
-    from infogeo.models.ising import Ising
-    from infogeo.models.potts import Potts
 
-Columns = Annotated[
-    list[str] | None, typer.Option(metavar="A,B", help="Fit only these: names, or indices from 0.")
-]
-Excluded = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Leave these columns out.")]
+Columns = Annotated[list[str] | None, Option(metavar="A,B", help="Fit only these: names, or indices from 0.")]
+Excluded = Annotated[list[str] | None, Option(metavar="A,B", help="Leave these columns out.")]
 LISTED = 15
 
 
 def command(
     file: Annotated[
-        Path, typer.Argument(help="Samples as rows: CSV, TSV, whitespace, digits, FASTA, .npy, .npz or .mat.")
+        Path, Argument(help="Samples as rows: CSV, TSV, whitespace, digits, FASTA, .npy, .npz or .mat.")
     ],
     method: Annotated[
-        str | None, typer.Option(help=f"One of {', '.join(INVERSE)}, {OWN}. Default: chosen.")
+        str | None, Option(help=f"One of {', '.join(INVERSE)}, {OWN}. Default: chosen.")
     ] = None,
-    order: Annotated[str | None, typer.Option(metavar="N", help="The order of plefka or series.")] = None,
+    order: Annotated[str | None, Option(metavar="N", help="The order of plefka or series.")] = None,
     rho: Rho = None,
-    size: Annotated[str | None, typer.Option(metavar="N", help="The most spins in a neighbourhood.")] = None,
-    seed: Annotated[str | None, typer.Option(metavar="N", help="The seed of monte-carlo.")] = None,
+    size: Annotated[str | None, Option(metavar="N", help="The most spins in a neighbourhood.")] = None,
+    seed: Annotated[str | None, Option(metavar="N", help="The seed of monte-carlo.")] = None,
     edges: Annotated[
-        Path | None, typer.Option(help="Couple only these: a pair to a line, a matrix or a model.")
+        Path | None, Option(help="Couple only these: a pair to a line, a matrix or a model.")
     ] = None,
-    pseudocount: Annotated[float, typer.Option(help="Add this to each cell of every pair's table.")] = 0.0,
-    penalty: Annotated[float | None, typer.Option(help="The precision of a Gaussian prior on J.")] = None,
-    l1: Annotated[float | None, typer.Option(help="Subtract this times the sum of |J|.")] = None,
+    pseudocount: Annotated[float, Option(help="Add this to each cell of every pair's table.")] = 0.0,
+    penalty: Annotated[float | None, Option(help="The precision of a Gaussian prior on J.")] = None,
+    l1: Annotated[float | None, Option(help="Subtract this times the sum of |J|.")] = None,
     columns: Columns = None,
     exclude: Excluded = None,
-    transpose: Annotated[bool | None, typer.Option(help="Whether the variables are the rows.")] = None,
-    missing: Annotated[str, typer.Option(help="refuse, or drop samples with missing values.")] = "refuse",
+    transpose: Annotated[bool | None, Option(help="Whether the variables are the rows.")] = None,
+    missing: Annotated[str, Option(help="refuse, or drop samples with missing values.")] = "refuse",
     missing_values: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Codes that mark a missing value, such as -9.")
+        list[str] | None, Option(metavar="A,B", help="Codes that mark a missing value, such as -9.")
     ] = None,
-    weights: Annotated[str | None, typer.Option(help="The column that says how often a row counts.")] = None,
-    site: Annotated[str, typer.Option(help="ising, or potts for categories.")] = "ising",
-    header: Annotated[
-        bool | None, typer.Option(help="Whether there is a row of names. Default: found.")
-    ] = None,
-    key: Annotated[str | None, typer.Option(help="The array to read from a .npz or .mat file.")] = None,
-    strict: Annotated[bool, typer.Option(help="--no-strict gives a result even if some pairs fail.")] = True,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save as .csv, .npz, .uai or .fg.")
-    ] = None,
+    weights: Annotated[str | None, Option(help="The column that says how often a row counts.")] = None,
+    site: Annotated[str, Option(help="ising, or potts for categories.")] = "ising",
+    header: Annotated[bool | None, Option(help="Whether there is a row of names. Default: found.")] = None,
+    key: Annotated[str | None, Option(help="The array to read from a .npz or .mat file.")] = None,
+    strict: Annotated[bool, Option(help="--no-strict gives a result even if some pairs fail.")] = True,
+    output: Annotated[Path | None, Option("--output", "-o", help="Save as .csv, .npz, .uai or .fg.")] = None,
     plot: Picture = None,
-    agreement: Annotated[bool, typer.Option(help="Compare the model's moments with the data's.")] = True,
+    agreement: Annotated[bool, Option(help="Compare the model's moments with the data's.")] = True,
     agreement_plot: Annotated[
-        Path | None,
-        typer.Option(callback=checked_picture, help="Save a picture of the model against the data."),
+        Path | None, Option(callback=checked_picture, help="Save a picture of the model against the data.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -73,10 +65,7 @@ def command(
     infogeo fit symptoms.csv --exclude group --method exact
     infogeo fit spikes.npz --method trw --rho optimal --json
     """
-    from infogeo.inverse.fit import fit
     from infogeo.io.models import read_graph, require_model_output, write_model
-    from infogeo.io.pictures import write_picture
-    from infogeo.io.samples import read_samples
 
     named = methods_named([method] if method else [], INVERSE, order=order, rho=rho, size=size, seed=seed)
     chosen = named[0] if named else None
@@ -84,26 +73,19 @@ def command(
         raise InputError("--plot and --agreement-plot name the same file. Give each its own.")
     if output is not None:
         require_model_output(output, inputs=(file, edges))
-    reading: dict[str, Any] = {
-        "columns": _names(columns),
-        "exclude": _names(exclude),
-        "missing_values": _names(missing_values),
-        "weights": weights,
-    }
-    samples = read_samples(
-        file, transpose=bool(transpose), missing=missing, site=site, header=header, key=key, **reading
-    )
+    lists = {"columns": columns, "exclude": exclude, "missing_values": missing_values}
+    reading: dict[str, Any] = {option: _names(values) for option, values in lists.items()}
+    reading |= {"missing": missing, "weights": weights, "site": site, "header": header, "key": key}
+    samples = infogeo.read_samples(file, transpose=bool(transpose), **reading)
     graph = None if edges is None else read_graph(edges, samples.names)
     stated = {} if transpose is None else {"transpose": False}  # The samples are the right way up by now.
-    fitted = fit(
+    fitted = infogeo.fit(
         samples, chosen, graph, pseudocount=pseudocount, penalty=penalty, l1=l1, strict=strict, **stated
     )
     if output is not None:
         write_model(fitted.model, output)
     if plot is not None:
-        from infogeo.plot.couplings import coupling_matrix
-
-        write_picture(coupling_matrix(fitted), plot)
+        write_picture(infogeo.plot.coupling_matrix(fitted), plot)
     compared, untested = None, ""
     try:
         compared = fitted.agreement() if agreement or agreement_plot else None
@@ -138,13 +120,12 @@ def _record(fitted: "Fit", compared: "Agreement | None") -> dict[str, object]:
     if fitted.has_standard_errors:
         record["standard_errors"] = _parameters(fitted.standard_errors)
     if compared is not None:
-        record["agreement"] = {
-            name: value for name, value in vars(compared).items() if isinstance(value, float | str)
-        } | {"agrees": compared.agrees}
+        scalars = {name: value for name, value in vars(compared).items() if isinstance(value, float | str)}
+        record["agreement"] = scalars | {"agrees": compared.agrees}
     return record
 
 
-def _parameters(holder: "Ising | Potts | StandardErrors") -> dict[str, object]:
+def _parameters(holder: "infogeo.Ising | infogeo.Potts | StandardErrors") -> dict[str, object]:
     couplings: object = holder.couplings
     if isinstance(couplings, dict):
         couplings = [{"pair": pair, "table": table} for pair, table in couplings.items()]

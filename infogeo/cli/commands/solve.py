@@ -2,31 +2,27 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from infogeo.cli.methods import FORWARD, OWN, Order, Rho, methods_named
-from infogeo.cli.options import Json
+import infogeo
+from infogeo.cli.options import FORWARD, OWN, Evidence, Json, Order, Rho, methods_named
 from infogeo.errors import ConvergenceError, InputError
 
-if TYPE_CHECKING:
-    from infogeo.forward.solution import Solution
-
-Evidence = Annotated[Path | None, typer.Option(help="A UAI evidence file: the observed variables are fixed.")]
 LISTED = 100
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A model: .uai, .fg, .npz or a .csv edge list.")],
-    method: Annotated[str, typer.Option(help=f"One of {', '.join(FORWARD)}, {OWN}.")] = "exact",
+    file: Annotated[Path, Argument(help="A model: .uai, .fg, .npz or a .csv edge list.")],
+    method: Annotated[str, Option(help=f"One of {', '.join(FORWARD)}, {OWN}.")] = "exact",
     order: Order = None,
     rho: Rho = None,
     evidence: Evidence = None,
-    start: Annotated[float | None, typer.Option(help="Start with every spin at this mean.")] = None,
-    tolerance: Annotated[float, typer.Option(help="The largest residual that counts as converged.")] = 1e-10,
-    max_iterations: Annotated[int | None, typer.Option(help="Give up after this many.")] = None,
-    covariance: Annotated[bool, typer.Option("--covariance", help="Add the covariance to the JSON.")] = False,
+    start: Annotated[float | None, Option(help="Start with every spin at this mean.")] = None,
+    tolerance: Annotated[float, Option(help="The largest residual that counts as converged.")] = 1e-10,
+    max_iterations: Annotated[int | None, Option(help="Give up after this many.")] = None,
+    covariance: Annotated[bool, Option("--covariance", help="Add the covariance to the JSON.")] = False,
     as_json: Json = False,
 ) -> None:
     """Find ln Z and the marginals of a model.
@@ -36,14 +32,11 @@ def command(
     infogeo solve model.uai --method plefka --order 6
     infogeo solve model.uai --method trw --rho optimal --json
     """
-    from infogeo.forward.solve import solve
-    from infogeo.io.models import read_model
-
     (chosen,) = methods_named([method], FORWARD, order=order, rho=rho)
     if covariance and not as_json:
         raise InputError("--covariance goes with --json.")
-    model = read_model(file, evidence)
-    solution = solve(
+    model = infogeo.read_model(file, evidence)
+    solution = infogeo.solve(
         model, chosen, tolerance=tolerance, max_iterations=max_iterations, start=start, strict=False
     )
     if as_json:
@@ -56,7 +49,7 @@ def command(
             print("--json lists every variable.")
 
 
-def _record(solution: "Solution", covariance: bool) -> dict[str, object]:
+def _record(solution: "infogeo.Solution", covariance: bool) -> dict[str, object]:
     scalars = ("log_z", "bound", "error_estimate", "converged", "residual", "iterations", "message")
     return {
         "method": solution.method.label,

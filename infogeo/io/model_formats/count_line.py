@@ -1,7 +1,6 @@
 """The first line of a list of a spin glass, which gives the numbers of spins and of terms."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from infogeo.errors import InputError
 from infogeo.io.delimited import TextRow
@@ -11,19 +10,11 @@ from infogeo.io.model_formats.names import whole_number
 MAX_LONE_SPINS = 10**6
 
 
-class Counts(NamedTuple):
-    """What the line announces. Some files give only the spins."""
-
-    line: int
-    spins: int
-    terms: int | None
-
-
-def find(rows: list[TextRow]) -> Counts | None:
-    """The counts, if the first row holds them."""
+def find(rows: list[TextRow]) -> list[int]:
+    """The numbers of spins and of terms, or of spins alone, if the first row holds them."""
     numbers = [whole_number(word) for word in " ".join(rows[0].cells).split()] if len(rows) > 1 else []
     if not numbers or -1 in numbers:
-        return None
+        return []
     ends = [whole_number(cell) for row in rows[1:] for cell in row.cells[:2]] if len(numbers) < 4 else []
     if len(numbers) == 3 and numbers[0] == numbers[1] >= max(ends) and numbers[2] == len(rows) - 1 > 1:
         raise InputError(
@@ -31,16 +22,14 @@ def find(rows: list[TextRow]) -> Counts | None:
             f"Move a field lower down, or write the shape as '{numbers[0]} {numbers[2]}'."
         )
     is_field = len(rows[0].cells) > 2 and rows[0].cells[2]
-    if len(numbers) > 2 or is_field or len(rows[1].cells) < 3 or max(ends) < 0:
-        return None
-    return Counts(rows[0].line, numbers[0], numbers[1] if len(numbers) == 2 else None)
+    return [] if len(numbers) > 2 or is_field or len(rows[1].cells) < 3 or max(ends) < 0 else numbers
 
 
-def lone_spins(counts: Counts, terms: Sequence[Sequence[str]]) -> list[int]:
+def lone_spins(line: int, counts: list[int], terms: Sequence[Sequence[str]]) -> list[int]:
     """The announced spins that are in none of the terms, after checking those against the counts."""
-    line, size, count = counts
+    size, count = counts[0], counts[-1]
     couplings = sum(len(set(term)) > 1 for term in terms)
-    if count not in (None, len(terms), couplings):
+    if len(counts) == 2 and count not in (len(terms), couplings):
         raise InputError(
             f"Line {line} announces {count:,} terms, but {len(terms):,} follow. The file is cut short, or "
             "that line is an edge without its weight."

@@ -98,7 +98,7 @@ def read(path: Path) -> Model:
     if square is not None and _is_matrix(square, rows):
         return matrix.from_square(square)
     counts = count_line.find(rows)
-    listed = rows if counts is None else rows[1:]
+    listed = rows[1:] if counts else rows
     columns = _Columns([0, 1], [], 2, 3)
     if (place := _header_place(listed)) is not None:
         columns, listed = _named_columns(listed[place]), listed[place + 1 :]
@@ -109,9 +109,9 @@ def read(path: Path) -> Model:
         raise InputError(
             f"Line {terms[-1].line} looks like a total. Remove it, or put the name between apostrophes."
         )
-    if counts is not None:
-        lone = count_line.lone_spins(counts, [term.labels for term in terms])
-        terms += [_Listed(counts.line, [str(spin)], [], 0.0) for spin in lone]
+    if counts:
+        lone = count_line.lone_spins(rows[0].line, counts, [term.labels for term in terms])
+        terms += [_Listed(rows[0].line, [str(spin)], [], 0.0) for spin in lone]
     index, names = _variables(terms)
     weights: dict[Any, _Listed] = {}
     for term in terms:

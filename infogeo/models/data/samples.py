@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from infogeo.checks import listed
 from infogeo.errors import InputError
 from infogeo.memory import require_memory
 from infogeo.models import labels
-from infogeo.models.data import entries, tables, transposed
+from infogeo.models.data import entries, tables
 from infogeo.models.data.entries import Columns
 from infogeo.models.data.tables import DataTable, positions
+from infogeo.models.data.transposed import transposed
 from infogeo.models.validation import Array, Indices, checked_names, real_array
 
 
@@ -135,7 +137,8 @@ def as_samples(
         weights, notes, data = data.weights if weights is None else weights, data.notes, _decoded(data)
     table = tables.table_of(data)
     if transpose:
-        table, exclude, more = _transposed(table, exclude, codes, site == "potts")
+        cells = partial(entries.blanked, codes=codes)
+        table, exclude, more = transposed(table, cells, exclude, site == "potts")
         notes += more
     numbered = not is_checked and columns is None and tables.has_row_names(table, site == "potts")
     table = _renamed(table, names, numbered)
@@ -177,21 +180,6 @@ def _decoded(samples: Samples) -> DataTable:
         return DataTable(samples.values.T, samples.given_names)
     columns = [np.array(known, dtype=object)[samples.values[:, i]] for i, known in enumerate(samples.levels)]
     return DataTable(columns, samples.given_names)
-
-
-def _transposed(
-    table: DataTable, exclude: object, codes: Set[float | str], categories: bool
-) -> tuple[DataTable, list[int | str], tuple[str, ...]]:
-    """The table with its rows as the columns, the variables that remain to be excluded, and notes."""
-    headers = table.headers or labels.numbered(len(table.columns))
-    layout = transposed.layout(
-        lambda place: entries.blanked(table.columns[place], codes), headers, table.index, exclude, categories
-    )
-    samples = tables.table_of(table.select(layout.samples))
-    rows = samples.columns.T if isinstance(samples.columns, np.ndarray) else np.stack(samples.columns, axis=1)
-    index = None if table.headers is None else samples.headers
-    names = None if layout.names is None else list(layout.names)
-    return DataTable(rows, names, index), layout.exclude, layout.notes
 
 
 def _renamed(table: DataTable, names: Iterable[object] | None, numbered: bool) -> DataTable:

@@ -1,38 +1,33 @@
 """Tables whose rows are the variables: which columns name them, hold notes, or are samples."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from infogeo.checks import listed
 from infogeo.errors import InputError
+from infogeo.models import labels
 from infogeo.models.data import entries, tables
 from infogeo.models.data.entries import Column
+from infogeo.models.data.tables import DataTable
 
 ColumnAt = Callable[[int], Column]
 
 
-class Transposition(NamedTuple):
-    """How to read a table whose rows are the variables.
+def transposed(
+    table: DataTable, cells: Callable[[Column], Column], exclude: object, categories: bool
+) -> tuple[DataTable, list[int | str], tuple[str, ...]]:
+    """The table with its rows as the columns, the variables that remain to be excluded, and notes.
 
-    ``samples`` are the columns that hold data, and ``exclude`` is what remains to be left out: variables.
-    """
-
-    samples: list[int]
-    names: Any
-    exclude: list[int | str]
-    notes: tuple[str, ...]
-
-
-def layout(
-    column: ColumnAt, headers: Sequence[Hashable], index: Any, exclude: object, categories: bool
-) -> Transposition:
-    """Find the column of names, and the excluded columns of notes, in a table whose rows are the variables.
-
+    ``cells`` gives what a column holds, and is called only for the few that are looked at.
     A name in ``exclude`` is a variable's if there is one, and otherwise a header. A number is a variable's
     index, unless the column at that index cannot hold spins.
     """
+
+    def column(place: int) -> Column:
+        return cells(table.columns[place])
+
+    headers, index = table.headers or labels.numbered(len(table.columns)), table.index
     places, wanted = {str(header): place for place, header in enumerate(headers)}, tables.as_list(exclude)
     named = _names_column(column, headers, range(len(headers)), categories)
     variables = set(map(str, tables.as_list(index if named is None else column(named))))
@@ -56,7 +51,10 @@ def layout(
     if not categories:
         _refuse_notes(column, headers, kept)
     notes = [f"Left out the columns {listed(repr(headers[k]) for k in dropped)}, which are no samples."]
-    return Transposition(kept, index, rest, tuple(notes) if dropped else ())
+    samples = tables.table_of(table.select(kept))
+    rows = samples.columns.T if isinstance(samples.columns, np.ndarray) else np.stack(samples.columns, axis=1)
+    turned = DataTable(rows, None if index is None else list(index), table.headers and samples.headers)
+    return turned, rest, tuple(notes) if dropped else ()
 
 
 def _names_column(
@@ -76,7 +74,7 @@ def _names_column(
     unlike = [isinstance(value, str) and value not in seen for value in values]
     if not categories and (len(values) < 3 or all(map(entries.is_binary_cell, first)) or not any(unlike)):
         unlike = [not entries.is_binary_cell(value) and value not in seen for value in values]
-    is_count = tables.has_row_names(tables.DataTable([first, *others]), categories)
+    is_count = tables.has_row_names(DataTable([first, *others]), categories)
     return kept[0] if is_count or 2 * sum(unlike) >= len(values) else None
 
 

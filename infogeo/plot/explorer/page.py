@@ -1,7 +1,5 @@
 """Put the page together from its text, its scripts and the derived formulas."""
 
-from __future__ import annotations
-
 import json
 from importlib.resources import files
 from string import Template
@@ -26,7 +24,7 @@ def explorer_page() -> str:
         "titles": scene.TITLES,
         "axes": scene.AXES,
         "corners": scene.CORNERS,
-        "backgroundMeans": list(scene.background_means()),
+        "backgroundMeans": scene.BACKGROUND_MEANS,
         "view": {"azimuth": scene.AZIMUTH, "elevation": scene.ELEVATION},
         "colours": scene.COLOURS | style.METHOD_COLOURS | {"third": style.PURPLE, "sixth": style.GREEN},
     }
@@ -51,7 +49,7 @@ def _formulas() -> str:
     )
 
 
-def _function(formula: Formula) -> str:
+def _function(formula: "Formula") -> str:
     """A JavaScript function that returns the formula's results as an array."""
     from sympy import cse, jscode
 
