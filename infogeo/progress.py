@@ -37,10 +37,8 @@ class Task:
     """
 
     def __init__(self, description: str, total: float | None = None) -> None:
-        self.description = description
-        self.total = total
-        self.done = 0.0
-        self.status = ""
+        self.description, self.total = description, total
+        self.done, self.status = 0.0, ""
         self._abandoned = _ABANDONED.get()
 
     @property

@@ -1,7 +1,5 @@
 """A table of results, for a terminal or a notebook. Its cells stay text in both."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape

@@ -1,7 +1,5 @@
 """Every forward method on one model, beside the exact answer."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 from dataclasses import replace
@@ -81,9 +79,8 @@ def _exact_row(model: Model, patience: float) -> Row:
     if np.isinf(seconds):
         return Row(Exact(), "too large", "The model is too large and too densely connected.")
     if seconds > patience:
-        return Row(
-            Exact(), "skipped", f"It would take about {seconds:.2g} s, and {patience:g} s are allowed."
-        )
+        message = f"It would take about {seconds:.2g} s, and {patience:g} s are allowed."
+        return Row(Exact(), "skipped", message)
     return _row(model, Exact())
 
 
@@ -123,9 +120,5 @@ def _timed(model: Model, method: Method) -> tuple[Solution, float]:
 def _judged(row: Row, exact: Solution) -> Row:
     if row.solution is None or not row.converged:
         return row
-    log_z_error = row.solution.log_z - exact.log_z
-    return replace(
-        row,
-        log_z_error=log_z_error,
-        means_error=float(np.abs(row.solution.means - exact.means).max(initial=0)),
-    )
+    means_error = float(np.abs(row.solution.means - exact.means).max(initial=0))
+    return replace(row, log_z_error=row.solution.log_z - exact.log_z, means_error=means_error)

@@ -16,6 +16,8 @@ from infogeo.table import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+RECORDED = ("log_z", "log_z_error", "means_error", "seconds", "bound", "converged", "in_range", "message")
+
 
 @dataclass(frozen=True, eq=False)
 class Row:
@@ -60,11 +62,8 @@ class Row:
     @property
     def bound(self) -> Bound:
         """As in ``Solution``."""
-        return (
-            self.solution.bound
-            if self.solution and (self.converged or self.solution.bound != "exact")
-            else None
-        )
+        bound = self.solution.bound if self.solution else None
+        return bound if self.converged or bound != "exact" else None
 
     @property
     def log_z(self) -> float | None:
@@ -73,22 +72,9 @@ class Row:
 
     def record(self) -> dict[str, object]:
         """The row as plain values."""
-        names = (
-            "log_z",
-            "log_z_error",
-            "means_error",
-            "seconds",
-            "bound",
-            "converged",
-            "in_range",
-            "message",
-        )
+        values = {name: getattr(self, name) for name in RECORDED}
         estimate = self.solution.error_estimate if self.solution and self.converged else None
-        return {
-            "method": self.label,
-            **{name: getattr(self, name) for name in names},
-            "error_estimate": estimate,
-        }
+        return {"method": self.label, **values, "error_estimate": estimate}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

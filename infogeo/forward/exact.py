@@ -1,7 +1,5 @@
 """The exact answer as a ``Solution``."""
 
-from __future__ import annotations
-
 import sys
 
 from infogeo.exact.planning import plan

@@ -1,7 +1,5 @@
 """The several solutions of a model with broken symmetry."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,10 +38,8 @@ def solutions(
 
     def keep(solution: Solution) -> None:
         # Near a critical point, the means are known only to the cube root of the residual.
-        apart = (
-            np.abs(solution.means - old.means).max(initial=0) > 4 * tolerance ** (1 / 3) for old in found
-        )
-        if solution.converged and all(apart):
+        gaps = (np.abs(solution.means - old.means).max(initial=0) for old in found)
+        if solution.converged and all(gap > 4 * tolerance ** (1 / 3) for gap in gaps):
             found.append(solution)
             if isinstance(model, SpinModel):
                 keep(solve(model, method, tolerance=tolerance, start=-solution.means, strict=False))

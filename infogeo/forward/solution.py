@@ -1,7 +1,5 @@
 """What ``solve`` returns, and the settings that it passes to each solver."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from infogeo.errors import DomainError
 from infogeo.methods import Method
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.validation import Array, Indices
@@ -115,6 +114,14 @@ class Solution:
 
     def _repr_html_(self) -> str:
         return self.table().html()
+
+
+def linear_response(covariance: Callable[[], Array], cause: str) -> Array:
+    """An approximation's covariance, or an error that ends with ``cause`` if its Hessian is singular."""
+    try:
+        return covariance()
+    except np.linalg.LinAlgError:
+        raise DomainError(f"The linear response diverges{cause}") from None
 
 
 def spin_marginals(means: Array) -> Array:

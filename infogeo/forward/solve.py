@@ -1,7 +1,5 @@
 """The one entry to the forward problem."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.checks import require_count
@@ -95,9 +93,8 @@ def _means_of(solution: Solution, model: Model) -> object:
     names = solution.model.names
     if names == model.names or set(names) != set(model.names):
         return solution.means
-    return dict(
-        zip(names, solution.means if isinstance(model, SpinModel) else solution.marginals, strict=True)
-    )
+    values = solution.means if isinstance(model, SpinModel) else solution.marginals
+    return dict(zip(names, values, strict=True))
 
 
 def _spin_start(model: Model, start: object) -> Array:

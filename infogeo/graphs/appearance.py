@@ -4,8 +4,6 @@ They are valid, and TRW is an upper bound, if each is at most the probability of
 distribution over spanning forests.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -75,7 +73,8 @@ def _resistances(graph: Graph) -> Array:
 
 def _balanced_forests(graph: Graph) -> Array:
     """The average of forests that each prefer the edges least used so far."""
-    local = _lowest_neighbour(graph)
+    # The appearances when the sites are ranked at random and each joins its lowest neighbour below it.
+    local = (1 / (1 + graph.degrees(np.ones(graph.edge_count))))[graph.ends].sum(axis=0)
     order = np.argsort(-local, kind="stable")
     uses = np.zeros(graph.edge_count, np.int8)
     for _ in range(FOREST_COUNT):
@@ -83,11 +82,6 @@ def _balanced_forests(graph: Graph) -> Array:
     if uses.all():
         return uses / FOREST_COUNT
     return (uses / FOREST_COUNT + local) / 2
-
-
-def _lowest_neighbour(graph: Graph) -> Array:
-    """The appearances when the sites are ranked at random and each joins its lowest neighbour below it."""
-    return (1 / (1 + graph.degrees(np.ones(graph.edge_count))))[graph.ends].sum(axis=0)
 
 
 def _is_valid(graph: Graph, rho: Array, budget: int) -> bool:

@@ -1,7 +1,5 @@
 """Compiled loops on spanning forests. One call of ``csgraph`` takes about as long as a small solve."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.cache.jit import jit

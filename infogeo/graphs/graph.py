@@ -23,12 +23,10 @@ class Graph:
 
     @classmethod
     def of(cls, size: int, first: ArrayLike, second: ArrayLike) -> Graph:
-        """The graph with these edges."""
         return cls(size, np.array([first, second], dtype=np.int64))
 
     @property
     def edge_count(self) -> int:
-        """The number of edges."""
         return self.ends.shape[1]
 
     @cached_property
@@ -43,7 +41,6 @@ class Graph:
 
     @property
     def is_forest(self) -> bool:
-        """Whether there is no cycle."""
         return self.edge_count < max(self.size, 1) and self.edge_count == self.rank
 
     def at_sites(self, values: Array) -> Array:

@@ -43,7 +43,6 @@ class Pairs:
 
     @property
     def complete(self) -> bool:
-        """Whether every pair is there."""
         return self.listed is None or len(self) == self.size * (self.size - 1) // 2
 
     def __len__(self) -> int:

@@ -1,6 +1,6 @@
 """Graphs, and values on their edges, as users give them. networkx is never imported."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import chain, combinations
 from math import comb
 from numbers import Integral
@@ -138,9 +138,8 @@ def _is_nested_matrix(rows: object, size: int) -> bool:
     return isinstance(rows, list) and len(rows) == size > 2 and all(np.shape(row) == (size,) for row in rows)
 
 
-def _pair_indices(pairs: Iterable[object], names: Sequence[str] | None, size: int, what: str) -> Scopes:
+def _pair_indices(pairs: Collection[object], names: Sequence[str] | None, size: int, what: str) -> Scopes:
     """Pairs of names or indices, as pairs of indices."""
-    pairs = list(pairs)
     known = labels.by_name(chain.from_iterable(p for p in pairs if isinstance(p, tuple)), names, what)
     keys = (tuple(map(known.__getitem__, pair)) if isinstance(pair, tuple) else pair for pair in pairs)
     return scopes(keys, None if names is None else tuple(names), size, pairs_only=True)

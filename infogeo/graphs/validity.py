@@ -10,8 +10,6 @@ each end's part of ρ, and so the residual capacity towards its neighbour. ``sla
 shares, and is negative at an excess. A proof fails once it has taken ``budget`` steps.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.cache.jit import jit

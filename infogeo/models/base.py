@@ -14,6 +14,8 @@ from infogeo.models import labels
 from infogeo.models.validation import Array, Indices, checked_names, position, real_number
 
 Variable = TypeVar("Variable", bound=Hashable)  # An index or a name.
+GivenNames = Iterable[object] | None
+Parameters = tuple[object, Sized, labels.Names | None]
 
 
 class Factor(NamedTuple):
@@ -33,10 +35,17 @@ class Model(ABC):
     offset: float
     given_names: tuple[str, ...] | None
 
-    def __init__(self, couplings: object, fields: Sized, offset: float, names: Iterable[str] | None) -> None:
-        """The only place where attributes are set. The subclass has checked its couplings and fields."""
-        vars(self).update(couplings=couplings, fields=fields, offset=real_number(offset, "offset"))
-        vars(self).update(given_names=checked_names(names, len(fields)))
+    def __init__(
+        self, couplings: object, fields: object = None, offset: float = 0.0, names: GivenNames = None
+    ) -> None:
+        # The only place where attributes are set.
+        couplings, vectors, given = self._checked(couplings, fields, names)
+        vars(self).update(couplings=couplings, fields=vectors, offset=real_number(offset, "offset"))
+        vars(self).update(given_names=checked_names(given, len(vectors)))
+
+    @abstractmethod
+    def _checked(self, couplings: object, fields: object, names: GivenNames) -> Parameters:
+        """The couplings, fields and names in the form in which they are kept."""
 
     @property
     def size(self) -> int:

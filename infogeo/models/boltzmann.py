@@ -8,15 +8,9 @@ from itertools import combinations
 from math import prod
 
 from infogeo.errors import InputError
-from infogeo.models.base import SpinModel, Variable
+from infogeo.models.base import GivenNames, Parameters, SpinModel, Variable
 from infogeo.models.indexing import indexed
-from infogeo.models.labels import Names
-from infogeo.models.validation import (
-    Array,
-    binary_terms,
-    field_vector,
-    spin_couplings,
-)
+from infogeo.models.validation import Array, binary_terms, field_vector, spin_couplings
 
 Polynomial = dict[tuple[int, ...], float]
 
@@ -34,31 +28,21 @@ class BoltzmannMachine(SpinModel):
 
     couplings: Polynomial
 
-    def __init__(
-        self,
-        couplings: object,
-        fields: object = None,
-        offset: float = 0.0,
-        names: Iterable[object] | None = None,
-    ) -> None:
-        terms, fields, given = _indexed(couplings, fields, names)
-        merged, size = spin_couplings(terms, fields, given, pairs_only=False)
-        super().__init__(merged, field_vector(fields, size), offset, given)
+    def _checked(self, couplings: object, fields: object, names: GivenNames) -> Parameters:
+        terms, fields, given = indexed(couplings, fields, names, no_field=0.0)
+        merged, size = spin_couplings(_as_terms(terms), fields, given, pairs_only=False)
+        return merged, field_vector(fields, size), given
 
     @classmethod
     def from_binary(
-        cls,
-        weights: object,
-        biases: object = None,
-        offset: float = 0.0,
-        names: Iterable[object] | None = None,
+        cls, weights: object, biases: object = None, offset: float = 0.0, names: GivenNames = None
     ) -> BoltzmannMachine:
         """The model exp(offset + Σ b_i x_i + Σ_I W_I Π x_i) of 0/1 units x = (1 + s)/2.
 
         The key ``(i,)`` or ``(i, i)`` adds to the bias b_i.
         """
-        terms, biases, names = _indexed(weights, biases, names)
-        couplings, linear = binary_terms(terms, biases, names, pairs_only=False)
+        terms, biases, names = indexed(weights, biases, names, no_field=0.0)
+        couplings, linear = binary_terms(_as_terms(terms), biases, names, pairs_only=False)
         return cls(couplings, linear, offset, names)._substituted(0.5, 0.5)
 
     def to_binary(self) -> tuple[Polynomial, Array, float]:
@@ -101,13 +85,10 @@ class BoltzmannMachine(SpinModel):
         return f"BoltzmannMachine({self.size} spins, {len(self.couplings)} couplings of up to {self.bodies})"
 
 
-def _indexed(
-    couplings: object, fields: object, names: Iterable[object] | None
-) -> tuple[Mapping[object, object], object, Names | None]:
-    couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
+def _as_terms(couplings: object) -> Mapping[object, object]:
     if not isinstance(couplings, Mapping):
         raise InputError("couplings must be a dictionary such as {(0, 1): 0.3, (0, 1, 2): 0.1}.")
-    return couplings, fields, given
+    return couplings
 
 
 def _from_polynomial(terms: Polynomial, size: int, names: Iterable[str] | None) -> BoltzmannMachine:

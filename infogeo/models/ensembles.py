@@ -116,17 +116,15 @@ def _on_graph(
 ) -> Ising:
     weights = _uniform(coupling, "coupling", len(first), random)
     fields = _uniform(field, "field", size, random)
+    seconds = 2e-7 * len(first)
     return interruptible(
-        "Building the model",
-        lambda: Ising(from_edges(size, first, second, weights), fields),
-        2e-7 * len(first),
+        "Building the model", lambda: Ising(from_edges(size, first, second, weights), fields), seconds
     )
 
 
 def _require_memory_for(size: int, edges: int) -> None:
-    require_memory(
-        SITE_BYTES * size + EDGE_BYTES * edges, f"Building {size:,} spins with {edges:,} couplings"
-    )
+    job = f"Building {size:,} spins with {edges:,} couplings"
+    require_memory(SITE_BYTES * size + EDGE_BYTES * edges, job)
 
 
 def _uniform(spread: Spread, what: str, count: int, random: np.random.Generator) -> Array:

@@ -1,4 +1,4 @@
-"""ArrayLike model as flat arrays of factors, which compiled loops can walk."""
+"""A model as flat arrays of factors, which compiled loops can walk."""
 
 from __future__ import annotations
 
@@ -37,7 +37,6 @@ class FactorGraph:
 
     @classmethod
     def of(cls, model: Model) -> FactorGraph:
-        """The factors of a model."""
         if isinstance(model, Ising):
             return cls.of_spins(*model.edges, model.fields, model.offset)
         require_small_tables(model)
@@ -76,7 +75,6 @@ class FactorGraph:
 
     @property
     def size(self) -> int:
-        """The number of sites."""
         return len(self.states)
 
     def pairs(self) -> tuple[Indices, Indices]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -11,6 +11,7 @@ import numpy as np
 from infogeo.checks import listed
 from infogeo.errors import InputError
 from infogeo.models import labels
+from infogeo.models.base import GivenNames
 from infogeo.models.labels import Names
 from infogeo.models.validation import checked_names, name_list
 
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
     import networkx
     from scipy.sparse import sparray
 
+Indexed = tuple[object, object, Names | None]  # Couplings, fields and names.
+
 
 def is_networkx(graph: object) -> TypeGuard[networkx.Graph]:
-    """Whether it is a networkx graph."""
     return hasattr(graph, "is_multigraph")
 
 
@@ -29,9 +31,7 @@ def is_sparse(matrix: object) -> TypeGuard[sparray]:
     return hasattr(matrix, "tocsr")
 
 
-def indexed(
-    couplings: object, fields: object, names: Iterable[object] | None, no_field: object
-) -> tuple[object, object, Names | None]:
+def indexed(couplings: object, fields: object, names: GivenNames, no_field: object) -> Indexed:
     """A model's couplings, fields and names, with every label turned into a place.
 
     A networkx graph, a Series with tuples as labels, or a mapping of mappings becomes a dictionary.
@@ -105,11 +105,11 @@ def _with_fields(coupled: list[Any], own: list[Any]) -> Sequence[Hashable]:
 def _in_order(
     couplings: Mapping[object, object],
     fields: object,
-    variables: Sequence[Hashable],
-    names: Iterable[object] | None,
+    nodes: Sequence[Hashable],
+    names: GivenNames,
     no_field: object,
-) -> tuple[Mapping[object, object], object, Names | None]:
-    order, given = labels.arranged(variables, names)
+) -> Indexed:
+    order, given = labels.arranged(nodes, names)
     coupled = _coupled(couplings)
     place = dict(zip(coupled, labels.places(coupled, order, "couplings", whole=False), strict=True))
     placed = couplings
@@ -120,16 +120,11 @@ def _in_order(
         }
     if fields is None or isinstance(fields, int | float | np.number):
         return placed, [no_field if fields is None else fields] * len(order), given
-    return (
-        placed,
-        labels.vector(fields, labels.known_as(fields, order, given), "fields", absent=no_field),
-        given,
-    )
+    known = labels.known_as(fields, order, given)
+    return placed, labels.vector(fields, known, "fields", absent=no_field), given
 
 
-def _from_graph(
-    graph: networkx.Graph, fields: object, names: Iterable[object] | None, no_field: object
-) -> tuple[Mapping[object, object], object, Names | None]:
+def _from_graph(graph: networkx.Graph, fields: object, names: GivenNames, no_field: object) -> Indexed:
     """Nodes 0 … N−1 keep their numbers. Any others are taken in the graph's order, and become the names."""
     if graph.is_multigraph():
         raise InputError("A multigraph has no single coupling for each pair. Merge its parallel edges.")

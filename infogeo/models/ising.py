@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -11,18 +11,10 @@ from numpy.typing import ArrayLike
 
 from infogeo.errors import InputError, TooLargeError
 from infogeo.memory import require_memory
-from infogeo.models.base import SpinModel, Variable
+from infogeo.models import validation
+from infogeo.models.base import GivenNames, Parameters, SpinModel, Variable
 from infogeo.models.indexing import indexed, is_sparse
-from infogeo.models.validation import (
-    Array,
-    Indices,
-    binary_terms,
-    field_vector,
-    real_array,
-    real_number,
-    require_size,
-    spin_couplings,
-)
+from infogeo.models.validation import Array, Indices, field_vector, real_array, real_number, require_size
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray
@@ -64,27 +56,17 @@ class Ising(SpinModel):
 
     couplings: Matrix
 
-    def __init__(
-        self,
-        couplings: object,
-        fields: object = None,
-        offset: float = 0.0,
-        names: Iterable[object] | None = None,
-    ) -> None:
+    def _checked(self, couplings: object, fields: object, names: GivenNames) -> Parameters:
         couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
         if isinstance(couplings, Mapping):
-            matrix = _from_pairs(*spin_couplings(couplings, fields, given, pairs_only=True))
+            matrix = _from_pairs(*validation.spin_couplings(couplings, fields, given, pairs_only=True))
         else:
             matrix = _symmetric_matrix(couplings)
-        super().__init__(matrix, field_vector(fields, matrix.shape[0]), offset, given)
+        return matrix, field_vector(fields, matrix.shape[0]), given
 
     @classmethod
     def from_binary(
-        cls,
-        weights: object,
-        biases: object = None,
-        offset: float = 0.0,
-        names: Iterable[object] | None = None,
+        cls, weights: object, biases: object = None, offset: float = 0.0, names: GivenNames = None
     ) -> Ising:
         """The model exp(offset + Σ b_i x_i + Σ_{i<j} W_ij x_i x_j) of 0/1 units x = (1 + s)/2.
 
@@ -95,7 +77,7 @@ class Ising(SpinModel):
         """
         weights, biases, names = indexed(weights, biases, names, no_field=0.0)
         if isinstance(weights, Mapping):
-            pairs, linear = binary_terms(weights, biases, names, pairs_only=True)
+            pairs, linear = validation.binary_terms(weights, biases, names, pairs_only=True)
             units = cls(pairs, linear, offset, names)
         else:
             matrix, diagonal = _binary_matrix(weights)

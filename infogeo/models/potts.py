@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infogeo.errors import InputError
 from infogeo.models import labels
-from infogeo.models.base import Factor, Model, Variable
+from infogeo.models.base import Factor, GivenNames, Model, Parameters, Variable
 from infogeo.models.indexing import indexed
 from infogeo.models.labels import Names
 from infogeo.models.validation import Array, Indices, real_array, scopes
@@ -41,13 +43,7 @@ class Potts(Model):
     couplings: dict[tuple[int, int], Array]
     fields: tuple[Array, ...]
 
-    def __init__(
-        self,
-        couplings: object,
-        fields: object = None,
-        offset: float = 0.0,
-        names: Iterable[object] | None = None,
-    ) -> None:
+    def _checked(self, couplings: object, fields: object, names: GivenNames) -> Parameters:
         couplings, entries, given = indexed(couplings, labels.rows_by_label(fields), names, no_field=None)
         if not isinstance(couplings, Mapping):
             raise InputError("couplings must be a dictionary of tables, {(i, j): table}.")
@@ -64,7 +60,7 @@ class Potts(Model):
                     f"The table of {(i, j)} has shape {table.shape}, but those sites have "
                     f"{len(vectors[i])} and {len(vectors[j])} states."
                 )
-        super().__init__(tables, vectors, offset, given)
+        return tables, vectors, given
 
     @property
     def states(self) -> Indices:
@@ -103,6 +99,37 @@ class Potts(Model):
     def __repr__(self) -> str:
         largest = self.states.max(initial=0)
         return f"Potts({self.size} sites of up to {largest} states, {len(self.couplings)} couplings)"
+
+
+def allowed_states(model: Potts) -> list[NDArray[np.bool_]]:
+    """For each site, which states have an allowed partner at every neighbour: arc consistency.
+
+    The others have probability zero. Two states that are left may still be forbidden as a pair.
+    Raises ``InputError`` if some site is left with no state.
+
+    >>> allowed_states(Potts({(0, 1): [[0, -np.inf], [0, 0]]}, [[0, -np.inf], [0, 0]]))
+    [array([ True, False]), array([ True, False])]
+    """
+    allowed = [np.isfinite(field) for field in model.fields]
+    supports = defaultdict(list)
+    for (i, j), table in model.couplings.items():
+        if table.min() == -np.inf:
+            supports[j].append((i, np.isfinite(table)))
+            supports[i].append((j, np.isfinite(table).T))
+    waiting = set(supports)
+    while waiting:
+        site = waiting.pop()
+        for other, support in supports[site]:
+            kept = allowed[other] & (support @ allowed[site])
+            if not kept.any():
+                raise InputError(
+                    f"The model allows no state: none of variable {model.names[other]!r} fits variable "
+                    f"{model.names[site]!r}. Check the zero weights and the evidence."
+                )
+            if (kept != allowed[other]).any():
+                allowed[other] = kept
+                waiting.add(other)
+    return allowed
 
 
 class _States:

@@ -24,12 +24,10 @@ class Continuation:
 
     @property
     def length(self) -> float:
-        """The length of the next step."""
         return self.target - self.reached
 
     @property
     def is_done(self) -> bool:
-        """Whether the parameter has reached 1."""
         return self.reached == 1
 
     def accept(self, growth: float = 1.0, longest: float = 1.0) -> None:

@@ -4,8 +4,6 @@ SciPy's takes no preconditioner, and compares function values, which single prec
 the minimum.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial

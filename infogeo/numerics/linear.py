@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -55,7 +56,10 @@ class SystemSolver:
     def __call__(self, matrix: Matrix, right: Array, accuracy: float) -> Array:
         """The solution, to about the relative ``accuracy``. It may be far off if the matrix is singular."""
         if isinstance(matrix, np.ndarray):
-            return _solve_dense(matrix, right)
+            if len(matrix) <= LAPACK_SIZE:
+                return lapack.dgesv(matrix, right)[2]
+            solved = _large(lambda: np.linalg.solve(matrix, right))
+            return right if solved is None else solved
         if not self._factorise:
             solution, failed = _stabilised_gradients(matrix, right, accuracy)
             if failed and self._factorise is None:
@@ -66,24 +70,20 @@ class SystemSolver:
         return right if factors is None else factors.solve(right)
 
 
-def _solve_dense(matrix: Array, right: Array) -> Array:
-    if len(matrix) <= LAPACK_SIZE:
-        return lapack.dgesv(matrix, right)[2]
+def _large(factorise: Callable[[], np.ndarray]) -> Array | None:
+    """A dense factorisation that hears Ctrl-C, or ``None`` if it fails."""
     try:
-        return interruptible("Factorising", lambda: np.asarray(np.linalg.solve(matrix, right), float))
+        return interruptible("Factorising", factorise)
     except np.linalg.LinAlgError:
-        return right
+        return None
 
 
 def _cholesky(matrix: Array) -> Array | None:
     """The upper factor of a dense matrix, or ``None`` if that is not positive definite."""
-    if len(matrix) <= LAPACK_SIZE:
-        factor, failed = lapack.dpotrf(matrix)
-        return None if failed else factor
-    try:
-        return interruptible("Factorising", lambda: np.asarray(np.linalg.cholesky(matrix).T, float))
-    except np.linalg.LinAlgError:
-        return None
+    if len(matrix) > LAPACK_SIZE:
+        return _large(lambda: np.linalg.cholesky(matrix).T)
+    factor, failed = lapack.dpotrf(matrix)
+    return None if failed else factor
 
 
 def _stabilised_gradients(matrix: sparray, right: Array, accuracy: float) -> tuple[Array, int]:
@@ -131,11 +131,9 @@ def _lu(matrix: sparray, **options: object) -> SuperLU:
 
     job = f"Factorising a system of {matrix.shape[0]:,} equations"
     require_memory(FACTOR_BYTES * matrix.nnz, job)
+    seconds = 1e-10 * matrix.shape[0] ** 3  # At worst the factors fill in completely.
     try:
-        # At worst the factors fill in completely.
-        return interruptible(
-            "Factorising", lambda: splu(matrix.tocsc(), **options), 1e-10 * matrix.shape[0] ** 3
-        )
+        return interruptible("Factorising", lambda: splu(matrix.tocsc(), **options), seconds)
     except (MemoryError, RuntimeError) as error:
         if "singular" in str(error):
             raise np.linalg.LinAlgError(str(error)) from None

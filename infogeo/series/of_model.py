@@ -10,8 +10,7 @@ from infogeo.codegen.sparse import Entries
 from infogeo.errors import DomainError
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ising import Ising
-from infogeo.models.potts import Potts
-from infogeo.models.support import allowed_states
+from infogeo.models.potts import Potts, allowed_states
 from infogeo.models.validation import Array
 from infogeo.series.binding import coupling_tensors
 from infogeo.series.compiled import Series

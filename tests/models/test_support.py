@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from infogeo import InputError, Potts
-from infogeo.models.support import allowed_states
+from infogeo.models.potts import allowed_states
 
 
 @pytest.mark.parametrize("seed", range(40))

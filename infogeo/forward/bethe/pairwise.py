@@ -6,12 +6,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
 from infogeo.errors import InputError
-from infogeo.forward.bethe.spins.cavity import ReweightedIsing, newton
+from infogeo.forward.bethe.spins.cavity import Cavities, ReweightedIsing, newton
 from infogeo.forward.bethe.spins.propagation import propagate
 from infogeo.forward.bethe.tables import polytope
 from infogeo.forward.solution import Solution, pure_marginals, spin_marginals
@@ -26,27 +26,13 @@ from infogeo.progress import interruptible
 if TYPE_CHECKING:
     from infogeo.forward.bethe.tables.marginals import Cells
 
+# Marginals and multipliers, at or on the way to a stationary point. Offsets are left out.
+Beliefs: TypeAlias = "Cavities | Cells"
 MAX_SWEEPS = 2000  # Slow convergence beyond this is left to Newton's method or to descent.
 SPIN_CELL_BYTES, POTTS_CELL_BYTES = 36, 70  # The peak memory of a solve.
 STRETCH_SECONDS = 1e-6  # For each cell: the longest that a solve stays in compiled code.
 MOSTLY = 0.5  # A model counts as a ferromagnet where agreement gains this share of all that it could.
 NEARLY = 1e-2  # From a residual this small, Newton's method finishes the fixed point that sweeps approach.
-
-
-class Beliefs(Protocol):
-    """Marginals and multipliers, at or on the way to a stationary point. Offsets are left out."""
-
-    @property
-    def residual(self) -> float: ...
-    @property
-    def means(self) -> Array: ...
-    @property
-    def log_z(self) -> float: ...
-    @property
-    def upper_bound(self) -> float: ...
-    def information(self) -> Array: ...
-    def is_minimum(self) -> bool: ...
-    def covariance(self) -> Array: ...
 
 
 class Pairwise(ABC):
@@ -115,12 +101,9 @@ class _SpinProblem(Pairwise):
 
 class _TableProblem(Pairwise):
     def __init__(self, model: Potts) -> None:
-        self._model = model
-        self.cell_count = sum(table.size for table in model.couplings.values()) + int(model.states.sum())
-        require_memory(
-            POTTS_CELL_BYTES * self.cell_count, f"Message passing on {self.cell_count:,} table entries"
-        )
-        self.graph = graph_of(model)
+        cells = sum(table.size for table in model.couplings.values()) + int(model.states.sum())
+        require_memory(POTTS_CELL_BYTES * cells, f"Message passing on {cells:,} table entries")
+        self._model, self.graph, self.cell_count = model, graph_of(model), cells
 
     @cached_property
     def _polytope(self) -> polytope.Polytope:

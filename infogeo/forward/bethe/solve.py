@@ -1,16 +1,14 @@
 """A local minimum of the free energy with given edge appearances. Bethe's are all 1."""
 
-from __future__ import annotations
-
 import sys
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from infogeo.errors import DomainError, TooLargeError
+from infogeo.errors import TooLargeError
 from infogeo.forward.bethe.pairwise import Beliefs, Pairwise, pairwise
-from infogeo.forward.solution import Bound, Settings, Solution
+from infogeo.forward.solution import Bound, Settings, Solution, linear_response
 from infogeo.methods import Method
 from infogeo.models.base import Model
 from infogeo.models.ising import MAX_DENSE_SIZE
@@ -28,18 +26,15 @@ class Attempt(NamedTuple):
 def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) -> Attempt:
     """Try the message equations, again with broken symmetry if they give a saddle, and then descent."""
     tolerance, budget = settings.tolerance, settings.max_iterations or sys.maxsize
-
-    def is_solved(point: Beliefs) -> bool:
-        return point.residual <= tolerance and (convex or point.is_minimum())
-
-    point, taken = problem.iterate(rho, settings.start, tolerance, budget)
-    if is_solved(point):
-        return Attempt(point, True, taken)
-    if point.residual <= tolerance and taken < budget:
-        point, more = problem.iterate(rho, problem.ordered(), tolerance, budget - taken)
+    taken = 0
+    for breaks_symmetry in (False, True):
+        start = problem.ordered() if breaks_symmetry else settings.start
+        point, more = problem.iterate(rho, start, tolerance, budget - taken)
         taken += more
-        if is_solved(point):
+        if point.residual <= tolerance and (convex or point.is_minimum()):
             return Attempt(point, True, taken)
+        if not (point.residual <= tolerance and taken < budget):
+            break
     if taken == budget:
         return Attempt(point, False, taken)
     lowest, more = problem.descend(rho, None if convex else settings.start, tolerance, budget - taken)
@@ -49,11 +44,9 @@ def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) ->
 
 def _best_phase(problem: Pairwise, rho: Array, minimum: Attempt, settings: Settings) -> Attempt:
     """Messages from zero can settle in domains, or in the metastable phase of a ferromagnet."""
-    best, taken = minimum.point, minimum.iterations
+    best, taken, budget = minimum.point, minimum.iterations, settings.max_iterations or sys.maxsize
     for start in problem.phases():
-        point, more = problem.iterate(
-            rho, start, settings.tolerance, (settings.max_iterations or sys.maxsize) - taken
-        )
+        point, more = problem.iterate(rho, start, settings.tolerance, budget - taken)
         taken += more
         better = point.log_z > best.log_z + 1e-10 * (1 + abs(best.log_z))
         if better and point.residual <= settings.tolerance and point.is_minimum():
@@ -92,13 +85,11 @@ def _covariance(point: Beliefs) -> Array:
             f"The covariance of {size:,} means would take {8e-9 * size**2:,.0f} GB; the limit is "
             f"{MAX_DENSE_SIZE:,}. For one row of it, solve again with that variable's field changed slightly."
         )
-    try:
-        inverse = point.covariance()
-    except np.linalg.LinAlgError:
-        raise DomainError(
-            "The linear response diverges, since the free energy is flat at this solution, as at a critical "
-            "point or on a single very cold loop. Weaken the couplings, or add a field."
-        ) from None
+    cause = (
+        ", since the free energy is flat at this solution, as at a critical point or on a single very cold "
+        "loop. Weaken the couplings, or add a field."
+    )
+    inverse = linear_response(point.covariance, cause)
     inverse = inverse + inverse.T
     inverse /= 2
     return inverse

@@ -1,7 +1,5 @@
 """The tree-reweighted approximation, and the search for its tightest edge appearances."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 
@@ -44,11 +42,9 @@ def _solve(problem: Pairwise, model: Model, method: TRW, settings: Settings) -> 
     return as_solution(model, method, minimum, minimum.point.upper_bound + rounding, "upper", rho, remark)
 
 
-def _tightest(
-    problem: Pairwise, default: Array, minimum: Attempt, settings: Settings
-) -> tuple[Array, Attempt]:
+def _tightest(problem: Pairwise, rho: Array, minimum: Attempt, settings: Settings) -> tuple[Array, Attempt]:
     """Conditional gradient: the bound is convex in ρ, and its gradient is minus the mutual information."""
-    graph, rho, iterations, length = problem.graph, default, minimum.iterations, 1.0
+    graph, default, iterations, length = problem.graph, rho, minimum.iterations, 1.0
     for _ in track(range(ROUNDS), "Optimising rho"):
         information = np.maximum(minimum.point.information(), 0)
         if _gap(graph, rho, information) <= WORTHWHILE * graph.size:

@@ -41,7 +41,7 @@ BLIND = f"{HIDDEN_PHASE} A fixed order gives the phase that is connected to weak
 class Phase(NamedTuple):
     """A minimum of the series under ``weights``, with the free energy and error of the best map there.
 
-    It is ``settled`` if the terms on the way allowed an estimate.
+    It is ``settled`` if the terms on the way allowed an estimate. ``remark`` is the solution's message.
     """
 
     weights: Array
@@ -49,31 +49,18 @@ class Phase(NamedTuple):
     energy: float
     error: float
     settled: bool
+    remark: str = ""
 
     @property
     def point(self) -> Evaluation:
         return self.branch.point
-
-    @property
-    def is_sound(self) -> bool:
-        return self.settled and self.branch.converged
-
-
-class Resummed(NamedTuple):
-    """The weights and minimum that give the means, and ln Z with its error."""
-
-    weights: Array
-    branch: Branch
-    energy: float
-    error: float
-    remark: str
 
 
 def solve_resummed(model: Model, method: Plefka, settings: Settings) -> Solution:
     """The resummed series at its minimum, with the likely error of ln Z."""
     series = PlefkaEnergy.through(2, model)
     with np.errstate(over="ignore", invalid="ignore"):
-        weights, branch, energy, error, remark = _resummed(series, settings)
+        weights, branch, energy, error, _, remark = _resummed(series, settings)
         solution = solution_at(branch, series, method, settings, partial(_rebuilt, model, weights))
     log_z = model.offset - float(energy)
     return replace(solution, log_z=log_z, error_estimate=float(error), message=remark or solution.message)
@@ -83,7 +70,7 @@ def _rebuilt(model: Model, weights: Array) -> PlefkaEnergy:
     return PlefkaEnergy(model).weighted(weights)
 
 
-def _resummed(series: PlefkaEnergy, settings: Settings) -> Resummed:
+def _resummed(series: PlefkaEnergy, settings: Settings) -> Phase:
     """Minimise the resummed series, look for a weightier phase, and add the further orders for ln Z.
 
     Near a critical point a high order may stray, so it starts from TAP, whose branch leads safely past.
@@ -130,17 +117,14 @@ def _weightiest(search: PhaseSearch, order: int, phase: Phase, stay: bool) -> tu
     for changes in range(CHANGES_OF_PHASE + 1):
         competitors = []
         for fields in likeliest(search.droplets(phase.point), phase.point, COMPETITORS, FAINT):
-            competitor = phase._replace(
-                branch=phase.branch._replace(point=series.weighted(phase.weights).at(fields))
-            )
+            start = series.weighted(phase.weights).at(fields)
+            other = phase._replace(branch=phase.branch._replace(point=start))
             for _ in range(2):
-                competitor = (
-                    _descended(series, order, competitor, ROUGH, COMPETITOR_STEPS)
-                    if competitor.settled
-                    else competitor
-                )
-            if competitor.is_sound and np.abs(competitor.point.means - phase.point.means).max() > MOVED:
-                competitors.append(competitor)
+                if other.settled:
+                    other = _descended(series, order, other, ROUGH, COMPETITOR_STEPS)
+            moved = np.abs(other.point.means - phase.point.means).max() > MOVED
+            if other.settled and other.branch.converged and moved:
+                competitors.append(other)
         best = min(competitors, key=lambda competitor: competitor.energy + competitor.error, default=phase)
         gain = phase.energy + phase.error - best.energy - best.error
         if stay or changes == CHANGES_OF_PHASE or gain < ROUGH:
@@ -149,7 +133,7 @@ def _weightiest(search: PhaseSearch, order: int, phase: Phase, stay: bool) -> tu
     return phase, competitors
 
 
-def _judged(search: PhaseSearch, phase: Phase, competitors: list[Phase]) -> Resummed:
+def _judged(search: PhaseSearch, phase: Phase, competitors: list[Phase]) -> Phase:
     """ln Z through the final order, with its error from every source, or a refusal."""
     series, point, order = search.tap, phase.point, len(phase.weights)
     highest = final_order(series, order)
@@ -172,13 +156,12 @@ def _judged(search: PhaseSearch, phase: Phase, competitors: list[Phase]) -> Resu
         return _refusal(phase, OUT_OF_RANGE.format(f"resummed, it gives a value {cause}"), error + others)
     if search.blind:
         return _refusal(phase, BLIND, np.inf)
-    remark = (
-        f"Means through order {order} and ln Z through order {highest}, resummed with a = {final.cut:.2g}."
-    )
+    orders = f"Means through order {order} and ln Z through order {highest}"
+    remark = f"{orders}, resummed with a = {final.cut:.2g}."
     if others > error:
         remark += " Most of the error is the weight of other phases, which ln Z and the means leave out."
     error += others + 1e-15 * (abs(energy) + abs(series.model.offset))
-    return Resummed(phase.weights, phase.branch, energy, error, remark if phase.branch.converged else "")
+    return phase._replace(energy=energy, error=error, remark=remark if phase.branch.converged else "")
 
 
 def _error_from_means(series: PlefkaEnergy, point: Evaluation, weights: Array) -> float:
@@ -189,7 +172,6 @@ def _error_from_means(series: PlefkaEnergy, point: Evaluation, weights: Array) -
     return float(np.sum(pushes * series.metric(point, pushes)) / 2)
 
 
-def _refusal(phase: Phase, remark: str, error: float = 0.0) -> Resummed:
-    point = phase.point
-    error = max(error, abs(point.terms[1]))
-    return Resummed(phase.weights, phase.branch._replace(converged=False), point.energy, error, remark)
+def _refusal(phase: Phase, remark: str, error: float = 0.0) -> Phase:
+    branch, error = phase.branch._replace(converged=False), max(error, abs(phase.point.terms[1]))
+    return phase._replace(branch=branch, energy=phase.point.energy, error=error, remark=remark)

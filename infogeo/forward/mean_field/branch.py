@@ -76,9 +76,8 @@ def follow(energy: FreeEnergy, settings: Settings) -> Branch:
         return _finished(energy, Branch(point, False, used), settings.tolerance, 0)
     if energy.has_false_minima:
         # The result is marked as failed, so it is worth few steps.
-        return _finished(
-            energy, Branch(point, False, used, strength), settings.tolerance, min(100, budget - used)
-        )
+        ended = Branch(point, False, used, strength)
+        return _finished(energy, ended, settings.tolerance, min(100, budget - used))
     # Off the branch, cooling slowly still finds a lower minimum than a sudden quench.
     while 0 < (strength := 1.5 * strength) < 1:
         scaled = energy.scaled(strength)
@@ -108,11 +107,8 @@ def _turn_up(
             on_the_way = caution.soft_tolerance if soft else ROUGH_TOLERANCE
             end = minimiser.run(start, tolerance if path.target == 1 else on_the_way, budget - used)
             used, soft = used + max(end.iterations, 1), not end.convex
-            if (
-                end.converged
-                and not _may_have_jumped(minimiser, start, end, path, caution)
-                and (bend < BEND / 2 or _joins(energy, point, end.point, path))
-            ):
+            stayed = end.converged and not _may_have_jumped(minimiser, start, end, path, caution)
+            if stayed and (bend < BEND / 2 or _joins(energy, point, end.point, path)):
                 task.update(path.length)
                 path.accept(growth=1 if soft else 2)
                 point = end.point
@@ -134,9 +130,7 @@ def _may_have_jumped(
         return True
     if max_norm(end.point.means - start.means) <= caution.jump:
         return False
-    moves = (
-        energy.metric(point, energy.unguided_field(point, minimiser.guide)) for point in (start, end.point)
-    )
+    moves = (energy.metric(at, energy.unguided_field(at, minimiser.guide)) for at in (start, end.point))
     return not end.convex or any(max_norm(move) > caution.unguided_move for move in moves)
 
 
@@ -178,9 +172,9 @@ def _follow_with_field(energy: FreeEnergy, settings: Settings) -> Branch:
 
 def _ordered_state(energy: FreeEnergy) -> Array:
     """Spins that satisfy the strongest couplings."""
-    from infogeo.graphs.graph import Graph
+    from infogeo.graphs.graph import graph_of
 
     model = energy.model
     assert isinstance(model, SpinModel)
-    edges = (model if isinstance(model, Ising) else Ising(dict(model.interactions()))).edges
-    return Graph.of(model.size, edges.first, edges.second).aligned_spins(edges.weights, energy.fields)
+    ising = model if isinstance(model, Ising) else Ising(dict(model.interactions()), model.fields)
+    return graph_of(ising).aligned_spins(ising.edges.weights, energy.fields)

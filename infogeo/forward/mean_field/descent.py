@@ -5,8 +5,6 @@ curvature however saturated a site is. Small models get Newton steps, from the H
 of a cheaper likeness. L-BFGS supplies the rest of the curvature, and all of it in large models.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -106,9 +104,8 @@ class Minimiser:
     def _has_stalled(self, point: Evaluation, iteration: int) -> bool:
         """Whether neither the residual has halved nor the energy fallen since the last call."""
         residual = self.energy.residual(point) if iteration else np.inf
-        level = residual > self._last_residual / 2 and point.energy > self._last_energy - self._rounding(
-            point
-        )
+        has_not_fallen = point.energy > self._last_energy - self._rounding(point)
+        level = residual > self._last_residual / 2 and has_not_fallen
         self._last_energy, self._last_residual = point.energy, residual
         # With no false minimum to fall into, a flat valley is followed until the residual is rounding error.
         return level and not (self.any_minimum and residual > 1e3 * ROUNDING)
@@ -149,9 +146,8 @@ class Minimiser:
         def times(gradient: Array) -> Array:
             return (gradient + left @ (gains * (root(gradient) @ vectors))) / scale
 
-        return InverseHessian(
-            times, least if self.is_newton else 1.0, left[:, -1] if least < SADDLE else None
-        )
+        unstable = left[:, -1] if least < SADDLE else None
+        return InverseHessian(times, least if self.is_newton else 1.0, unstable)
 
     def _step(self, point: Evaluation, hessian: InverseHessian) -> Evaluation | None:
         following = self._along(point, two_loop(-point.gradient, self.history, hessian.times or self._damped))
@@ -194,9 +190,8 @@ class Minimiser:
 
         def hessian_times(direction: Array) -> Array:
             moved = metric(direction)
-            nudge = 1e-7 / max_norm(
-                moved
-            )  # The root of the rounding error balances a difference's two errors.
+            # The root of the rounding error balances a difference's two errors.
+            nudge = 1e-7 / max_norm(moved)
             change = energy.interaction(point.means + nudge * moved)[1] - slope
             return energy.sites.tangent(point.means, direction - change / nudge)
 

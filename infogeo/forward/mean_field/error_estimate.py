@@ -52,13 +52,10 @@ def best_resummation(terms: Array) -> Resummation:
 
 def shortfall_from_bethe(model: Ising, means: Array, log_z: float) -> float:
     """How far ``log_z`` is below Bethe's, where that is a lower bound: without frustration (Ruozzi 2012)."""
-    from infogeo.graphs.graph import Graph
+    from infogeo.graphs.graph import graph_of
 
-    first, second, couplings = model.edges
-    if (
-        len(couplings) > BETHE_EDGES
-        or Graph.of(model.size, first, second).unfrustrated_spins(couplings) is None
-    ):
+    couplings = model.edges.weights
+    if len(couplings) > BETHE_EDGES or graph_of(model).unfrustrated_spins(couplings) is None:
         return 0.0
     bethe = solve(model, Bethe(), tolerance=1e-6, max_iterations=BETHE_SWEEPS, start=means, strict=False)
     return max(0.0, bethe.log_z - log_z) if bethe.converged else 0.0

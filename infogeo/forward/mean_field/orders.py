@@ -1,7 +1,5 @@
 """Which orders of the series suit a model. The choice depends on its graph alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -46,14 +44,10 @@ FURTHER = (OrderLimit(10, 72, 5, 2.5e6), OrderLimit(8, 180, 4, 8e6), OrderLimit(
 
 def iterated_order(energy: FreeEnergy) -> int:
     """The highest order to minimise."""
-    table: Sequence[OrderLimit]
     if energy.layout.is_simple:
-        table = PAIRS
-    elif energy.layout.sizes == (2,):
-        table = POTTS
-    else:
-        table = MANY_BODY.get(energy.layout.sizes[-1], ())
-    return _highest(energy, table, 2)
+        return _highest(energy, PAIRS, 2)
+    sizes = energy.layout.sizes
+    return _highest(energy, POTTS if sizes == (2,) else MANY_BODY.get(sizes[-1], ()), 2)
 
 
 def final_order(energy: FreeEnergy, order: int) -> int:

@@ -7,8 +7,6 @@ can turn over on its own. TAP gives each droplet's weight.
 The constants were chosen on the models of ``benchmarks/mixed_models.py``, and are judged on others.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Values of an approximation that the true free energy cannot have."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.energies.base import Evaluation, FreeEnergy
@@ -43,9 +41,7 @@ def _exceeds_ceiling(model: Model, point: Evaluation, naive: float, gain: float)
     agreements = 1 - np.abs(means[first] - np.sign(couplings) * means[second])
     if naive + gain > np.abs(couplings) @ agreements:
         return True
-    return model.size <= LARGEST_SPECTRUM and bool(
-        2 * gain > variance * np.linalg.eigvalsh(model.dense())[-1]
-    )
+    return model.size <= LARGEST_SPECTRUM and 2 * gain > variance * np.linalg.eigvalsh(model.dense())[-1]
 
 
 def _satisfied_energy(model: Model) -> float:

@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 
 from infogeo.energies.base import FreeEnergy
-from infogeo.errors import DomainError
 from infogeo.forward.mean_field.branch import Branch, follow
 from infogeo.forward.mean_field.possible_values import impossible_value
-from infogeo.forward.solution import Settings, Solution
+from infogeo.forward.solution import Settings, Solution, linear_response
 from infogeo.methods import Approximation, Method
 from infogeo.models.base import Model
 from infogeo.models.validation import Array
@@ -64,10 +63,6 @@ def solution_at(
 
 def _covariance(rebuild: Callable[[], FreeEnergy], means: Array) -> Array:
     energy = rebuild()
-    try:
-        covariance = energy.covariance(means)
-    except np.linalg.LinAlgError:
-        raise DomainError(
-            "The linear response diverges: this is a critical point of the approximation."
-        ) from None
+    cause = ": this is a critical point of the approximation."
+    covariance = linear_response(partial(energy.covariance, means), cause)
     return covariance[energy.sites.kept][:, energy.sites.kept]

@@ -6,8 +6,7 @@ pairwise fit leaves out. Where a cluster cannot hold all the neighbours, the eff
 estimated as the Bethe formula on the whole covariance less the same formula on the cluster's.
 """
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,12 +20,7 @@ from infogeo.graphs.pairs import BLOCK
 from infogeo.inverse.kernels import free_fields, tree_fields, variances
 from infogeo.inverse.likelihood.exact import require_possible
 from infogeo.inverse.prior import LinearPrior, Prior
-from infogeo.inverse.problem import (
-    EMPTY,
-    Problem,
-    apparent_count,
-    require_spin_variances,
-)
+from infogeo.inverse.problem import EMPTY, Problem, apparent_count, require_spin_variances
 from infogeo.inverse.result import Fit, not_converged
 from infogeo.inverse.sites.spins import cell_probabilities
 from infogeo.methods import Neighbourhood
@@ -79,8 +73,9 @@ def fit_neighbourhood(problem: Problem, method: Neighbourhood) -> Fit:
     model = problem.ising(couplings[pairs.ends], fields)
     if not clusters.converged:
         return not_converged(model, method, clusters.iterations)
-    result = Fit(model, method, iterations=clusters.iterations, notes=_notes(problem, size, corrected))
-    return _with_rescue_noted(result, problem, clusters.rescued)
+    notes = tuple(_notes(problem, size, corrected, clusters.rescued))
+    result = Fit(model, method, iterations=clusters.iterations, notes=notes)
+    return replace(result, penalty=RESCUE_PENALTY) if clusters.rescued else result
 
 
 def _cluster_size(problem: Problem, method: Neighbourhood) -> int:
@@ -168,22 +163,13 @@ def _corrected(means: Array, inverse: NDArray[np.floating], clusters: Clusters) 
     return couplings
 
 
-def _notes(problem: Problem, size: int, corrected: bool) -> tuple[str, ...]:
+def _notes(problem: Problem, size: int, corrected: bool, rescued: int) -> Iterator[str]:
     if corrected:
-        return (
-            f"Clusters of {size} spins leave out some neighbours, whose effect is that of Bethe's formula.",
-        )
-    if problem.pairs.complete and size < problem.pairs.size:
-        return (f"Each spin is coupled to its {size - 1} strongest partners, and to those that chose it.",)
-    return ()
-
-
-def _with_rescue_noted(result: Fit, problem: Problem, rescued: int) -> Fit:
-    if not rescued:
-        return result
-    count = problem.evidence or apparent_count(problem)
-    assumed = "" if count == problem.moments.count else f", as if there were {count:,.0f} samples"
-    note = (
-        f"The penalty applies only to the {rescued:,} clusters that have no finite fit without it{assumed}."
-    )
-    return replace(result, penalty=RESCUE_PENALTY, notes=(*result.notes, note))
+        yield f"Clusters of {size} spins leave out some neighbours, whose effect is that of Bethe's formula."
+    elif problem.pairs.complete and size < problem.pairs.size:
+        yield f"Each spin is coupled to its {size - 1} strongest partners, and to those that chose it."
+    if rescued:
+        count = problem.evidence or apparent_count(problem)
+        assumed = "" if count == problem.moments.count else f", as if there were {count:,.0f} samples"
+        clusters = f"the {rescued:,} clusters that have no finite fit without it"
+        yield f"The penalty applies only to {clusters}{assumed}."

@@ -1,7 +1,5 @@
 """Fits that evaluate one derived formula for each pair."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +7,6 @@ from numpy.typing import NDArray
 
 from infogeo.codegen.kernels import kernel
 from infogeo.inverse.problem import EMPTY, OTHER_METHODS, Problem, inverse_covariance, singular
-from infogeo.inverse.response.naive_potts import fit_naive_potts
 from infogeo.inverse.response.rho import optimal_rho
 from infogeo.inverse.result import Fit
 from infogeo.methods import TRW, Method
@@ -19,9 +16,23 @@ from infogeo.models.validation import Array
 def fit_closed_form(problem: Problem, method: Method) -> Fit:
     """Naive mean field, TAP, Sessak and Monasson's formula, or Bethe's."""
     if problem.spins is None and method.closed_form == "naive":
-        return fit_naive_potts(problem, method)
+        return _naive_potts(problem, method)
     problem.require_spins(method)
     return _evaluate(problem, method, *inverse_covariance(problem.moments.covariance), 1.0)
+
+
+def _naive_potts(problem: Problem, method: Method) -> Fit:
+    """The first-order term is bilinear in the indicators' means as it is in spins', so one formula serves."""
+    moments, pairs, free = problem.moments, problem.pairs, problem.sites.free
+    means, owners = moments.means[free], moments.sites[free]
+    inverse, dependent = inverse_covariance(moments.covariance[np.ix_(free, free)])
+    undetermined, failure = singular(problem, np.bincount(owners, dependent, pairs.size) > 0)
+    inverse *= pairs.matrix(~undetermined)[np.ix_(owners, owners)]
+    couplings, fields = np.zeros_like(moments.covariance), problem.sites.free_fields()
+    formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", "naive")
+    couplings[np.ix_(free, free)], shares, *_ = formula(means[:, None], means, None, inverse, 1.0)
+    fields[free] += shares.sum(axis=1)
+    return Fit(problem.sites.model(fields, couplings, pairs), method, **failure)
 
 
 def fit_independent_pairs(problem: Problem, method: Method) -> Fit:
@@ -59,23 +70,16 @@ def _evaluate(
     means, covariance, pairs = problem.moments.means, problem.moments.covariance, problem.pairs
     undetermined, failure = singular(problem, dependent)
     formula = kernel("infogeo.symbolic.inverse.closed_forms.pair_formula", method.closed_form)
-    fields = kernel("infogeo.symbolic.inverse.closed_forms.site_formula", method.closed_form)(
-        means, inverse.diagonal()
-    )
+    site = kernel("infogeo.symbolic.inverse.closed_forms.site_formula", method.closed_form)
+    fields = site(means, inverse.diagonal())
     couplings, failed = np.empty(len(pairs)), np.empty(len(pairs), dtype=bool)
     for part, i, j in pairs.blocks():
-        entries = i * pairs.size + j
+        entries, rho_here = i * pairs.size + j, rho[part] if isinstance(rho, np.ndarray) else rho
+        moments = means[i], means[j], covariance.take(entries), inverse.take(entries)
         with np.errstate(invalid="ignore", divide="ignore"):
-            coupling, on_i, on_j, least_cell = formula(
-                means[i],
-                means[j],
-                covariance.take(entries),
-                inverse.take(entries),
-                rho[part] if isinstance(rho, np.ndarray) else rho,
-            )
-            failed[part] = bad = (
-                ~(np.isfinite(coupling + on_i + on_j) & (least_cell > EMPTY)) | undetermined[part]
-            )
+            coupling, on_i, on_j, least_cell = formula(*moments, rho_here)
+            has_value = np.isfinite(coupling + on_i + on_j) & (least_cell > EMPTY)
+        failed[part] = bad = ~has_value | undetermined[part]
         coupling[bad] = on_i[bad] = on_j[bad] = 0
         couplings[part] = coupling
         fields += np.bincount(i, on_i, pairs.size) + np.bincount(j, on_j, pairs.size)

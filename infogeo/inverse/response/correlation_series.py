@@ -1,7 +1,5 @@
 """The small-correlation expansion, compiled into one contraction plan."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from functools import cache
 

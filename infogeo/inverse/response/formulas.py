@@ -1,10 +1,8 @@
 """The inverse formulas, to read, to cite and to check."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from numbers import Real
 
 import sympy
@@ -14,14 +12,7 @@ from sympy.codegen.cfunctions import log1p
 from infogeo.errors import InputError
 from infogeo.expansion import expand
 from infogeo.inverse.response.correlation_series import require_series_order
-from infogeo.methods import (
-    TRW,
-    CorrelationSeries,
-    LocalApproximation,
-    Method,
-    Plefka,
-    implementation,
-)
+from infogeo.methods import TRW, CorrelationSeries, LocalApproximation, Method, Plefka, implementation
 from infogeo.symbolic.bethe import free_energy as bethe
 from infogeo.symbolic.bethe.pair_series import PairCovariance, PairField, PairTerm
 from infogeo.symbolic.formulas import Formulas, Statement
@@ -33,16 +24,8 @@ from infogeo.symbolic.notation import latex_rows, one_line, plain_text, text_lin
 SITES = sympy.symbols("i j k l p q")
 i, j = SITES[:2]
 m, L, C, Cinv, J, c, u, rho = sympy.symbols("m L C Cinv J c u rho", cls=sympy.IndexedBase)
-_INDEXED = {
-    bethe.m_i: m[i],
-    bethe.m_j: m[j],
-    bethe.c: c[i, j],
-    bethe.J: J[i, j],
-    bethe.rho: rho[i, j],
-    inverse.C: C[i, j],
-    inverse.K: Cinv[i, j],
-    inverse.K_ii: Cinv[i, i],
-}
+_INDEXED = {bethe.m_i: m[i], bethe.m_j: m[j], bethe.c: c[i, j], bethe.J: J[i, j], bethe.rho: rho[i, j]}
+_INDEXED |= {inverse.C: C[i, j], inverse.K: Cinv[i, j], inverse.K_ii: Cinv[i, i]}
 _LATEX_NAMES = {"Cinv": "(C^{-1})", "rho": r"\rho", "field": "h"}
 
 
@@ -91,10 +74,7 @@ def local_formulas(method: LocalApproximation) -> Formulas:
     if quadratic and total.diff(edge, *MEANS[:2]).subs(edge, 0) != 0:
         pair = {MEANS[0]: bethe.m_i, MEANS[1]: bethe.m_j, edge: bethe.J}
         return _closed_form(method.label, inverse.from_edge_term(total.xreplace(pair)), {})
-    lines = [
-        Statement(f"# {one_line(method.label)}: the couplings solve the equation for Cinv[i,j], at i != j."),
-        *_definitions(),
-    ]
+    lines = _preamble(f"{one_line(method.label)}: the couplings solve the equation for Cinv[i,j], at i != j.")
     if total.has(PairTerm):
         pair_field = inverse.closed_form("bethe").edge_field.replace(log1p, lambda x: sympy.log(1 + x))
         lines.append(_statement("c[i,j]", "c_{ij}", PairCovariance(m[i], m[j], J[i, j]).doit()))
@@ -112,9 +92,7 @@ def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> 
     texts, rows = ([_text(lone)], [_latex(lone)]) if lone else ([], [])
     for term in terms:
         sites = list(map(str, SITES[: term.size]))
-        for part in filter(
-            None, (p for total in term.derivative_sums(rank) for p in sympy.Add.make_args(total))
-        ):
+        for part in filter(None, chain.from_iterable(map(sympy.Add.make_args, term.derivative_sums(rank)))):
             part = _indexed(-part)
             sign, part = ("-", -part) if _negative(part) else ("+", part)
             if term.size == rank:
@@ -123,9 +101,13 @@ def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> 
             else:
                 texts.append(f"{sign} sum(distinct({', '.join(sites)}), {_text(part)})")
                 rows.append(rf"{sign} \sum_{{{','.join(sites[rank:])}}}' {_latex(part)}")
-    name = _text(left)
+    texts[0], rows[0] = texts[0].removeprefix("+ "), rows[0].removeprefix("+ ")
+    return _aligned(_text(left), _latex(left), texts, rows)
+
+
+def _aligned(name: str, latex_name: str, texts: list[str], rows: list[str]) -> Statement:
     text, latex = f"\n{' ' * len(name)} ".join(texts), " \\\\\n&\\quad ".join(rows)
-    return Statement(f"{name} = {text.removeprefix('+ ') or 0}", f"{_latex(left)} &= {latex or 0}")
+    return Statement(f"{name} = {text}", f"{latex_name} &= {latex}")
 
 
 def _indexed(product: Expr) -> Expr:
@@ -153,24 +135,18 @@ def _closed_form(label: str, form: inverse.ClosedForm, known: dict[Expr, Expr]) 
     def shown(expression: Expr) -> Expr:
         return expression.replace(log1p, lambda x: sympy.log(1 + x)).xreplace(known).xreplace(_INDEXED)
 
-    lines = [
-        Statement(
-            f"# {one_line(label)}: the parameters from the means m, the covariance C and its inverse Cinv."
-        )
-    ]
-    lines += _definitions()
+    title = f"{one_line(label)}: the parameters from the means m, the covariance C and its inverse Cinv."
+    lines = _preamble(title)
     coupling = shown(form.coupling)
     if coupling.has(c):
         lines.append(_statement("c[i,j]", "c_{ij}", shown(form.covariance)))
     lines.append(_statement("J[i,j]", "J_{ij}", coupling))
     lines.append(_statement("u[i,j]", "u_{ij}", shown(form.edge_field)))
     site = _statement("field[i]", "h_i", shown(form.site_field))
-    lines.append(
-        Statement(f"{site.text} + sum(distinct(i, j), u[i,j])", site.latex + r" + \sum_{j \ne i} u_{ij}")
-    )
+    total = Statement(f"{site.text} + sum(distinct(i, j), u[i,j])", site.latex + r" + \sum_{j \ne i} u_{ij}")
     if coupling.has(c):
         coupling = coupling.xreplace({c[i, j]: shown(form.covariance)})
-    return InverseFormula((), (), tuple(lines), coupling)
+    return InverseFormula((), (), (*lines, total), coupling)
 
 
 def series_formulas(method: CorrelationSeries) -> InverseFormula:
@@ -180,11 +156,10 @@ def series_formulas(method: CorrelationSeries) -> InverseFormula:
     orders = range(1, order + 1)
     sums = [(f"S_{k + 1}", f"S_{{{k + 1}}}", entropy_terms(k + 1)) for k in orders]
     sums += [(f"J_{k}[i,j]", f"J^{{({k})}}_{{ij}}", coupling_terms(k)) for k in orders]
+    title = "The entropy is sum(i, H(m[i])) + S_2 + S_3 + ..., and J[i,j] is minus its slope in C[i,j]."
+    legend = r"&\textstyle\sum_{(\dots)} \text{: over distinct sites, each copy of the diagram once}"
     lines = [
-        Statement(
-            "# The entropy is sum(i, H(m[i])) + S_2 + S_3 + ..., and J[i,j] is minus its slope in C[i,j]."
-        ),
-        *_definitions(),
+        *_preamble(title),
         Statement(
             "D[i,j] = (1 - delta[i,j])*C[i,j]/(L[i]*L[j])", r"D_{ij} &= C_{ij}/(L_i L_j), \quad D_{ii} = 0"
         ),
@@ -196,26 +171,27 @@ def series_formulas(method: CorrelationSeries) -> InverseFormula:
             f"J[i,j] = {' + '.join(f'J_{k}[i,j]' for k in orders)} where error_order = {order + 1}",
             rf"J_{{ij}} &= \sum_{{k=1}}^{{{order}}} J^{{(k)}}_{{ij}} + O(C^{{{order + 1}}})",
         ),
-        Statement(
-            "", r"&\textstyle\sum_{(\dots)} \text{: over distinct sites, each copy of the diagram once}"
-        ),
+        Statement("", legend),
     ]
     return InverseFormula((), (), tuple(lines))
 
 
-def _definitions() -> list[Statement]:
-    return [Statement("site = ising"), Statement("L[i] = 1 - m[i]^2", "L_i &= 1 - m_i^2")]
+def _preamble(title: str) -> list[Statement]:
+    return [
+        Statement(f"# {title}"),
+        Statement("site = ising"),
+        Statement("L[i] = 1 - m[i]^2", "L_i &= 1 - m_i^2"),
+    ]
 
 
 def _statement(name: str, latex_name: str, expression: Expr) -> Statement:
     """An equation. A sum of logarithms gets a line for each, inside one bracket."""
     expression = expression.xreplace({inverse.variance(m[k]): L[k] for k in (i, j)})
     if not expression.has(sympy.log):
-        return Statement(f"{name} = {_text(expression)}", f"{latex_name} &= {_latex(expression)}")
+        return _aligned(name, latex_name, [_text(expression)], [_latex(expression)])
     expression = sympy.expand_mul(expression, deep=False)
-    logarithms = sorted(
-        expression.atoms(sympy.log), key=lambda log: (_negative(expression.coeff(log)), _text(log))
-    )
+    logarithms = sorted(expression.atoms(sympy.log), key=_text)
+    logarithms.sort(key=lambda log: _negative(expression.coeff(log)))
     scale = expression.coeff(logarithms[0])
     inside = [expression.coeff(log) / scale * log for log in logarithms]
     outside = [part for part in expression.as_ordered_terms() if not part.has(sympy.log)]
@@ -226,10 +202,7 @@ def _statement(name: str, latex_name: str, expression: Expr) -> Statement:
         found[len(inside) - 1] += closing
         return found
 
-    return Statement(
-        f"{name} = " + f"\n{' ' * len(name)} ".join(rows(_text, "*(", ")")),
-        f"{latex_name} &= " + " \\\\\n&\\quad ".join(rows(_latex, r" \biggl[", r"\biggr]")),
-    )
+    return _aligned(name, latex_name, rows(_text, "*(", ")"), rows(_latex, r" \biggl[", r"\biggr]"))
 
 
 def _negative(expression: Expr) -> bool:

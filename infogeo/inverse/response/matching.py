@@ -4,8 +4,6 @@ They solve ∂²Φ/∂m_i∂m_j = −(C⁻¹)_ij. The root wanted is the one tha
 switched on. The fields then make the data's means stationary.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 
@@ -58,9 +56,8 @@ def match_hessian(problem: Problem, method: Approximation) -> Fit:
         couplings[rootless] = 0
     # With no fields in the model, the gradient is the fields that it lacks.
     fields = energy_of(couplings).at(uncoupled.sites.fields_of(means)).gradient
-    return Fit(
-        problem.ising(couplings, fields), method, converged=stuck is None, iterations=stages, **failure
-    )
+    model = problem.ising(couplings, fields)
+    return Fit(model, method, converged=stuck is None, iterations=stages, **failure)
 
 
 def _each_pair(pair_response: PairResponse, target: Array) -> Array:

@@ -4,8 +4,6 @@ The TRW formula matches the off-diagonal entries of C⁻¹ to the Hessian of the
 diagonal is left over, and matching it too fixes ρ.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.codegen.kernels import kernel

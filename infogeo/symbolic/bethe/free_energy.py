@@ -70,12 +70,10 @@ def mutual_information() -> Expr:
 
 
 def site_free_energy() -> Expr:
-    """The term of site i in the free energy."""
     return _of_spins(SITE_TERM)
 
 
 def edge_free_energy() -> Expr:
-    """The term of the edge (i, j) in the free energy."""
     return _of_spins(EDGE_TERM)
 
 

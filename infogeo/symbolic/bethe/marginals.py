@@ -71,6 +71,5 @@ def remainder_formula() -> Formula:
     term = barrier_free_energy()
     remainder = sympy.expand(term.subs(x, x * factor) - term - term.diff(x) * x * (factor - 1))
     safe = remainder.subs(sympy.log(factor), log1p(growth)).subs(factor, 1 + growth)
-    return Formula(
-        (weight, x, barrier, growth), sympy.collect(sympy.expand(safe, func=False), [weight * x, barrier])
-    )
+    collected = sympy.collect(sympy.expand(safe, func=False), [weight * x, barrier])
+    return Formula((weight, x, barrier, growth), collected)

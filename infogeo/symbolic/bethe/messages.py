@@ -77,10 +77,6 @@ def _safe_pair_log_partition() -> Expr:
     return summed(_safe_site_log_partition(), _safe_message())
 
 
-def _slope() -> Expr:
-    return proved_equal((sympy.tanh(K + b) + sympy.tanh(K - b)) / 2, message().diff(b))
-
-
 def _mean() -> Expr:
     return proved_equal(sympy.tanh(H), site_log_partition().diff(H))
 
@@ -97,7 +93,7 @@ def message_formula() -> Formula:
 
 def slope_formula() -> Formula:
     """∂u/∂b. The product of an edge's two slopes is the square of its correlation coefficient."""
-    return Formula((K, b), _slope())
+    return Formula((K, b), proved_equal((sympy.tanh(K + b) + sympy.tanh(K - b)) / 2, message().diff(b)))
 
 
 def ratio_formula() -> Formula:
@@ -115,11 +111,8 @@ def swept_formula() -> Formula:
     arguments = sympy.symbols("coupling up_i down_i ratio_i up_j down_j ratio_j", positive=True)
     coupling, up_i, down_i, ratio_i, up_j, down_j, ratio_j = arguments
     k, x, y = sympy.symbols("k x y", positive=True)
-    roots = {
-        k: sympy.sqrt(coupling),
-        x: exp(_cavity(up_i / down_i, ratio_i)),
-        y: exp(_cavity(up_j / down_j, ratio_j)),
-    }
+    first, second = exp(_cavity(up_i / down_i, ratio_i)), exp(_cavity(up_j / down_j, ratio_j))
+    roots = {k: sympy.sqrt(coupling), x: first, y: second}
 
     def rational(expression: Expr) -> Expr:
         return sympy.factor(sympy.factor(expression.subs({K: log(k), a: log(x), b: log(y)})).subs(roots))
@@ -164,10 +157,8 @@ def information_formula() -> Formula:
     for own, swap in swaps.items():
         proved_equal(_mean().subs(H, own + message().xreplace(swap)), normaliser.diff(own))
         fields[own] = own + _safe_message().xreplace(swap)
-    proved_equal(
-        normaliser - sum(own * normaliser.diff(own) for own in swaps),
-        bethe.entropy(pair_weight(*pair) / exp(normaliser) for pair in PAIRS),
-    )
+    entropy = bethe.entropy(pair_weight(*pair) / exp(normaliser) for pair in PAIRS)
+    proved_equal(normaliser - sum(own * normaliser.diff(own) for own in swaps), entropy)
     proved_equal(site_log_partition() - H * _mean(), bethe.site_entropy(_mean()))
     site = _safe_site_log_partition() - H * _mean()
     pair = _safe_pair_log_partition() - sum(own * _mean().subs(H, field) for own, field in fields.items())

@@ -68,9 +68,8 @@ def terms_formula(order: int) -> Formula:
     # The quadratic is −c + O(J), so adding it to c gains one power of J each time.
     covariance = ring.zero
     for known in range(2, order + 1):
-        covariance = rs_trunc(
-            covariance + (square * covariance + linear) * covariance + constant, coupling, known
-        )
+        quadratic = (square * covariance + linear) * covariance + constant
+        covariance = rs_trunc(covariance + quadratic, coupling, known)
     slopes = (covariance.coeff_wrt(coupling, k - 1).as_expr() for k in range(2, order + 1))
     terms = (sympy.factor(slope) * J**k / k for k, slope in enumerate(slopes, start=2))
     return Formula((m_i, m_j, J), tuple(terms))

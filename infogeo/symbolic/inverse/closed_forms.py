@@ -5,7 +5,7 @@ Each gives the coupling of a pair from its means ``m_i`` and ``m_j``, its covari
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy
@@ -23,6 +23,8 @@ from infogeo.symbolic.zero import proved_equal
 C, K, K_ii = sympy.symbols("C K K_ii", real=True)
 L_i, L_j = sympy.symbols("L_i L_j", positive=True)
 _BY_MEAN, _BY_COVARIANCE, _PRODUCT = sympy.symbols("by_mean by_covariance product", real=True)
+# To first order in the moments m_i and ⟨s_i s_j⟩, by which minus its derivatives are the parameters.
+_ENTROPY = _BY_MEAN * m_i + _BY_COVARIANCE * (_PRODUCT - m_i * m_j)
 SWAP = {m_i: m_j, m_j: m_i}
 
 
@@ -69,9 +71,8 @@ def plefka(order: int) -> ClosedForm:
     """Naive mean field or TAP: the orders whose every diagram is a single pair."""
     means = {symbol("m", 0): m_i, symbol("m", 1): m_j}
     terms = [term for k in range(1, order + 1) for term in Rule(resolve("ising")).terms(k, distinct=True)]
-    return from_edge_term(
-        sympy.Add(*(term.symmetry * term.coefficient.subs(means) * J**term.diagram.order for term in terms))
-    )
+    parts = (term.symmetry * term.coefficient.subs(means) * J**term.diagram.order for term in terms)
+    return from_edge_term(sympy.Add(*parts))
 
 
 def _about_independence(expression: Expr) -> Expr:
@@ -110,22 +111,9 @@ def response_covariance() -> Expr:
     return _regular_root(named - K, c).subs(variances)
 
 
-@cache
-def trw() -> ClosedForm:
-    """Sano's solution: the stationary parameters, at the ``c`` that linear response asks for."""
-    form = pair_marginal_form()
-    return ClosedForm(form.coupling, form.site_field, form.edge_field, response_covariance())
-
-
 def _unweighted(covariance: Expr) -> ClosedForm:
     form = pair_marginal_form()
     return ClosedForm(form.coupling.subs(rho, 1), form.site_field, form.edge_field.subs(rho, 1), covariance)
-
-
-@cache
-def independent_pair() -> ClosedForm:
-    """Each pair is given its measured covariance."""
-    return _unweighted(C)
 
 
 @cache
@@ -137,7 +125,7 @@ def sessak_monasson() -> ClosedForm:
     """
     site = K_ii * variance() / 2 - sympy.log(variance()) / 2
     included = sympy.log(1 - C**2 / (variance(m_i) * variance(m_j))) / 2
-    form = independent_pair()
+    form = closed_form("pair")
     loops = sympy.together(included.diff(C)) - (K * C).diff(C)
     field = sympy.together(included.diff(m_i)) - loops * m_j
     return ClosedForm(form.coupling + loops, form.site_field - site.diff(m_i), form.edge_field + field, C)
@@ -149,19 +137,20 @@ def closed_form(name: str) -> ClosedForm:
     derivations: dict[str, Callable[[], ClosedForm]] = {
         "naive": lambda: plefka(1),
         "tap": lambda: plefka(2),
-        "pair": independent_pair,
+        # Each pair is given its measured covariance.
+        "pair": lambda: _unweighted(C),
         "sessak-monasson": sessak_monasson,
         "bethe": lambda: _unweighted(response_covariance().subs(rho, 1)),
-        "trw": trw,
+        # Sano's solution: the stationary parameters, at the c that linear response asks for.
+        "trw": lambda: replace(pair_marginal_form(), covariance=response_covariance()),
     }
     return derivations[name]()
 
 
 def smallest_cell(covariance: Expr = c) -> Expr:
     """The least entry of the pair marginal, which is positive where the formulas hold."""
-    return sympy.Min(
-        *(bethe.pair_marginal(*pair).subs(c, covariance) for pair in bethe.PAIRS), evaluate=False
-    )
+    cells = (bethe.pair_marginal(*pair).subs(c, covariance) for pair in bethe.PAIRS)
+    return sympy.Min(*cells, evaluate=False)
 
 
 def pair_formula(name: str) -> Formula:
@@ -209,20 +198,15 @@ def coupled_field_formula() -> Formula:
 
 def series_coupling_formula() -> Formula:
     """∂S/∂C_ij → J_ij, where S is what correlations add to the entropy."""
-    return Formula((_BY_COVARIANCE,), -_entropy_to_first_order().diff(_PRODUCT))
+    return Formula((_BY_COVARIANCE,), -_ENTROPY.diff(_PRODUCT))
 
 
 def series_field_formula() -> Formula:
     """(m_i, ∂S/∂m_i at fixed C, Σ_j J_ij m_j) → h_i."""
     (slope,) = sympy.solve(series_coupling_formula().results - J, _BY_COVARIANCE)
-    field = free_field() - _entropy_to_first_order().diff(m_i).subs(_BY_COVARIANCE, slope)
+    field = free_field() - _ENTROPY.diff(m_i).subs(_BY_COVARIANCE, slope)
     neighbours = sympy.Symbol("neighbours", real=True)
     return Formula((m_i, _BY_MEAN, neighbours), field.subs(J * m_j, neighbours))
-
-
-def _entropy_to_first_order() -> Expr:
-    """S in the moments m_i and ⟨s_i s_j⟩, by which minus its derivatives are the parameters."""
-    return _BY_MEAN * m_i + _BY_COVARIANCE * (_PRODUCT - m_i * m_j)
 
 
 def potts_field_formula() -> Formula:

@@ -12,8 +12,6 @@ A vertex with d legs has a factor of degree d in m and √L, since m² + L = 1. 
 is known by a alone, which is kept as that many loops ``(v,)`` on the vertex, and gluing adds these exponents.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -43,6 +41,7 @@ SPIN = resolve("ising")
 Series = dict[Diagram, Fraction]
 # A vertex's number of legs, and the power of m in its monomial.
 Vertex = tuple[int, int]
+Monomials = dict[tuple[Vertex, ...], Fraction]
 
 
 @cache
@@ -124,16 +123,13 @@ def _homogeneous(legs: Legs) -> list[tuple[int, Fraction]]:
 
 
 def _plefka(order: int) -> Series:
-    return _total(
-        (
-            Diagram.of(
-                [*diagram.edges, *((v,) for v, (power, _) in enumerate(choice) for _ in range(power))]
-            ),
-            Fraction(prod(coefficient for _, coefficient in choice), diagram.symmetry_factor),
-        )
-        for diagram in free_diagrams(order)
-        for choice in product(*map(_homogeneous, diagram.legs))
-    )
+    terms = []
+    for diagram in free_diagrams(order):
+        for choice in product(*map(_homogeneous, diagram.legs)):
+            loops = [(v,) for v, (power, _) in enumerate(choice) for _ in range(power)]
+            weight = Fraction(prod(coefficient for _, coefficient in choice), diagram.symmetry_factor)
+            terms.append((Diagram.of([*diagram.edges, *loops]), weight))
+    return _total(terms)
 
 
 @cache
@@ -193,9 +189,7 @@ def _distinct(order: int) -> Series:
 
 def _collected(monomials: Iterable[tuple[Iterable[Edge], Edge, Fraction]]) -> list[Term]:
     """One factored term for each diagram and choice of roots, as symmetric as they are."""
-    groups: dict[tuple[Diagram, Edge], dict[tuple[Vertex, ...], Fraction]] = defaultdict(
-        lambda: defaultdict(Fraction)
-    )
+    groups: dict[tuple[Diagram, Edge], Monomials] = defaultdict(lambda: defaultdict(Fraction))
     for edges, ends, weight in monomials:
         bare, labels, held = _vertices(edges)
         # A root has lost a leg and a factor L.

@@ -1,7 +1,5 @@
 """The Bethe and TRW equations of an Ising model in cavity fields, and Newton's method on them."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,9 +43,8 @@ class ReweightedIsing:
 
     def incoming(self, messages: Array) -> Array:
         """What the messages add to each site's field."""
-        return self.graph.at_sites(
-            kernel("infogeo.symbolic.bethe.beliefs.incoming_formula")(self.rho, messages)
-        )
+        share = kernel("infogeo.symbolic.bethe.beliefs.incoming_formula")
+        return self.graph.at_sites(share(self.rho, messages))
 
     def sent(self, cavities: Array) -> Array:
         """The messages, each from the cavity field at its source."""
@@ -131,10 +128,8 @@ class Cavities(ABC):
         return 1 + self.spins.graph.degrees(diagonal), strength, gap
 
     def _hessian(self, diagonal: Array, stiffness: Array) -> Matrix:
-        graph = self.spins.graph
-        return linear.assemble(
-            diagonal + graph.degrees(stiffness), graph.ends, -np.copysign(stiffness, self.spins.scaled)
-        )
+        graph, entries = self.spins.graph, -np.copysign(stiffness, self.spins.scaled)
+        return linear.assemble(diagonal + graph.degrees(stiffness), graph.ends, entries)
 
     def is_minimum(self) -> bool:
         """Whether the free energy curves upwards in every direction."""
@@ -147,9 +142,8 @@ class Cavities(ABC):
         stiff = gap < STIFF_GAP
         soft = self._hessian(diagonal, np.where(stiff, 0, strength) / np.maximum(gap, STIFF_GAP))
         ends, signs = self.spins.graph.ends[:, stiff], np.sign(self.spins.scaled[stiff])
-        inverse = linear.constrained_inverse(
-            soft, ends, signs, np.maximum(gap[stiff], 1e-15) / strength[stiff]
-        )
+        compliances = np.maximum(gap[stiff], 1e-15) / strength[stiff]
+        inverse = linear.constrained_inverse(soft, ends, signs, compliances)
         if not np.abs(inverse.diagonal()).max(initial=0) < 1e12:
             raise np.linalg.LinAlgError("The Hessian is singular.")
         deviations = kernel("infogeo.symbolic.bethe.messages.deviation_formula")(self.totals)
@@ -161,9 +155,8 @@ class Cavities(ABC):
         """The change in the messages. Eliminating them edge by edge leaves one equation for each site."""
         spins, ends, errors, slopes = self.spins, self.spins.graph.ends, self.errors, self.slopes
         step = kernel("infogeo.symbolic.bethe.messages.newton_formula")
-        constant, by_source, by_target = _on_edges(
-            step, errors, errors[::-1], slopes, slopes[::-1], np.full(len(spins.rho), 1 + inertia)
-        )
+        factor = np.full(len(spins.rho), 1 + inertia)
+        constant, by_source, by_target = _on_edges(step, errors, errors[::-1], slopes, slopes[::-1], factor)
         incoming = kernel("infogeo.symbolic.bethe.beliefs.incoming_formula")
         jacobian = linear.assemble(1 - spins.incoming(by_target), ends, -incoming(spins.rho, by_source))
         accuracy = min(max(self.residual / 10, 1e-6), 1e-2)

@@ -1,7 +1,5 @@
 """Belief propagation on spins, as sequential sweeps over the ratios exp 2u: no exponential is taken."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np
@@ -98,7 +96,7 @@ def _sweeps(
     state: State,
 ) -> tuple[bool, State]:
     """Take up to ``batch`` more sweeps. After the last of all, a site's odds are totals × SCALE^powers."""
-    starts, opposite, couplings = runs
+    (starts, opposite, couplings), (odds, shifts) = runs, own
     size = len(starts) - 1
     sweep, damped, best, earlier = state
     while sweep < most:
@@ -107,7 +105,7 @@ def _sweeps(
         change = 0.0
         for step in range(size):
             site = _visit(step, size, sweep % WINDOW)
-            total, scales = _product(own[0][site], own[1][site], ratios, starts[site], starts[site + 1])
+            total, scales = _product(odds[site], shifts[site], ratios, starts[site], starts[site + 1])
             if scales:
                 total = min(max(total * SCALE**scales, SCALE**-2), SCALE**2)
             change, totals[site] = max(change, abs(total / totals[site] - 1)), total
@@ -125,7 +123,7 @@ def _sweeps(
             earlier, best = best, np.inf
     for site in range(size):
         totals[site], powers[site] = _product(
-            own[0][site], own[1][site], ratios, starts[site], starts[site + 1]
+            odds[site], shifts[site], ratios, starts[site], starts[site + 1]
         )
     return True, (sweep, damped, best, earlier)
 

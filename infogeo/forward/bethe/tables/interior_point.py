@@ -5,8 +5,6 @@ barrier, and negative curvature is followed downhill, so it ends in a local mini
 factors are a compromise: bolder ones take fewer steps, until cells collapse onto the boundary.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from infogeo.codegen.kernels import kernel

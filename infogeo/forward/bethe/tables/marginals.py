@@ -1,7 +1,5 @@
 """A point of the Bethe or TRW free energy over any alphabets: its value, bound and curvature."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,16 +44,14 @@ class ReducedHessian:
     def __init__(self, polytope: Polytope, cells: Array, curvatures: Array, ridge: float = RIDGE) -> None:
         count = polytope.state_count
         self.compliances = np.concatenate([np.zeros(count), 1 / curvatures[count:]])
-        self.stiffness = _block_diagonal(
-            [_stiffness(block, self.compliances, ridge) for block in polytope.blocks]
-        )
+        blocks = [_stiffness(block, self.compliances, ridge) for block in polytope.blocks]
+        self.stiffness = _block_diagonal(blocks)
         self.basis = _basis(polytope, cells[:count])
         self.at_ends = self.basis[polytope.states]
         sites = self.basis.T @ diags_array(curvatures[:count]) @ self.basis
         matrix = sites + self.at_ends.T @ (self.stiffness @ self.at_ends)
-        self.matrix = (
-            matrix.toarray() if linear.is_dense(matrix.shape[0], matrix.nnz // 2) else matrix.tocsr()
-        )
+        is_dense = linear.is_dense(matrix.shape[0], matrix.nnz // 2)
+        self.matrix = matrix.toarray() if is_dense else matrix.tocsr()
 
     def shifted(self, shift: float) -> Matrix:
         """The matrix with ``shift`` added to its diagonal."""

@@ -1,7 +1,5 @@
 """Message passing over any alphabets: each pair's stationary table is summed, to correct its sites."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -7,7 +7,7 @@ end of an edge. Edges whose tables have the same shape form a block, so alphabet
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 from infogeo.codegen.kernels import kernel
 from infogeo.graphs.graph import Graph
 from infogeo.models.ising import Ising
-from infogeo.models.potts import Potts
-from infogeo.models.support import allowed_states
+from infogeo.models.potts import Potts, allowed_states
 from infogeo.models.validation import Array, Indices
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+Stacks = Sequence[tuple[Indices, Array]]
 HUGE = 1e20  # Beyond a log-weight of this size, descent would leave floating-point range.
 
 
@@ -55,11 +55,9 @@ class Groups:
         return np.repeat(values, self.sizes)
 
     def max(self, values: Array) -> Array:
-        """The largest value in each run."""
         return np.maximum.reduceat(values, self.starts)
 
     def sum(self, values: Array) -> Array:
-        """The sum of each run."""
         return np.add.reduceat(values, self.starts)
 
     def argmax(self, values: Array) -> Indices:
@@ -73,45 +71,32 @@ class Groups:
         return shifted - self.spread(np.log(self.sum(np.exp(shifted))))
 
 
-@dataclass(frozen=True, eq=False)
 class Polytope:
-    """``theta`` is each cell's log-weight, or −inf if it is forbidden. ``allowed`` states have a cell."""
+    """``theta`` is each cell's log-weight, or −inf if it is forbidden. ``allowed`` states have a cell.
 
-    graph: Graph
-    sites: Groups
-    blocks: list[EdgeBlock]
-    theta: Array
-    allowed: NDArray[np.bool_]
+    ``stacks`` holds each block's edges and tables. The first ``state_count`` cells belong to sites.
+    """
 
-    @cached_property
-    def state_count(self) -> int:
-        """The number of cells that belong to sites."""
-        return int(self.sites.sizes.sum())
-
-    @cached_property
-    def edge_order(self) -> Indices:
-        """The edges, in the order of their tables."""
-        return np.concatenate([np.empty(0, int), *(block.edges for block in self.blocks)])
-
-    @cached_property
-    def _end_sites(self) -> Indices:
-        return self.graph.ends[:, self.edge_order].T
-
-    @cached_property
-    def tables(self) -> Groups:
-        """The cells of each site and then of each pair."""
-        return Groups(np.concatenate([self.sites.sizes, self.sites.sizes[self._end_sites].prod(axis=1)]))
-
-    @cached_property
-    def ends(self) -> Groups:
-        """The constraints of each end of each edge."""
-        return Groups(self.sites.sizes[self._end_sites].ravel())
-
-    @cached_property
-    def states(self) -> Indices:
-        """The site's cell in each constraint."""
-        shifts = self.ends.spread(self.sites.starts[self._end_sites].ravel() - self.ends.starts)
-        return shifts + np.arange(len(shifts))
+    def __init__(
+        self, graph: Graph, sizes: Indices, fields: Array, stacks: Stacks, allowed: NDArray[np.bool_]
+    ) -> None:
+        self.graph, self.sites, self.allowed, self.state_count = graph, Groups(sizes), allowed, len(fields)
+        self.theta = np.concatenate([fields, *(stack.ravel() for _, stack in stacks)])
+        self.blocks: list[EdgeBlock] = []
+        cell, row = len(fields), 0
+        for edges, stack in stacks:
+            cells, rows = slice(cell, cell + stack.size), slice(row, row + len(edges) * sum(stack.shape[1:]))
+            self.blocks.append(EdgeBlock(edges, stack.shape, cells, rows))
+            cell, row = cells.stop, rows.stop
+        # The edges, in the order of their tables.
+        self.edge_order = np.concatenate([np.empty(0, int), *(edges for edges, _ in stacks)])
+        end_sites = graph.ends[:, self.edge_order].T
+        # The cells of each site and then of each pair, and the constraints of each end of each edge.
+        self.tables = Groups(np.concatenate([sizes, sizes[end_sites].prod(axis=1)]))
+        self.ends = Groups(sizes[end_sites].ravel())
+        # The site's cell in each constraint.
+        shifts = self.ends.spread(self.sites.starts[end_sites].ravel() - self.ends.starts)
+        self.states = shifts + np.arange(len(shifts))
 
     @cached_property
     def constraints(self) -> csr_array:
@@ -154,26 +139,13 @@ class Polytope:
         return np.concatenate([marginals, *((a[:, :, None] * b[:, None, :]).ravel() for a, b in sides)])
 
 
-def _polytope(
-    graph: Graph, sizes: Indices, fields: Array, tables: list[tuple[Indices, Array]], kept: NDArray[np.bool_]
-) -> Polytope:
-    blocks, cell, row = [], len(fields), 0
-    for edges, stack in tables:
-        count = len(edges) * sum(stack.shape[1:])
-        blocks.append(EdgeBlock(edges, stack.shape, slice(cell, cell + stack.size), slice(row, row + count)))
-        cell, row = cell + stack.size, row + count
-    theta = np.concatenate([fields, *(stack.ravel() for _, stack in tables)])
-    return Polytope(graph, Groups(sizes), blocks, theta, kept)
-
-
 def of_spins(graph: Graph, model: Ising) -> Polytope:
     """The polytope of an Ising model. State 0 is −1."""
     spin = np.array([-1.0, 1.0])
     tables = np.multiply.outer(model.edges.weights, np.outer(spin, spin))
     fields = np.outer(model.fields, spin).ravel()
-    return _polytope(
-        graph, model.states, fields, [(np.arange(len(tables)), tables)], np.ones(len(fields), bool)
-    )
+    stacks = [(np.arange(len(tables)), tables)]
+    return Polytope(graph, model.states, fields, stacks, np.ones(len(fields), bool))
 
 
 def of_potts(graph: Graph, model: Potts) -> Polytope:
@@ -188,7 +160,7 @@ def of_potts(graph: Graph, model: Potts) -> Polytope:
     tables = [(np.array(list(group)), np.array(list(group.values()))) for group in by_shape.values()]
     mask = np.concatenate(allowed)
     sizes = np.add.reduceat(mask, Groups(model.states).starts, dtype=np.int64)
-    return _polytope(graph, sizes, np.concatenate(model.fields)[mask], tables, mask)
+    return Polytope(graph, sizes, np.concatenate(model.fields)[mask], tables, mask)
 
 
 def _with_zero_weights(model: Potts) -> Potts:
