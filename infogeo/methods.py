@@ -253,7 +253,7 @@ class TRW(Approximation):
     rho: object = None
 
     compared = True
-    solver = "infogeo.forward.bethe.trw:solve_trw"
+    solver = "infogeo.forward.bethe.solve:solve_trw"
     fitter = "infogeo.inverse.response.closed_forms:fit_trw"
     printer = "infogeo.inverse.response.formulas:closed_formulas"
     closed_form = "trw"

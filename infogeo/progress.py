@@ -161,8 +161,7 @@ class _Display:
                     self._show(task)
 
     def _show(self, task: Task) -> None:
-        if self.bars is None:
-            self.bars = _started_bars()
+        self.bars = self.bars or _started_bars()
         if self.bars is None:
             return
         line = self.lines[task]
@@ -178,16 +177,10 @@ def _started_bars() -> Progress | None:
     console = Console(stderr=True)
     if not (console.is_terminal or console.is_jupyter):
         return None
-    bars = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[status]}", markup=False),
-        console=console,
-        transient=True,
-        redirect_stdout=False,
-    )
+    name = TextColumn("{task.description}", markup=False)
+    status = TextColumn("{task.fields[status]}", markup=False)
+    columns = name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), status
+    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
     bars.start()
     return bars
 

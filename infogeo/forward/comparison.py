@@ -133,7 +133,8 @@ class Comparison:
         }
         header = [name for name, cells in columns.items() if any(cells)]
         numeric = [place for place, name in enumerate(header) if name not in ("method", "bound", "note")]
-        notes = [_cause(row) for row in self.rows if row.failure or not row.in_range]
+        marked = [(row.label, row.message) for row in self.rows if row.failure or not row.in_range]
+        notes = [cause if cause.startswith(label) else f"{label}: {cause}" for label, cause in marked]
         cells = list(zip(*(columns[name] for name in header), strict=True))
         return Table(repr(self.model), header, cells, numeric, [*self._certificate(), *notes])
 
@@ -161,10 +162,6 @@ def _duration(seconds: float | None) -> str:
     if seconds is None:
         return ""
     return f"{seconds * 1e3:.1f} ms" if seconds < 1 else f"{seconds:.2f} s"
-
-
-def _cause(row: Row) -> str:
-    return row.message if row.message.startswith(row.label) else f"{row.label}: {row.message}"
 
 
 def _remark(row: Row) -> str:

@@ -56,7 +56,6 @@ class Pairs:
             yield part, first[part], second[part]
 
     def where(self, flags: NDArray[np.bool_] | slice) -> tuple[tuple[int, int], ...]:
-        """The flagged pairs."""
         first, second = self.ends
         return tuple(zip(first[flags].tolist(), second[flags].tolist(), strict=True))
 

@@ -139,7 +139,6 @@ def _is_nested_matrix(rows: object, size: int) -> bool:
 
 
 def _pair_indices(pairs: Collection[object], names: Sequence[str] | None, size: int, what: str) -> Scopes:
-    """Pairs of names or indices, as pairs of indices."""
     known = labels.by_name(chain.from_iterable(p for p in pairs if isinstance(p, tuple)), names, what)
     keys = (tuple(map(known.__getitem__, pair)) if isinstance(pair, tuple) else pair for pair in pairs)
     return scopes(keys, None if names is None else tuple(names), size, pairs_only=True)

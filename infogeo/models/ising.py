@@ -59,7 +59,9 @@ class Ising(SpinModel):
     def _checked(self, couplings: object, fields: object, names: GivenNames) -> Parameters:
         couplings, fields, given = indexed(couplings, fields, names, no_field=0.0)
         if isinstance(couplings, Mapping):
-            matrix = _from_pairs(*validation.spin_couplings(couplings, fields, given, pairs_only=True))
+            pairs, size = validation.spin_couplings(couplings, fields, given, pairs_only=True)
+            first, second = np.array(list(pairs) if size < 2**31 else [], dtype=np.int64).reshape(-1, 2).T
+            matrix: Matrix = _sparse_copy(from_edges(size, first, second, list(pairs.values())))
         else:
             matrix = _symmetric_matrix(couplings)
         return matrix, field_vector(fields, matrix.shape[0]), given
@@ -203,11 +205,6 @@ def from_edges(size: int, first: ArrayLike, second: ArrayLike, weights: ArrayLik
     ends = (np.asarray(first, dtype=np.int32), np.asarray(second, dtype=np.int32))
     half = coo_array((np.asarray(weights, dtype=float), ends), shape=(size, size)).tocsr()
     return half + half.T
-
-
-def _from_pairs(pairs: dict[tuple[int, ...], float], size: int) -> csr_array:
-    ends = np.array(list(pairs) if size < 2**31 else [], dtype=np.int64).reshape(-1, 2)
-    return _sparse_copy(from_edges(size, ends[:, 0], ends[:, 1], list(pairs.values())))
 
 
 def _sparse_copy(couplings: sparray) -> csr_array:

@@ -75,7 +75,7 @@ PLAIN = sympy.lambdify(
     (
         bethe_messages.message(),
         bethe_messages.pair_log_partition(),
-        bethe.mutual_information().xreplace(moments()),
+        bethe.of_spins(bethe.INFORMATION).xreplace(moments()),
     ),
     "mpmath",
     cse=True,

@@ -1,6 +1,7 @@
-"""A local minimum of the free energy with given edge appearances. Bethe's are all 1."""
+"""The Bethe and TRW solutions: a local minimum of the free energy with given edge appearances."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,10 +10,18 @@ import numpy as np
 from infogeo.errors import TooLargeError
 from infogeo.forward.bethe.pairwise import Beliefs, Pairwise, pairwise
 from infogeo.forward.solution import Bound, Settings, Solution, linear_response
-from infogeo.methods import Method
+from infogeo.graphs.appearance import edge_appearance
+from infogeo.graphs.graph import Graph
+from infogeo.methods import TRW, Method
 from infogeo.models.base import Model
 from infogeo.models.ising import MAX_DENSE_SIZE
 from infogeo.models.validation import Array
+from infogeo.progress import track
+
+ROUNDING = 4e-15  # The bound is raised by this fraction of its terms, so that it holds where it is tight.
+ROUNDS, FORESTS_PER_ROUND = 40, 60  # Each round costs a solve, and each forest a sort of the edges.
+WORTHWHILE = 1e-4  # The search ends when no ρ can lower the bound by more than this for each site.
+KEPT = 1e-4  # The default keeps this share, so that no ρ reaches zero.
 
 
 class Attempt(NamedTuple):
@@ -23,7 +32,7 @@ class Attempt(NamedTuple):
     iterations: int
 
 
-def minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) -> Attempt:
+def _minimise(problem: Pairwise, rho: Array, convex: bool, settings: Settings) -> Attempt:
     """Try the message equations, again with broken symmetry if they give a saddle, and then descent."""
     tolerance, budget = settings.tolerance, settings.max_iterations or sys.maxsize
     taken = 0
@@ -54,7 +63,7 @@ def _best_phase(problem: Pairwise, rho: Array, minimum: Attempt, settings: Setti
     return Attempt(best, True, taken)
 
 
-def as_solution(
+def _solution(
     model: Model, method: Method, minimum: Attempt, log_z: float, bound: Bound, rho: Array, remark: str = ""
 ) -> Solution:
     """The solution at a minimum, where ``log_z`` lacks the model's offset."""
@@ -98,13 +107,68 @@ def _covariance(point: Beliefs) -> Array:
 def solve_bethe(model: Model, method: Method, settings: Settings) -> Solution:
     """The Bethe approximation, which is exact on a forest."""
     problem = pairwise(model, method.label)
-    return problem.watched(method.label, partial(_solve, problem, model, method, settings))
+    return problem.watched(method.label, partial(_bethe, problem, model, method, settings))
 
 
-def _solve(problem: Pairwise, model: Model, method: Method, settings: Settings) -> Solution:
+def _bethe(problem: Pairwise, model: Model, method: Method, settings: Settings) -> Solution:
     rho, forest = np.ones(problem.graph.edge_count), problem.graph.is_forest
-    minimum = minimise(problem, rho, forest, settings)
+    minimum = _minimise(problem, rho, forest, settings)
     if minimum.converged and settings.start is None and not forest:
         minimum = _best_phase(problem, rho, minimum, settings)
     bound: Bound = "exact" if forest and minimum.converged else None
-    return as_solution(model, method, minimum, minimum.point.log_z, bound, rho)
+    return _solution(model, method, minimum, minimum.point.log_z, bound, rho)
+
+
+def solve_trw(model: Model, method: TRW, settings: Settings) -> Solution:
+    """TRW, as an upper bound if its edge appearances are known to be valid."""
+    problem = pairwise(model, method.label)
+    return problem.watched(method.label, partial(_trw, problem, model, method, settings))
+
+
+def _trw(problem: Pairwise, model: Model, method: TRW, settings: Settings) -> Solution:
+    optimal = isinstance(method.rho, str) and method.rho == "optimal"
+    rho, valid = edge_appearance(problem.graph, None if optimal else method.rho, model.given_names)
+    minimum, remark = _minimise(problem, rho, valid, settings), ""
+    if not valid:
+        remark = "This rho is not known to be valid, so ln Z is no bound. The default rho always gives one."
+        return _solution(model, method, minimum, minimum.point.log_z, None, rho, remark)
+    if optimal and minimum.converged:
+        rho, minimum = _tightest(problem, rho, minimum, settings)
+        gap = _gap(problem.graph, rho, minimum.point.information())
+        remark = f"No rho lowers this bound by more than {gap:.1e}."
+    rounding = ROUNDING * (problem.magnitude() + model.size + abs(model.offset))
+    return _solution(model, method, minimum, minimum.point.upper_bound + rounding, "upper", rho, remark)
+
+
+def _tightest(problem: Pairwise, rho: Array, minimum: Attempt, settings: Settings) -> tuple[Array, Attempt]:
+    """Conditional gradient: the bound is convex in ρ, and its gradient is minus the mutual information."""
+    graph, default, iterations, length = problem.graph, rho, minimum.iterations, 1.0
+    for _ in track(range(ROUNDS), "Optimising rho"):
+        information = np.maximum(minimum.point.information(), 0)
+        if _gap(graph, rho, information) <= WORTHWHILE * graph.size:
+            break
+        target = (1 - KEPT) * _proposal(graph, rho, information) + KEPT * default
+        trial_rho = np.minimum(rho + length * (target - rho), 1)
+        trial = _minimise(problem, trial_rho, True, replace(settings, start=minimum.point.means))
+        iterations += trial.iterations
+        if trial.converged and trial.point.upper_bound < minimum.point.upper_bound:
+            rho, minimum, length = trial_rho, trial, min(1.5 * length, 1)
+        else:
+            length /= 3
+    return rho, minimum._replace(iterations=iterations)
+
+
+def _gap(graph: Graph, rho: Array, information: Array) -> float:
+    """The most by which another ρ could lower the bound."""
+    return max(float(information[graph.heaviest_forest(information)].sum() - information @ rho), 0.0)
+
+
+def _proposal(graph: Graph, rho: Array, information: Array) -> Array:
+    """Mix in forests to lower Σ cost/ρ: a stand-in with the bound's gradient, which needs no solve."""
+    costs, rho = information * rho**2, rho.copy()
+    for _ in track(range(FORESTS_PER_ROUND), "Mixing in forests"):
+        gains, direction = costs / rho**2, -rho
+        direction[graph.heaviest_forest(gains)] += 1
+        curvature = 2 * (gains / rho) @ direction**2
+        rho += float(np.clip(gains @ direction / (curvature + 1e-300), 0, 0.5)) * direction
+    return rho

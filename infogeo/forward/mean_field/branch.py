@@ -67,7 +67,8 @@ def follow(energy: FreeEnergy, settings: Settings) -> Branch:
         raise DomainError("The free energy overflows, or is not real, at these couplings. Use TRW().")
     if settings.start is not None:
         return _finished(energy, Branch(point, False, 0), settings.tolerance, budget)
-    if _breaks_symmetry(energy, point):
+    is_symmetric = not energy.is_small and energy.layout.is_simple and not energy.fields.any()
+    if is_symmetric and not Minimiser(energy).is_stable(point):
         return _follow_with_field(energy, replace(settings, max_iterations=budget))
     point, strength, used = _turn_up(energy, point, settings.tolerance, budget)
     if strength == 1:
@@ -154,15 +155,8 @@ def _joins(energy: FreeEnergy, start: Evaluation, end: Evaluation, path: Continu
     return halfway.residual(halfway.at((start.fields + end.fields) / 2)) <= BEND
 
 
-def _breaks_symmetry(energy: FreeEnergy, point: Evaluation) -> bool:
-    """Whether a large model of spins has no field, and orders."""
-    if energy.is_small or not energy.layout.is_simple or energy.fields.any():
-        return False
-    return not Minimiser(energy).is_stable(point)
-
-
 def _follow_with_field(energy: FreeEnergy, settings: Settings) -> Branch:
-    """With no field, each region would break the symmetry its own way. A passing weak one aligns them."""
+    """With no field, each region of a large model would order its own way. A passing weak one aligns them."""
     tilted = energy.changed(fields=WEAK_FIELD * _ordered_state(energy))
     guide = follow(tilted, replace(settings, tolerance=ROUGH_TOLERANCE))
     remaining = max(1, (settings.max_iterations or 0) - guide.iterations)

@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infogeo.codegen.kernels import kernel
+from infogeo.inverse.kernels import variances
 from infogeo.inverse.problem import EMPTY, OTHER_METHODS, Problem, inverse_covariance, singular
-from infogeo.inverse.response.rho import optimal_rho
 from infogeo.inverse.result import Fit
 from infogeo.methods import TRW, Method
 from infogeo.models.validation import Array
+
+TRIALS = 7  # A coarse scan brackets the minimum. Each trial is a pass over the pairs.
+OUT_OF_DOMAIN = 1e50  # Above any real mismatch, and finite, as Brent's method needs.
 
 
 def fit_closed_form(problem: Problem, method: Method) -> Fit:
@@ -57,7 +60,7 @@ def _appearances(problem: Problem, rho: object, inverse: Array) -> Array | float
 
     pairs = problem.pairs
     if isinstance(rho, str) and rho == "optimal":
-        return optimal_rho(problem, inverse)
+        return _optimal_rho(problem, inverse)
     if pairs.places is not None and np.asarray(rho, dtype=object).shape == (len(pairs),):
         rho = np.asarray(rho)[pairs.places.argsort().argsort()]
     values = edge_appearance(Graph.of(pairs.size, *pairs.ends), rho, problem.moments.given_names).values
@@ -87,3 +90,43 @@ def _evaluate(
         cause = f"{method.label} has no finite real value for {{}}"
         failure = problem.failure(failed, cause, OTHER_METHODS, "left uncoupled")
     return Fit(problem.ising(couplings, fields), method, **failure)
+
+
+def _optimal_rho(problem: Problem, inverse: Array) -> float:
+    """The ρ, between the uniform one and Bethe's 1, whose Hessian has the diagonal closest to that of C⁻¹.
+
+    The TRW formula matches the entries off the diagonal for any ρ, so the diagonal is left over to fix it.
+    At strong coupling no ρ reaches that diagonal and the mismatch falls all the way to ρ = 0, while the
+    couplings get worse. So the search stops at the share of the edges that a spanning tree holds.
+    """
+    from scipy.optimize import minimize_scalar
+
+    least = (len(np.union1d(*problem.pairs.ends)) - 1) / len(problem.pairs)
+    if least >= 1:
+        return 1.0
+    unavoidable = _mismatch(problem, inverse, 1.0)[0]
+
+    def mismatch(rho: float) -> float:
+        """The domain only shrinks as ρ falls, and no ρ is taken that loses more pairs than Bethe's."""
+        failures, value = _mismatch(problem, inverse, rho)
+        return value if failures <= unavoidable and value < OUT_OF_DOMAIN else OUT_OF_DOMAIN * (2 - rho)
+
+    trials = np.geomspace(1, least, TRIALS)
+    values = [mismatch(rho) for rho in trials]
+    best = int(np.argmin(values))
+    bounds = (trials[min(best + 1, TRIALS - 1)], trials[max(best - 1, 0)])
+    refined = minimize_scalar(mismatch, bounds=bounds, method="bounded", options={"xatol": 1e-7})
+    return float(refined.x if refined.fun < values[best] else trials[best])
+
+
+def _mismatch(problem: Problem, inverse: Array, rho: float) -> tuple[int, float]:
+    """The number of pairs on which the formula leaves its domain, and Σ_i (L_i (Hessian − C⁻¹)_ii)²."""
+    means, size = problem.moments.means, problem.pairs.size
+    diagonal, failures = 1 / variances(means), 0
+    shares = kernel("infogeo.symbolic.inverse.closed_forms.diagonal_formula")
+    for _, i, j in problem.pairs.blocks():
+        with np.errstate(divide="ignore", invalid="ignore"):
+            on_i, on_j, least_cell = shares(means[i], means[j], inverse[i, j], rho)
+        failures += int(np.count_nonzero(least_cell <= EMPTY))
+        diagonal += np.bincount(i, on_i, size) + np.bincount(j, on_j, size)
+    return failures, float(np.sum((variances(means) * (diagonal - inverse.diagonal())) ** 2))

@@ -57,24 +57,19 @@ def site_entropy(mean: Expr = m_i) -> Expr:
     return entropy(site_marginal(spin, mean) for spin in SPINS)
 
 
-def _of_spins(term: Expr) -> Expr:
+def of_spins(term: Expr) -> Expr:
     """A term at the marginals of ±1 spins, whose log-weights are h s_i and J s_i s_j."""
     pair = entropy(pair_marginal(*pair) for pair in PAIRS)
     entropies = {S_i: site_entropy(m_i), S_j: site_entropy(m_j), S_ij: pair}
     return term.xreplace({U_i: h * m_i, U_ij: J * (c + m_i * m_j), **entropies})
 
 
-def mutual_information() -> Expr:
-    """H[q_i] + H[q_j] − H[q_ij]."""
-    return _of_spins(INFORMATION)
-
-
 def site_free_energy() -> Expr:
-    return _of_spins(SITE_TERM)
+    return of_spins(SITE_TERM)
 
 
 def edge_free_energy() -> Expr:
-    return _of_spins(EDGE_TERM)
+    return of_spins(EDGE_TERM)
 
 
 def _derivative(term: Expr, variable: sympy.Symbol) -> Expr:

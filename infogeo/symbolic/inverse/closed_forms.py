@@ -94,11 +94,8 @@ def pair_marginal_form() -> ClosedForm:
     """The parameters at which the tree-reweighted free energy is stationary, at a given ``c``."""
     coupling = _about_independence(bethe.stationary_coupling())
     field = _about_independence(bethe.edge_field().subs(J, bethe.stationary_coupling()))
-    return ClosedForm(_scaled(coupling), free_field(), _scaled(field))
-
-
-def _scaled(expression: Expr) -> Expr:
-    return sympy.Mul(rho / 4, sympy.expand_mul(4 * expression / rho, deep=False))
+    scaled = [sympy.Mul(rho / 4, sympy.expand_mul(4 * part / rho, deep=False)) for part in (coupling, field)]
+    return ClosedForm(scaled[0], free_field(), scaled[1])
 
 
 @cache

@@ -89,7 +89,6 @@ class _InteriorPoint:
         return length
 
     def point(self, residual: float) -> Cells:
-        """Where the descent stands."""
         logs = self.polytope.tables.normalised(np.log(self.cells))
         return Cells(self.polytope, self.rho, logs, self.multipliers.copy(), self.slacks, residual)
 

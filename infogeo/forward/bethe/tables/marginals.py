@@ -21,7 +21,6 @@ MAX_ENTRIES = 10**8  # Each costs about 100 bytes at the peak.
 
 
 def require_hessian(polytope: Polytope) -> None:
-    """Refuse a Hessian that is too large to build."""
     entries = sum(len(block.edges) * sum(block.shape[1:]) ** 2 for block in polytope.blocks)
     remedy = (
         "It is needed for the covariance, and where messages do not converge. Use fewer states, weaker "
