@@ -46,9 +46,9 @@ class LocalEnergy(FreeEnergy):
         self.rho = np.ones(len(couplings))
         if rho is not UNWEIGHTED:
             from infogeo.graphs.appearance import edge_appearance
-            from infogeo.graphs.graph import Graph
+            from infogeo.graphs.graph import graph_of
 
-            self.rho = edge_appearance(Graph.of(model.size, first, second), rho, model.given_names).values
+            self.rho = edge_appearance(graph_of(model), rho, model.given_names).values
         self.has_false_minima, self.couplings = has_false_minima, couplings / self.rho
         self.placed = [
             PlacedTerm(term, *copies(term.edges, term.automorphisms, model.size, first, second))

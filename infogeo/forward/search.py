@@ -1,17 +1,14 @@
 """The several solutions of a model with broken symmetry."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from infogeo.checks import require_count
 from infogeo.errors import ConvergenceError
-from infogeo.forward.solution import Solution, pure_marginals
+from infogeo.forward.solution import Solution, pure_means
 from infogeo.forward.solve import solve
 from infogeo.methods import Method
 from infogeo.models.base import Model, SpinModel
 from infogeo.models.ensembles import Seed, generator
-from infogeo.models.validation import Array, Indices
 from infogeo.progress import track
 
 
@@ -45,21 +42,11 @@ def solutions(
                 keep(solve(model, method, tolerance=tolerance, start=-solution.means, strict=False))
 
     keep(first)
-    states = _starts(model, random)
-    for _ in track(range(count - 1), "Searching for solutions"):
-        keep(solve(model, method, tolerance=tolerance, start=next(states), strict=False))
+    sizes = model.states
+    ordered = sizes.max(initial=0)
+    for attempt in track(range(count - 1), "Searching for solutions"):
+        start = pure_means(model, attempt if attempt < ordered else random.integers(sizes))
+        keep(solve(model, method, tolerance=tolerance, start=start, strict=False))
     if not found:
         raise ConvergenceError(f"None of {count} starts led to a solution. From the first: {first.message}")
     return sorted(found, key=lambda solution: -solution.log_z)
-
-
-def _starts(model: Model, random: np.random.Generator) -> Iterator[Array]:
-    sizes, spins = model.states, isinstance(model, SpinModel)
-
-    def means(states: Indices | int) -> Array:
-        marginals = pure_marginals(sizes, states)
-        return marginals[1::2] - marginals[::2] if spins else marginals
-
-    yield from map(means, range(sizes.max(initial=0)))
-    while True:
-        yield means(random.integers(sizes))

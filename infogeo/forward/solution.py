@@ -129,8 +129,9 @@ def spin_marginals(means: Array) -> Array:
     return np.stack([1 - means, 1 + means], axis=1) / 2
 
 
-def pure_marginals(sizes: Indices, states: Indices | int) -> Array:
-    """The marginals, one after another, of variables fixed at these states or else at their last."""
+def pure_means(model: Model, states: Indices | int) -> Array:
+    """``Solution.means`` for variables that are fixed at these states, or else at their last."""
+    sizes = model.states
     marginals = np.zeros(sizes.sum())
     marginals[np.cumsum(sizes) - sizes + np.minimum(states, sizes - 1)] = 1
-    return marginals
+    return marginals[1::2] - marginals[::2] if isinstance(model, SpinModel) else marginals

@@ -34,7 +34,7 @@ def edge_appearance(graph: Graph, rho: object = None, names: Sequence[str] | Non
     ``rho`` is as in ``TRW``, except for ``"optimal"``. The default is uniform where that is valid, and
     otherwise comes from a uniformly random spanning forest. Large sparse graphs average a few forests.
 
-    >>> edge_appearance(Graph.of(4, [0, 0, 1, 2], [1, 2, 2, 3])).values.round(3)
+    >>> edge_appearance(Graph(4, np.array([[0, 0, 1, 2], [1, 2, 2, 3]]))).values.round(3)
     array([0.667, 0.667, 0.667, 1.   ])
     """
     if rho is None:

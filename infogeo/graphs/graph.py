@@ -1,12 +1,9 @@
 """The graph of a pairwise model, with what the Bethe and TRW solvers ask of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from infogeo.graphs import forests
 from infogeo.models.ising import Ising
@@ -20,10 +17,6 @@ class Graph:
 
     size: int
     ends: Indices
-
-    @classmethod
-    def of(cls, size: int, first: ArrayLike, second: ArrayLike) -> Graph:
-        return cls(size, np.array([first, second], dtype=np.int64))
 
     @property
     def edge_count(self) -> int:
@@ -73,5 +66,5 @@ class Graph:
 def graph_of(model: Ising | Potts) -> Graph:
     """The graph of a model, with the edges in the order of its couplings."""
     if isinstance(model, Ising):
-        return Graph.of(model.size, model.edges.first, model.edges.second)
-    return Graph.of(model.size, *np.array(list(model.couplings)).reshape(-1, 2).T)
+        return Graph(model.size, np.array(model.edges[:2], np.int64))
+    return Graph(model.size, np.array(list(model.couplings), np.int64).reshape(-1, 2).T.copy())

@@ -96,7 +96,7 @@ def write_model(model: Model, path: FilePath, evidence: Mapping[Any, int] | None
             if suffix not in TABLE_READERS:
                 raise InputError("Evidence files go with .uai and .fg models. Write model.condition(...).")
             # State 0 of a spin is −1.
-            states = {site: max(value, 0) for site, value in model._fixed(evidence).items()}
+            states = {site: max(value, 0) for site, value in model._evidence(evidence)[0].items()}
             uai.write_evidence(states, files.enter_context(replacing(Path(f"{file}.evid"))))
         WRITERS[suffix](model, files.enter_context(replacing(file)))
 

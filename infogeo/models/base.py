@@ -70,8 +70,8 @@ class Model(ABC):
     def condition(self, values: Mapping[Variable, int]) -> Model:
         """The model of the other variables, given these. Its Z is the sum over the matching states."""
 
-    def _fixed(self, values: Mapping[Variable, int]) -> dict[int, int]:
-        """Evidence by index, checked against the variables' states."""
+    def _evidence(self, values: Mapping[Variable, int]) -> tuple[dict[int, int], list[int], list[str]]:
+        """The checked evidence by index, and the indices and names of the other variables."""
         positions = {name: index for index, name in enumerate(self.names)}
         fixed: dict[int, int] = {}
         values = labels.keyed(values, "The evidence")
@@ -86,12 +86,8 @@ class Model(ABC):
                 )
             if fixed.setdefault(index, int(value)) != value:
                 raise InputError(f"Variable {variable!r} is given two different values.")
-        return fixed
-
-    def _others(self, fixed: Mapping[int, int]) -> tuple[list[int], list[str]]:
-        """The indices and names of the variables that are not fixed."""
         kept = [index for index in range(self.size) if index not in fixed]
-        return kept, [self.names[index] for index in kept]
+        return fixed, kept, [self.names[index] for index in kept]
 
     @abstractmethod
     def _values(self, index: int) -> range:

@@ -60,8 +60,7 @@ class BoltzmannMachine(SpinModel):
 
     def condition(self, values: Mapping[Variable, int]) -> BoltzmannMachine:
         """The model of the other spins, given these as ±1. Its Z is the sum over the matching states."""
-        fixed = self._fixed(values)
-        kept, names = self._others(fixed)
+        fixed, kept, names = self._evidence(values)
         index = {old: new for new, old in enumerate(kept)}
         terms: Polynomial = defaultdict(float)
         for scope, weight in self._polynomial().items():

@@ -133,8 +133,7 @@ class Ising(SpinModel):
 
     def condition(self, values: Mapping[Variable, int]) -> Ising:
         """The model of the other spins, given these as ±1. Its Z is the sum over the matching states."""
-        fixed = self._fixed(values)
-        kept, names = self._others(fixed)
+        fixed, kept, names = self._evidence(values)
         spins = np.zeros(self.size)
         spins[list(fixed)] = list(fixed.values())
         induced = self.couplings @ spins

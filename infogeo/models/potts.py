@@ -72,8 +72,7 @@ class Potts(Model):
 
     def condition(self, values: Mapping[Variable, int]) -> Potts:
         """The model of the other sites, given these states. Its Z is the sum over the matching states."""
-        fixed = self._fixed(values)
-        kept, names = self._others(fixed)
+        fixed, kept, names = self._evidence(values)
         index = {old: new for new, old in enumerate(kept)}
         tables, offset = {}, self.offset
         fields = [np.zeros(len(self.fields[site])) for site in kept]

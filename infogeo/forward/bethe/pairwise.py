@@ -14,7 +14,7 @@ from infogeo.errors import InputError
 from infogeo.forward.bethe.spins.cavity import Cavities, ReweightedIsing, newton
 from infogeo.forward.bethe.spins.propagation import propagate
 from infogeo.forward.bethe.tables import polytope
-from infogeo.forward.solution import Solution, pure_marginals, spin_marginals
+from infogeo.forward.solution import Solution, pure_means, spin_marginals
 from infogeo.graphs.graph import Graph, graph_of
 from infogeo.memory import require_memory
 from infogeo.models.base import Model, SpinModel
@@ -128,7 +128,7 @@ class _TableProblem(Pairwise):
         return point, taken
 
     def ordered(self) -> Array:
-        return pure_marginals(self._model.states, 0)
+        return pure_means(self._model, 0)
 
     def magnitude(self) -> float:
         return float(self._polytope.tables.max(np.nan_to_num(np.abs(self._polytope.theta), posinf=0)).sum())
@@ -146,7 +146,7 @@ class _TableProblem(Pairwise):
         if attraction <= MOSTLY or _is_warm(self.graph, np.ptp(centred, axis=(1, 2)) / 2):
             return []
         weights = np.einsum("eaa->a", tables) + np.sum(self._model.fields, axis=0)
-        return [pure_marginals(states, state) for state in np.argsort(-weights, kind="stable")[:2]]
+        return [pure_means(self._model, state) for state in np.argsort(-weights, kind="stable")[:2]]
 
 
 def _spin_phases(graph: Graph, couplings: Array) -> list[Array]:

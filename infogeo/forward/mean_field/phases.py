@@ -7,7 +7,6 @@ can turn over on its own. TAP gives each droplet's weight.
 The constants were chosen on the models of ``benchmarks/mixed_models.py``, and are judged on others.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from infogeo.energies.base import Evaluation
 from infogeo.energies.plefka import PlefkaEnergy
 from infogeo.forward.mean_field.descent import Minimiser
 from infogeo.forward.mean_field.possible_values import LARGEST_SPECTRUM
-from infogeo.forward.solution import pure_marginals
+from infogeo.forward.solution import pure_means
 from infogeo.models.base import SpinModel
 from infogeo.models.ising import Ising
 from infogeo.models.validation import Array, Indices
@@ -66,8 +65,10 @@ class PhaseSearch:
             states = ordered_states(model)
             self.blind = may_hide_a_phase(model, states)
             centre = sites.lone(np.zeros_like(series.fields))[0][sites.kept]
-            for means in track(list(self._starts(states)), "Looking for other phases"):
-                self._warm(sites.fields_of(0.98 * means + 0.02 * centre))
+            count = int(np.clip(SEARCHED_MEANS // len(series.fields), *RANDOM_STARTS))
+            random_states = np.random.default_rng(0).integers(model.states, size=(count, model.size))
+            for state in track([*states, *random_states], "Looking for other phases"):
+                self._warm(sites.fields_of(0.98 * pure_means(model, state) + 0.02 * centre))
 
     def _is_convex(self) -> bool:
         """Whether naive mean field has one minimum for certain: the entropy's curvature is at least 1."""
@@ -77,12 +78,6 @@ class PhaseSearch:
         if not isinstance(model, Ising) or model.size > LARGEST_SPECTRUM:
             return False
         return np.linalg.eigvalsh(model.dense())[-1] < 1
-
-    def _starts(self, states: Indices) -> Iterator[Array]:
-        model, random = self.model, np.random.default_rng(0)
-        count = int(np.clip(SEARCHED_MEANS // len(self.tap.fields), *RANDOM_STARTS))
-        for state in [*states, *random.integers(model.states, size=(count, model.size))]:
-            yield 2.0 * state - 1 if isinstance(model, SpinModel) else pure_marginals(model.states, state)
 
     def _warm(self, fields: Array) -> None:
         for energy in [*map(self.naive_energy.scaled, STRENGTHS), self.tap]:

@@ -63,7 +63,8 @@ def _appearances(problem: Problem, rho: object, inverse: Array) -> Array | float
         return _optimal_rho(problem, inverse)
     if pairs.places is not None and np.asarray(rho, dtype=object).shape == (len(pairs),):
         rho = np.asarray(rho)[pairs.places.argsort().argsort()]
-    values = edge_appearance(Graph.of(pairs.size, *pairs.ends), rho, problem.moments.given_names).values
+    graph = Graph(pairs.size, np.array(pairs.ends, np.int64))
+    values = edge_appearance(graph, rho, problem.moments.given_names).values
     return float(values[0]) if values.min() == values.max() else values
 
 

@@ -1,6 +1,5 @@
 """The Bethe and TRW equations of an Ising model in cavity fields, and Newton's method on them."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,18 +59,14 @@ class ReweightedIsing:
         return self.sent(np.where(np.isfinite(cavities), cavities, 20 * ends[::-1]))
 
 
-class Cavities(ABC):
+class Cavities:
     """A point of the iteration. ``totals`` are the sites' fields H, with their messages."""
 
+    messages: Array  # Entry [k, e] is the field that the edge e puts on its end k.
     residual: float
 
     def __init__(self, spins: ReweightedIsing, totals: Array) -> None:
         self.spins, self.totals = spins, totals
-
-    @property
-    @abstractmethod
-    def messages(self) -> Array:
-        """Entry [k, e] is the field that the edge e puts on its end k."""
 
     @cached_property
     def cavities(self) -> Array:
@@ -170,12 +165,8 @@ class GivenMessages(Cavities):
     def __init__(self, spins: ReweightedIsing, messages: Array) -> None:
         belief = kernel("infogeo.symbolic.bethe.beliefs.site_belief_formula")
         super().__init__(spins, belief(spins.fields, spins.incoming(messages)))
-        self._messages = messages
+        self.messages = messages
         self.residual = float(np.abs(self.errors).max(initial=0))
-
-    @property
-    def messages(self) -> Array:
-        return self._messages
 
 
 def newton(point: Cavities, tolerance: float, steps: int) -> tuple[Cavities, int]:

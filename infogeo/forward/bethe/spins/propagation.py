@@ -34,7 +34,7 @@ class _Swept(Cavities):
         self.edge_log_z = np.log(squares) / 2
 
     @cached_property
-    def messages(self) -> Array:
+    def messages(self) -> Array:  # type: ignore[override]  # A cached property can be set.
         return np.log(self._ratios) / 2
 
 
