@@ -105,3 +105,9 @@ def test_special_functions_and_removable_singularities_are_fitted(term):
 def test_a_term_with_no_regular_root_prints_its_equation():
     assert "Cinv[i,j] = - J[i,j]^2" in inverse_formula(EdgeApproximation(lambda a, b, J: J**2 * a * b)).text()
     assert "Cinv[i,j] = 0" in inverse_formula(EdgeApproximation(lambda a, b, J: 0 * J)).text()
+
+
+def test_an_equation_opens_with_no_plus_sign():
+    formula = inverse_formula(EdgeApproximation(lambda a, b, J: -(J**3) * a * b))
+    assert "Cinv[i,j] = J[i,j]^3" in formula.text()
+    assert "&= J_{ij}^{3}" in formula.latex()

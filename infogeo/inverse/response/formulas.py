@@ -101,13 +101,13 @@ def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> 
             else:
                 texts.append(f"{sign} sum(distinct({', '.join(sites)}), {_text(part)})")
                 rows.append(rf"{sign} \sum_{{{','.join(sites[rank:])}}}' {_latex(part)}")
-    texts[0], rows[0] = texts[0].removeprefix("+ "), rows[0].removeprefix("+ ")
     return _aligned(_text(left), _latex(left), texts, rows)
 
 
 def _aligned(name: str, latex_name: str, texts: list[str], rows: list[str]) -> Statement:
     text, latex = f"\n{' ' * len(name)} ".join(texts), " \\\\\n&\\quad ".join(rows)
-    return Statement(f"{name} = {text}", f"{latex_name} &= {latex}")
+    text, latex = text.removeprefix("+ "), latex.removeprefix("+ ")
+    return Statement(f"{name} = {text or 0}", f"{latex_name} &= {latex or 0}")
 
 
 def _indexed(product: Expr) -> Expr:
