@@ -93,12 +93,16 @@ class Approximation(Method):
 
     def __init_subclass__(cls) -> None:
         # A parent's fast paths compute the parent's free energy, so they do not pass to a changed one.
-        inherited = {"solver", "fitter", "closed_form", "compared"}
-        if "free_energy" in vars(cls):
-            inherited.add("printer")
-        if vars(cls).keys() & {"free_energy", "terms"}:
-            for name in inherited - vars(cls).keys():
+        for name in ("solver", "fitter", "printer", "closed_form", "compared"):
+            parent = next(base for base in cls.__mro__ if name in vars(base))
+            stated_by = ["free_energy"] if name == "printer" else ["free_energy", "terms"]
+            if any(getattr(cls, part, None) is not getattr(parent, part, None) for part in stated_by):
                 setattr(cls, name, getattr(Approximation, name))
+        author = next(base for base in cls.__mro__ if "free_energy" in vars(base))
+        if hasattr(cls, "terms") and not hasattr(author, "terms"):
+            raise InputError(
+                f"{cls.__name__}'s terms would not be used. Subclass LocalApproximation or Bethe."
+            )
 
     def free_energy(self, model: Model) -> FreeEnergy:
         """The method's free energy for this model."""

@@ -56,8 +56,7 @@ def solve(
     """
     method = Exact() if method is None else method
     solver = require_forward(model, method)
-    is_plain = isinstance(tolerance, float) and 0 < tolerance < np.inf
-    if not is_plain and not real_number(tolerance, "tolerance") > 0:
+    if not real_number(tolerance, "tolerance") > 0:
         raise InputError(f"tolerance must be positive, not {tolerance!r}.")
     limit = None if max_iterations is None else require_count(max_iterations, "max_iterations")
     settings = Settings(float(tolerance), limit, None if start is None else _checked_start(model, start))

@@ -163,7 +163,7 @@ class DataSummary:
         samples, pairs = problem.samples, Pairs(problem.pairs.size, problem.pairs.listed)
         if samples is None:
             return cls(pairs, problem.evidence)
-        active = np.count_nonzero(samples.values != problem.sites.resting, axis=1)
+        active = np.einsum("ij->i", samples.values != problem.sites.resting, dtype=np.int32)
         activity = np.bincount(active, samples.weights, pairs.size + 1) / samples.count
         return cls(pairs, problem.evidence, typical_rows(samples, np.random.default_rng(0)), activity)
 

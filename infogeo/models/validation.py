@@ -48,6 +48,8 @@ def real_array(values: Any, what: str, *, forbidden_states: bool = False) -> Arr
 
 
 def real_number(value: object, what: str) -> float:
+    if isinstance(value, int | float) and abs(value) <= MAX_MAGNITUDE:
+        return float(value)
     array = real_array(value, what)
     if array.ndim:
         raise InputError(f"{what} must be one number, but has shape {array.shape}.")

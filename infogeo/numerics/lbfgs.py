@@ -87,13 +87,13 @@ def hessian(gradient: Map, point: Array, step: float = 2e-5) -> Array:
 
 def two_loop(vector: Array, history: Sequence[Secant], precondition: Map) -> Array:
     """The estimate of the inverse Hessian times a vector (Nocedal and Wright, algorithm 7.4)."""
-    shares = []
+    vector, shares = vector.copy(), []
     for secant in reversed(history):
         shares.append(secant.dual_step.dot(vector) / secant.curvature)
-        vector = vector - shares[-1] * secant.change
+        vector -= shares[-1] * secant.change
     vector = precondition(vector)
     for secant, share in zip(history, reversed(shares), strict=True):
-        vector = vector + (share - secant.dual_change.dot(vector) / secant.curvature) * secant.step
+        vector += (share - secant.dual_change.dot(vector) / secant.curvature) * secant.step
     return vector
 
 

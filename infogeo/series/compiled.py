@@ -103,6 +103,8 @@ class Series:
             else:
                 np.einsum(half, output.pattern, range(value.ndim))[...] += value
         half = half.reshape((prod(self.shape),) * rank)
+        if rank == 2:
+            return half + half.T
         first, *others = (half.transpose(axes) for axes in permutations(range(rank)))
         return sum(others, first)
 

@@ -124,6 +124,19 @@ def test_loops_added_to_bethe_are_not_lost_to_its_fast_path(side):
     assert len(solutions(model, Loops(), starts=2)) == 1
 
 
+def test_terms_are_never_ignored():
+    class Mixin:
+        terms = ThirdOrder.terms
+
+    class Mixed(Mixin, Bethe):
+        pass
+
+    model = ensembles.sk(5, 0.5, field=0.3)
+    assert solve(model, Mixed()).log_z == solve(model, ThirdOrder()).log_z
+    with pytest.raises(InputError, match="would not be used"):
+        type("Reweighted", (Mixin, TRW), {})
+
+
 def test_own_terms_get_the_safeguards_of_the_series_and_not_those_of_naive_mean_field():
     ended = 0
     for seed in range(12):

@@ -59,7 +59,7 @@ class Phase(NamedTuple):
 def solve_resummed(model: Model, method: Plefka, settings: Settings) -> Solution:
     """The resummed series at its minimum, with the likely error of ln Z."""
     series = PlefkaEnergy.through(2, model)
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         weights, branch, energy, error, _, remark = _resummed(series, settings)
         solution = solution_at(branch, series, method, settings, partial(_rebuilt, model, weights))
     log_z = model.offset - float(energy)

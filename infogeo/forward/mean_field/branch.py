@@ -129,7 +129,7 @@ def _may_have_jumped(
     # Near a soft spot a minimum can vanish and return, so small models pass it in short steps.
     if not end.convex and energy.is_small and path.length > SOFT_STEP * path.target:
         return True
-    if max_norm(end.point.means - start.means) <= caution.jump:
+    if (end.convex and minimiser.is_newton) or max_norm(end.point.means - start.means) <= caution.jump:
         return False
     moves = (energy.metric(at, energy.unguided_field(at, minimiser.guide)) for at in (start, end.point))
     return not end.convex or any(max_norm(move) > caution.unguided_move for move in moves)

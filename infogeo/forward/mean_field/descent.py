@@ -128,10 +128,7 @@ class Minimiser:
 
     def _inverted(self, point: Evaluation, guide: FreeEnergy) -> InverseHessian:
         """The Hessian is 1 − Φ''G in the metric G. Adding a multiple of the entropy's 1 makes it positive."""
-
-        def root(vectors: Array) -> Array:
-            return self.energy.sites.root(point.means, point.variances, vectors)
-
+        root = partial(self.energy.sites.root, point.means, point.variances)
         half = root(guide.hessian(point.means))
         coupled = root(half.T)
         if not np.isfinite(coupled).all():
