@@ -53,7 +53,7 @@ def fit(
     pseudocount
         A count added to each cell of every pair's 2×2 table, by mixing in uniformly random samples.
     penalty, l1
-        Subtract penalty · Σ J²/2 and l1 · Σ |J| from the total log-likelihood, for the first four methods.
+        Subtract penalty · Σ J²/2 and l1 · Σ abs(J) from the total log-likelihood, for the first four methods.
         If neither is given, the default and ``MonteCarlo()`` choose an l1 from 1.5 to 3.
     strict
         If false, a failure is marked in the result's ``failed`` or ``converged`` instead of raised.
