@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from infogeo.errors import TooLargeError
+from infogeo.memory import require_memory
 from infogeo.models.validation import Indices
 
-MOST_CANDIDATES = 30_000_000  # About 3 GB while they are sifted. The triangles of 400 dense spins fit.
+MOST_CANDIDATES = 30_000_000  # Each evaluation of a term on so many copies takes seconds.
+CANDIDATE_BYTES = 130  # While they are sifted, or a Hessian is formed on those that remain.
 
 
 def copies(
@@ -48,6 +50,7 @@ def copies(
                 f"A term on {len(automorphisms[0])} sites would have to be tried in {degrees.sum():,} places "
                 f"of this model, and the limit is {MOST_CANDIDATES:,}. Plefka(order) suits dense models."
             )
+        require_memory(CANDIDATE_BYTES * int(degrees.sum()), "Listing the copies of a term's graph")
         neighbours = np.arange(degrees.sum()) + np.repeat(
             starts[placed[old]] - degrees.cumsum() + degrees, degrees
         )
