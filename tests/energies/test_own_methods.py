@@ -183,7 +183,7 @@ def printed_value(text, name, model, means, **outer):
     known = {"m": means, "L": 1 - means**2, "J": model.dense(), "atanh": np.arctanh, **outer}
     known |= {"log": np.log, "sqrt": np.sqrt, "tanh": np.tanh}
     i, j = np.indices((model.size, model.size))
-    for defined, value in re.findall(r"^([cu])\[i,j\] = (.*(?:\n .*)*)", text, re.MULTILINE):
+    for defined, value in re.findall(r"^([tcu])\[i,j\] = (.*(?:\n .*)*)", text, re.MULTILINE):
         known[defined] = eval(f"({value.replace('^', '**')})", known | {"i": i, "j": j})
 
     def total(match):

@@ -53,7 +53,7 @@ def command(
     ] = None,
     inverse: Annotated[
         str | None,
-        Option(help="Instead, an inverse formula: naive, tap, pair, sessak-monasson, bethe, trw or series."),
+        Option(help="Instead, the inverse formula of a method as fit names it, such as tap or bethe."),
     ] = None,
     form: Annotated[
         Format | None,

@@ -23,7 +23,7 @@ from infogeo.symbolic.notation import latex_rows, one_line, plain_text, text_lin
 
 SITES = sympy.symbols("i j k l p q")
 i, j = SITES[:2]
-m, L, C, Cinv, J, c, u, rho = sympy.symbols("m L C Cinv J c u rho", cls=sympy.IndexedBase)
+m, L, C, Cinv, J, c, t, u, rho = sympy.symbols("m L C Cinv J c t u rho", cls=sympy.IndexedBase)
 _INDEXED = {bethe.m_i: m[i], bethe.m_j: m[j], bethe.c: c[i, j], bethe.J: J[i, j], bethe.rho: rho[i, j]}
 _INDEXED |= {inverse.C: C[i, j], inverse.K: Cinv[i, j], inverse.K_ii: Cinv[i, i]}
 _LATEX_NAMES = {"Cinv": "(C^{-1})", "rho": r"\rho", "field": "h"}
@@ -77,7 +77,10 @@ def local_formulas(method: LocalApproximation) -> Formulas:
     lines = _preamble(f"{one_line(method.label)}: the couplings solve the equation for Cinv[i,j], at i != j.")
     if total.has(PairTerm):
         pair_field = inverse.closed_form("bethe").edge_field.replace(log1p, lambda x: sympy.log(1 + x))
-        lines.append(_statement("c[i,j]", "c_{ij}", PairCovariance(m[i], m[j], J[i, j]).doit()))
+        covariance = bethe.stationary_covariance().xreplace(_INDEXED | {bethe.t: t[i, j]})
+        covariance = covariance.subs({(1 + m[k]) * (m[k] - 1): -L[k] for k in (i, j)})
+        lines.append(_statement("t[i,j]", "t_{ij}", sympy.tanh(J[i, j])))
+        lines.append(_statement("c[i,j]", "c_{ij}", covariance))
         lines.append(_statement("u[i,j]", "u_{ij}", pair_field.xreplace(_INDEXED)))
     lines += [
         _equation(Cinv[i, j], sympy.S.Zero, terms, 2),
@@ -100,7 +103,7 @@ def _equation(left: Expr, lone: Expr, terms: Sequence[LocalTerm], rank: int) -> 
                 rows.append(f"{sign} {_latex(part)}")
             else:
                 texts.append(f"{sign} sum(distinct({', '.join(sites)}), {_text(part)})")
-                rows.append(rf"{sign} \sum_{{{','.join(sites[rank:])}}}' {_latex(part)}")
+                rows.append(rf"{sign} \sideset{{}}{{'}}\sum_{{{','.join(sites[rank:])}}} {_latex(part)}")
     return _aligned(_text(left), _latex(left), texts, rows)
 
 
