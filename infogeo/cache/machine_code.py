@@ -1,7 +1,5 @@
 """A compiled loop as an entry of the cache. This rests on Numba's private interfaces: a failure is a miss."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A free energy of ±1 spins that is a sum over the copies of a few small graphs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations_with_replacement

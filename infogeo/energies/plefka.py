@@ -1,7 +1,5 @@
 """The Plefka series as a free energy: Φ = Σ w_k A_k. The weights scale the couplings, or resum it."""
 
-from __future__ import annotations
-
 from typing import Self
 
 import numpy as np
