@@ -120,7 +120,7 @@ class Problem:
         shown = ", ".join(f"({names[i]}, {names[j]})" for i, j in failed[:NAMED_PAIRS])
         more = ", …" if len(failed) > NAMED_PAIRS else ""
         noun = "pairs" if len(failed) > 1 else "pair"
-        cause = cause.format(f"{len(failed):,} {noun}: {shown}{more}")
+        cause = cause.replace("{}", f"{len(failed):,} {noun}: {shown}{more}")
         if self.strict:
             raise DomainError(f"{cause}. {remedy} With strict=False (--no-strict) those pairs are {outcome}.")
         return {"failed": failed, "message": f"{cause}. They are {outcome}. {remedy}"}

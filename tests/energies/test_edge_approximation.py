@@ -64,7 +64,7 @@ def test_large_models_and_comparisons():
 
 def test_a_fit_with_no_real_solution_names_the_pair():
     with pytest.raises(DomainError, match=r"1 pair: \(0, 1\)"):
-        fit([[1, 1], [1, 0], [0, 1], [0, 0]], EdgeApproximation(tap), weights=[1, 99, 99, 801])
+        fit([[1, 1], [1, 0], [0, 1], [0, 0]], EdgeApproximation(tap, "A_{2}"), weights=[1, 99, 99, 801])
 
 
 @pytest.mark.parametrize(
