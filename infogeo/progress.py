@@ -138,10 +138,10 @@ class _Display:
     def remove(self, task: Task) -> None:
         with self.lock:
             line = self.lines.pop(task, None)
-            if line is None or self.bars is None:
-                return
-            self.bars.remove_task(line)
-            if not self.bars.task_ids:
+            if self.bars and line is not None:
+                self.bars.remove_task(line)
+            # Our own lines decide, since Ctrl-C inside ``add_task`` leaves a bar that none of them owns.
+            if self.bars and all(shown is None for shown in self.lines.values()):
                 self.bars.stop()
                 self.bars = None
 
@@ -161,16 +161,17 @@ class _Display:
                     self._show(task)
 
     def _show(self, task: Task) -> None:
-        self.bars = self.bars or _started_bars()
+        self.bars = self.bars or _new_bars()
         if self.bars is None:
             return
+        self.bars.start()
         line = self.lines[task]
         if line is None:
             line = self.lines[task] = self.bars.add_task(task.description, total=task.total, status="")
         self.bars.update(line, completed=task.done, status=task.status)
 
 
-def _started_bars() -> Progress | None:
+def _new_bars() -> Progress | None:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -180,9 +181,7 @@ def _started_bars() -> Progress | None:
     name = TextColumn("{task.description}", markup=False)
     status = TextColumn("{task.fields[status]}", markup=False)
     columns = name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), status
-    bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    bars.start()
-    return bars
+    return Progress(*columns, console=console, transient=True, redirect_stdout=False)
 
 
 _DISPLAY = _Display()

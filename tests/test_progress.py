@@ -6,6 +6,7 @@ import sys
 import threading
 
 import pytest
+import rich.progress
 
 from infogeo import progress
 from infogeo.progress import Task, interruptible, track
@@ -109,3 +110,19 @@ def test_a_process_exits_cleanly_past_abandoned_linear_algebra():
         [sys.executable, "-c", LEFT_IN_BLAS], env=environment, capture_output=True, timeout=60
     )
     assert (run.returncode, run.stdout) == (7, b"saved")
+
+
+def test_ctrl_c_while_a_bar_appears_gives_the_terminal_back(monkeypatch):
+    add_task, stderr = rich.progress.Progress.add_task, sys.stderr
+
+    def interrupted(*arguments, **options):
+        add_task(*arguments, **options)
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(progress._DISPLAY, "next_refresh", 0.0)
+    monkeypatch.setattr(rich.progress.Progress, "add_task", interrupted)
+    with pytest.raises(KeyboardInterrupt), progress.Task("Working") as task:
+        task.update()
+    assert progress._DISPLAY.bars is None and sys.stderr is stderr
