@@ -116,12 +116,16 @@ def test_a_job_within_its_limit_is_refused_where_memory_is_short():
     assert run.returncode == 0, run.stderr
 
 
+# It sets its own status, as the commands do. Python's own for Ctrl-C varies while another thread runs.
 INTERRUPTED = """
 import numpy as np
 from infogeo import *
 from infogeo import progress
 progress.PATIENCE_SECONDS = 0.3
-{}
+try:
+    {}
+except KeyboardInterrupt:
+    raise SystemExit(130)
 """
 LONG_JOBS = {
     "Enumerating": "solve(ensembles.sk(40))",
@@ -149,4 +153,4 @@ def test_long_work_shows_a_bar_and_stops_on_ctrl_c(bar):
             shown = shown[-100:] + piece
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
-    assert bar in shown and "KeyboardInterrupt" in rest and process.returncode == -signal.SIGINT
+    assert bar in shown and process.returncode == 130, rest
