@@ -8,7 +8,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from contextvars import ContextVar, copy_context
+from ctypes import CDLL
 from typing import TYPE_CHECKING, TypeVar
 
 from infogeo.errors import TooLargeError
@@ -112,10 +114,10 @@ def interruptible(description: str, call: Callable[[], Item], seconds: float = m
 
 def _leave_behind(outcome: Future[Item]) -> None:
     """On Linux, OpenBLAS hangs if it is unloaded in mid-call. So once Python has shut down, exit at once."""
+    with suppress(TimeoutError):  # Shutting down inside SuperLU spoils the exit status, so give it a moment.
+        outcome.exception(timeout=1.5)
     if not outcome.done() and sys.platform == "linux":
-        import ctypes
-
-        libc = ctypes.CDLL(None)
+        libc = CDLL(None)
         if hasattr(libc, "on_exit"):
             libc.on_exit(libc._exit, None)
         else:
