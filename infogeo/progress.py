@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar, copy_context
-from ctypes import CDLL
 from typing import TYPE_CHECKING, TypeVar
 
 from infogeo.errors import TooLargeError
@@ -117,7 +116,9 @@ def _leave_behind(outcome: Future[Item]) -> None:
     with suppress(TimeoutError):  # Shutting down inside SuperLU spoils the exit status, so give it a moment.
         outcome.exception(timeout=1.5)
     if not outcome.done() and sys.platform == "linux":
-        libc = CDLL(None)
+        import ctypes
+
+        libc = ctypes.CDLL(None)
         if hasattr(libc, "on_exit"):
             libc.on_exit(libc._exit, None)
         else:

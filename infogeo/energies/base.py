@@ -13,8 +13,7 @@ import numpy as np
 
 from infogeo.models.base import Model
 from infogeo.models.validation import Array
-from infogeo.progress import interruptible
-from infogeo.series.compiled import require_room
+from infogeo.series.compiled import by_response, require_room
 from infogeo.series.of_model import series_of
 
 # Up to so many means, a Hessian and its eigenvalues cost only a few gradients. Up to the second number they
@@ -112,11 +111,7 @@ class FreeEnergy(ABC):
     def covariance(self, means: Array) -> Array:
         """The covariance that linear response predicts."""
         require_room(self.sites.shape, 2)
-        return interruptible(
-            "Linear response",
-            lambda: self.sites.correlations(means, self.hessian(means)),
-            1e-10 * len(means) ** 3,
-        )
+        return by_response(self.sites, means, 2, lambda _: self.hessian(means))
 
     def scaled(self, factor: float) -> Self:
         """The same free energy, with the couplings times a factor."""

@@ -11,9 +11,8 @@ from infogeo.models.validation import Array
 # Hessians are formed through this order, and through twice that where a small model proves slow. With
 # tables or many-body couplings, the Hessian of any order past TAP costs more than it saves.
 NEWTON_ORDER = 4
-DENSE_NEWTON_SIZE = (
-    3000  # For a slow descent on dense couplings past TAP, whose gradient takes matrix products.
-)
+# For a slow descent on dense couplings past TAP, whose gradient takes matrix products.
+DENSE_NEWTON_SIZE = 3000
 
 
 class PlefkaEnergy(FreeEnergy):

@@ -1,7 +1,7 @@
 """The compiled Plefka series of given couplings: A_1 … A_n and their derivatives by the means."""
 
-from collections.abc import Hashable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterator
+from functools import lru_cache, partial
 from itertools import permutations
 from math import prod
 
@@ -54,6 +54,17 @@ def require_room(shape: tuple[int, ...], rank: int) -> None:
             f"{size / 1e9:,.1f} GB; the limit is {MAX_BYTES / 1e9:.0f} GB."
         )
     require_memory(size, f"A tensor of rank {rank} on {shape[0]:,} sites")
+
+
+def by_response(
+    sites: IndependentSites, means: Array, rank: int, derivative: Callable[[int], Array]
+) -> Array:
+    """The correlations of this rank, where ``derivative(k)`` is the k-th of any coupling term."""
+
+    def respond() -> Array:
+        return sites.correlations(means, *map(derivative, range(2, rank + 1)))
+
+    return interruptible("Linear response", respond, 1e-10 * prod(sites.shape) ** (rank + 1))
 
 
 class Series:
@@ -110,11 +121,7 @@ class Series:
 
     def correlations(self, means: Array, rank: int) -> Array:
         """The connected two- or three-point correlations that the series predicts, by response."""
-
-        def respond() -> Array:
-            return self.sites.correlations(means, *(self.derivative(means, k) for k in range(2, rank + 1)))
-
-        return interruptible("Linear response", respond, 1e-10 * prod(self.shape) ** (rank + 1))
+        return by_response(self.sites, means, rank, partial(self.derivative, means))
 
     def _run(self, means: Numbers, *ranks: int) -> list[tuple[PlanOutput, Numbers]]:
         program, originals = self.program(*ranks), self.couplings.originals

@@ -20,11 +20,8 @@ from infogeo import (
     inverse_formula,
     solve,
 )
+from tests.energies.terms import tap
 from tests.strategies import isings, trees
-
-
-def tap(m_i, m_j, J):
-    return J * m_i * m_j + J**2 * (1 - m_i**2) * (1 - m_j**2) / 2
 
 
 def pair(m_i, m_j, J):

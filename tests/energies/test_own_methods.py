@@ -35,11 +35,8 @@ from infogeo import (
 )
 from infogeo.energies.copies import copies
 from infogeo.symbolic.local_terms import stated_terms
+from tests.energies.terms import tap
 from tests.strategies import isings
-
-
-def tap(m_i, m_j, J):
-    return J * m_i * m_j + J**2 * (1 - m_i**2) * (1 - m_j**2) / 2
 
 
 def ring(m, J, size):
